@@ -1,0 +1,5 @@
+std = "lua54"
+max_line_length = false -- StyLua's job
+self = false
+exclude_files = { "build/" }
+files["spec/"] = { std = "+busted" }

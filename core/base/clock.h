@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+static inline int64_t timespec_ms(struct timespec time) {
+    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+static inline struct timespec timespec_from_ms(int64_t ms) {
+    int64_t fraction = (ms % 1000 + 1000) % 1000; // times before 1970 are negative
+    return (struct timespec){.tv_sec = (ms - fraction) / 1000, .tv_nsec = fraction * 1000000};
+}
+
+static inline int64_t clock_ms(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return timespec_ms(now);
+}

@@ -1,0 +1,42 @@
+// Blocking file operations that the host and the guest share. Those without an `error` return -1
+// and set errno.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+int file_write_all(int fd, const void *bytes, size_t size);
+
+// Appends the whole of a file to `contents`. Fails with EFBIG past `limit` bytes.
+int file_read_at(int directory, const char *path, size_t limit, struct buffer *contents);
+
+// Writes a short text with one call, as the kernel's control files need. Does not allocate.
+int file_write_control(int directory, const char *path, const char *text);
+
+// `mkdir -p`, for the path itself or for the folder that holds it.
+int file_make_directories(const char *path, mode_t mode, struct error *error);
+int file_make_parents(const char *path, mode_t mode, struct error *error);
+
+// "file", "directory", "symlink" or "other".
+const char *file_type_name(mode_t mode);
+
+// A file written beside its target, which takes the target's place in one step or not at all.
+struct replacement {
+    int fd;
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+};
+
+// With `follow`, a link at `path` stays and the file it leads to is replaced. A negative `mode`
+// keeps the old file's mode, or gives a new file the usual one. The old file's owner is kept
+// where the caller may do so.
+int replacement_begin(struct replacement *replacement, const char *path, int mode, bool follow,
+                      struct error *error);
+int replacement_commit(struct replacement *replacement, struct error *error);
+
+// Does nothing after a commit.
+void replacement_abandon(struct replacement *replacement);

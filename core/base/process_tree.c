@@ -1,0 +1,158 @@
+#include "base/process_tree.h"
+
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+
+// Columns of /proc/PID/stat, counted from 1 as proc(5) does.
+enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_STARTED = 22 };
+enum { PROC_FILE_LIMIT = 8192, MOST_FREEZING_PASSES = 32 };
+
+#define MARK_FLAG ((uint64_t)1 << 62) // keeps a mark clear of limits that anybody would set
+
+enum membership { UNDECIDED, OUTSIDE, INSIDE };
+
+struct process {
+    pid_t pid;
+    pid_t parent;
+    unsigned long long started;
+    bool dead;
+    bool stopped;
+    enum membership membership;
+};
+
+static uint64_t mark_of(uint32_t sandbox, uint32_t job) {
+    return MARK_FLAG | (uint64_t)(sandbox & (UINT32_MAX >> 2)) << 32 | job;
+}
+
+int process_tree_join(uint32_t sandbox, uint32_t job) {
+    struct rlimit limit = {.rlim_cur = mark_of(sandbox, job), .rlim_max = RLIM_INFINITY};
+    return setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+static const char *read_text(int process, const char *name, struct buffer *contents) {
+    if (file_read_at(process, name, PROC_FILE_LIMIT, contents) < 0) {
+        return NULL;
+    }
+    buffer_append(contents, "", 1);
+    return buffer_data(contents);
+}
+
+static bool read_status(int directory, struct process *process) {
+    AUTO_BUFFER struct buffer contents = {0};
+    const char *text = read_text(directory, "stat", &contents);
+    const char *column = text ? strrchr(text, ')') : NULL; // the name may hold anything
+    char state = 0;
+    for (int number = STAT_STATE; column && (column = strchr(column + 1, ' ')); number++) {
+        if (number == STAT_STATE) {
+            state = column[1];
+        } else if (number == STAT_PARENT) {
+            process->parent = (pid_t)strtol(column, NULL, 10);
+        } else if (number == STAT_THREADS) {
+            process->dead = (state == 'Z' || state == 'X') && strtol(column, NULL, 10) <= 1;
+            process->stopped = state == 'T' || state == 't';
+        } else if (number == STAT_STARTED) {
+            process->started = strtoull(column, NULL, 10);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool carries_mark(int directory, const struct process_tree *tree) {
+    static const char label[] = "Max file locks";
+    AUTO_BUFFER struct buffer contents = {0};
+    const char *text = read_text(directory, "limits", &contents);
+    const char *line = text ? strstr(text, label) : NULL;
+    uint64_t mark = line ? strtoull(line + sizeof label, NULL, 10) : 0;
+    return mark == mark_of(tree->sandbox, tree->job ? tree->job : (uint32_t)mark);
+}
+
+static int open_process(pid_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int by_pid(const void *left, const void *right) {
+    return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
+}
+
+// /proc lists processes in the order of their ids, so the table comes out sorted.
+static void scan(const struct process_tree *tree, struct buffer *table) {
+    DIR *listing = opendir("/proc");
+    if (!listing) {
+        return;
+    }
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        struct process process = {.pid = (pid_t)strtol(entry->d_name, NULL, 10)};
+        AUTO_CLOSE int directory = process.pid > 0 ? open_process(process.pid) : -1;
+        if (directory >= 0 && read_status(directory, &process)) {
+            if (process.pid == tree->root || carries_mark(directory, tree)) {
+                process.membership = INSIDE;
+            }
+            buffer_append(table, &process, sizeof process);
+        }
+    }
+    closedir(listing);
+}
+
+static struct process *parent_of(const struct process *child, struct process *all, size_t count) {
+    return bsearch(&(struct process){.pid = child->parent}, all, count, sizeof *all, by_pid);
+}
+
+static void decide_by_descent(struct process *process, struct process *all, size_t count) {
+    struct process *decided = process;
+    // The table is no atomic picture, so reused ids could form a circle: bound the climb.
+    for (size_t steps = 0; decided && decided->membership == UNDECIDED && steps < count; steps++) {
+        decided = parent_of(decided, all, count);
+    }
+    enum membership verdict = decided && decided->membership == INSIDE ? INSIDE : OUTSIDE;
+    for (; process && process->membership == UNDECIDED; process = parent_of(process, all, count)) {
+        process->membership = verdict;
+    }
+}
+
+// The folder pins the process, so a reused id is never signalled.
+static bool deliver(const struct process *process, int signal) {
+    AUTO_CLOSE int directory = open_process(process->pid);
+    struct process now = {0};
+    return directory >= 0 && read_status(directory, &now) && now.started == process->started &&
+           pidfd_send_signal(directory, signal, NULL, 0) == 0;
+}
+
+static int signal_members(const struct process_tree *tree, int signal, bool only_running) {
+    AUTO_BUFFER struct buffer table = {0};
+    scan(tree, &table);
+    struct process *all = (struct process *)buffer_data(&table);
+    size_t count = buffer_size(&table) / sizeof *all;
+    pid_t self = getpid();
+    int signalled = 0;
+    for (size_t i = 0; i < count; i++) {
+        decide_by_descent(&all[i], all, count);
+        bool skipped = all[i].dead || all[i].pid == self || (only_running && all[i].stopped);
+        if (all[i].membership == INSIDE && !skipped && deliver(&all[i], signal)) {
+            signalled++;
+        }
+    }
+    return signalled;
+}
+
+int process_tree_signal(const struct process_tree *tree, int signal) {
+    // Freeze first, or a tree that forks would refill as fast as it is emptied.
+    for (int pass = 0; signal == SIGKILL && pass < MOST_FREEZING_PASSES; pass++) {
+        if (signal_members(tree, SIGSTOP, true) == 0) {
+            break;
+        }
+    }
+    return signal_members(tree, signal, false);
+}

@@ -1,0 +1,22 @@
+// Finds and signals the processes of one job, or of one sandbox, with no cgroup and no supervisor.
+//
+// Each job's first process takes a mark: a number in the soft RLIMIT_LOCKS, which Linux ignores
+// but passes on through fork, exec and setsid. A job is then whatever carries its mark, with all
+// that descends from those. The mark's high half names the sandbox and its low half the job.
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct process_tree {
+    uint32_t sandbox;
+    uint32_t job; // 0 for every job
+    pid_t root;   // a process that also counts, with its descendants; 0 for none
+};
+
+// Marks the calling process. Safe after vfork.
+int process_tree_join(uint32_t sandbox, uint32_t job);
+
+// Signals each live process of the tree but the caller, and returns how many there were. Signal 0
+// only counts them.
+int process_tree_signal(const struct process_tree *tree, int signal);

@@ -1,0 +1,26 @@
+// Commands: starting them, their input and output, and ending them.
+#pragma once
+
+#include "guest/connection.h"
+
+#include <sys/types.h>
+
+// `directory` keeps job records and journals; with -1 they live in memory alone.
+void jobs_init(int directory, uint32_t sandbox_mark);
+
+void jobs_reaped(pid_t pid, int status);
+
+// Frees the jobs that nothing needs in memory any more.
+void jobs_collect(void);
+
+// Completes and stores every job whose process has ended, ahead of the guest's exit.
+void jobs_conclude(void);
+
+request_handler request_spawn;
+request_handler request_attach;
+request_handler request_jobs;
+request_handler request_input;
+request_handler request_resize;
+request_handler request_signal;
+request_handler request_terminate;
+request_handler request_hang_up;

@@ -1,0 +1,257 @@
+#include "guest/launch.h"
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/process_tree.h"
+#include "guest/account.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+// All that the child needs, made ready beforehand because it may not allocate.
+struct child {
+    struct account account;
+    struct buffer argv; // both hold pointers, with NULL last
+    struct buffer env;
+    char account_variables[3][PATH_MAX / 8];
+    const char *program;
+    const char *directory;
+    int stdio[3];
+    bool terminal;
+    uint32_t sandbox_mark;
+    uint32_t job;
+    struct launch_failure *failure;
+};
+
+static struct rlimit inherited_descriptor_limit;
+
+void launch_init(void) {
+    getrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
+    rlim_t most = inherited_descriptor_limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+}
+
+static char **items(const struct buffer *list) {
+    return (char **)buffer_data(list);
+}
+
+static void push(struct buffer *list, const char *item) {
+    buffer_append(list, (const void *)&item, sizeof item);
+}
+
+static const char *find_shell(void) {
+    static const char *const places[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (access(places[i], X_OK) == 0) {
+            return places[i];
+        }
+    }
+    return "/bin/sh";
+}
+
+static void prepare_arguments(struct child *child, const struct message *request) {
+    const char *command = message_text(request, FIELD_COMMAND);
+    if (command) {
+        child->program = find_shell();
+        push(&child->argv, strrchr(child->program, '/') + 1);
+        push(&child->argv, "-c");
+        push(&child->argv, "--");
+        push(&child->argv, command);
+        push(&child->argv, NULL);
+        return;
+    }
+    size_t cursor = 0;
+    const char *item;
+    do {
+        item = message_next_item(request, FIELD_ARGV, &cursor);
+        push(&child->argv, item);
+    } while (item);
+    child->program = items(&child->argv)[0];
+}
+
+static void add_unless_set(struct buffer *env, const char *variable) {
+    size_t name_size = strcspn(variable, "=") + 1;
+    for (size_t i = 0; i < buffer_size(env) / sizeof(char *); i++) {
+        if (strncmp(items(env)[i], variable, name_size) == 0) {
+            return;
+        }
+    }
+    push(env, variable);
+}
+
+// The request's variables beat the guest's own, which beat those of the account.
+static void prepare_environment(struct child *child, const struct message *request) {
+    size_t cursor = 0;
+    for (const char *item; (item = message_next_item(request, FIELD_ENV, &cursor));) {
+        push(&child->env, item);
+    }
+    if (!message_flag(request, FIELD_EXACT_ENV)) {
+        for (char **variable = environ; *variable; variable++) {
+            add_unless_set(&child->env, *variable);
+        }
+        const struct account *account = &child->account;
+        const char *const pairs[][2] = {
+            {"HOME", account->home}, {"USER", account->name}, {"LOGNAME", account->name}};
+        for (size_t i = 0; account->name[0] && i < COUNT_OF(pairs); i++) {
+            char *variable = child->account_variables[i];
+            snprintf(variable, sizeof child->account_variables[i], "%s=%s", pairs[i][0],
+                     pairs[i][1]);
+            add_unless_set(&child->env, variable);
+        }
+    }
+    push(&child->env, NULL);
+}
+
+static int open_terminal(struct child *child, const struct message *request,
+                         struct launched *launched) {
+    struct winsize size = {
+        .ws_col = (unsigned short)message_integer(request, FIELD_COLUMNS, 0),
+        .ws_row = (unsigned short)message_integer(request, FIELD_ROWS, 0),
+    };
+    int master = launched->output[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    if (master < 0 || unlockpt(master) < 0 || ioctl(master, TIOCSWINSZ, &size) < 0) {
+        return -1;
+    }
+    launched->input = fcntl(master, F_DUPFD_CLOEXEC, 0);
+    for (int i = 0; i < 3; i++) {
+        child->stdio[i] = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+        if (child->stdio[i] < 0) {
+            return -1;
+        }
+    }
+    return launched->input;
+}
+
+static int open_pipe(int *guest_end, int *child_end, bool to_child) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        return -1;
+    }
+    *guest_end = ends[to_child];
+    *child_end = ends[!to_child];
+    return fcntl(*guest_end, F_SETFL, O_NONBLOCK);
+}
+
+static int open_pipes(struct child *child, const struct message *request,
+                      struct launched *launched) {
+    if (message_flag(request, FIELD_STDIN)) {
+        if (open_pipe(&launched->input, &child->stdio[0], true) < 0) {
+            return -1;
+        }
+    } else if ((child->stdio[0] = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0) {
+        return -1;
+    }
+    if (open_pipe(&launched->output[0], &child->stdio[1], false) < 0) {
+        return -1;
+    }
+    return open_pipe(&launched->output[1], &child->stdio[2], false);
+}
+
+static _Noreturn void give_up(struct child *child, const char *code, const char *what,
+                              const char *subject) {
+    error_from_errno(&child->failure->error, "%s%s", what, subject);
+    child->failure->code = code;
+    _exit(EXIT_FAILURE);
+}
+
+// Runs in the guest's memory, which waits until this has called exec or has ended.
+static _Noreturn void become_command(struct child *child) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
+    setsid();
+    for (int i = 0; i < 3; i++) {
+        dup2(child->stdio[i], i);
+    }
+    if (child->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) {
+        give_up(child, "io_failed", "cannot take the terminal", "");
+    }
+    if (process_tree_join(child->sandbox_mark, child->job) < 0) {
+        give_up(child, "unavailable", "cannot track processes while `ulimit -Hx` is limited", "");
+    }
+    setrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
+    if (account_become(&child->account) < 0) {
+        give_up(child, "io_failed", "cannot become the user ", child->account.name);
+    }
+    if (child->directory && chdir(child->directory) < 0) {
+        give_up(child, errno == ENOENT ? "not_found" : "io_failed",
+                "cannot enter the working directory ", child->directory);
+    }
+    environ = items(&child->env); // execvp searches the PATH that it finds there
+    execvp(child->program, items(&child->argv));
+    give_up(child, "exec_failed", "cannot run ", child->program);
+}
+
+static pid_t start_child(struct child *child) {
+    char **own_environment = environ;
+    pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (pid == 0) {
+        become_command(child); // NOLINT(clang-analyzer-unix.Vfork)
+    }
+    environ = own_environment;
+    if (pid < 0) {
+        error_from_errno(&child->failure->error, "cannot start a process");
+        child->failure->code = "unavailable";
+    }
+    return pid;
+}
+
+static void run(struct child *child, const struct message *request, struct launched *launched) {
+    struct launch_failure *failure = child->failure;
+    prepare_arguments(child, request);
+    if (!child->program) {
+        error_set(&failure->error, 0, "no command was given");
+        failure->code = "invalid_options";
+        return;
+    }
+    if (account_find(message_text(request, FIELD_USER), &child->account, &failure->error) < 0) {
+        failure->code = "invalid_options";
+        return;
+    }
+    prepare_environment(child, request);
+    // The user must own these, or reopening /dev/stdout would be refused.
+    account_borrow(&child->account);
+    if ((child->terminal ? open_terminal : open_pipes)(child, request, launched) < 0) {
+        error_from_errno(&failure->error, "cannot make the command's input and output");
+        failure->code = "io_failed";
+    }
+    account_return(&child->account);
+    if (!failure->code) {
+        launched->pid = start_child(child);
+    }
+}
+
+int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
+           struct launched *launched, struct launch_failure *failure) {
+    struct child child = {
+        .directory = message_text(request, FIELD_DIRECTORY),
+        .stdio = {-1, -1, -1},
+        .terminal = message_flag(request, FIELD_COLUMNS),
+        .sandbox_mark = sandbox_mark,
+        .job = job,
+        .failure = failure,
+    };
+    *launched = (struct launched){.input = -1, .output = {-1, -1}, .terminal = child.terminal};
+    failure->code = NULL;
+    run(&child, request, launched);
+    buffer_free(&child.argv);
+    buffer_free(&child.env);
+    for (int i = 0; i < 3; i++) {
+        fd_close(&child.stdio[i]);
+    }
+    if (!failure->code) {
+        return 0;
+    }
+    fd_close(&launched->input);
+    fd_close(&launched->output[0]);
+    fd_close(&launched->output[1]);
+    return -1;
+}

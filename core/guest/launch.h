@@ -1,0 +1,27 @@
+// Starts the process of a SPAWN request.
+#pragma once
+
+#include "base/error.h"
+#include "protocol/frame.h"
+
+#include <sys/types.h>
+
+// The guest's ends, which do not block; -1 where there is none. On a terminal, `input` and
+// `output[0]` are both its master.
+struct launched {
+    pid_t pid;
+    int input;
+    int output[2];
+    bool terminal;
+};
+
+struct launch_failure {
+    const char *code;
+    struct error error;
+};
+
+// Raises the guest's own limit on descriptors. Its children get the old one back.
+void launch_init(void);
+
+int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
+           struct launched *launched, struct launch_failure *failure);

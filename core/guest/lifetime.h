@@ -1,0 +1,15 @@
+// Reaps processes, and decides when the guest ends: on request, when it is idle, or when its only
+// caller is gone. No process of the sandbox outlives it.
+#pragma once
+
+#include "guest/connection.h"
+#include "guest/loop.h"
+
+// `listener` has no descriptor where the guest serves a single caller. With an `idle_ms` below 0
+// the guest never stops of its own accord.
+int lifetime_init(struct watch *listener, int64_t idle_ms, uint32_t sandbox_mark);
+
+// Follows every turn of the loop. May exit.
+void lifetime_review(size_t connections);
+
+request_handler request_shutdown;

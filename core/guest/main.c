@@ -1,0 +1,155 @@
+// moonbox-guest: the first process of a sandbox. It runs commands and file operations for callers.
+#include "base/cleanup.h"
+#include "guest/account.h"
+#include "guest/files.h"
+#include "guest/jobs.h"
+#include "guest/lifetime.h"
+#include "guest/ports.h"
+
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+
+static const char usage[] =
+    "usage: moonbox-guest [OPTION]...\n"
+    "Serves one caller on standard input and output, and ends with it.\n\n"
+    "  --listen-fd N          serve the callers of this socket instead\n"
+    "  --idle-ms N            with --listen-fd, end after this long with no caller and no process\n"
+    "  --jobs DIR             keep job records and output journals here\n"
+    "  --jobs-fd N            the same, for a folder that is already open\n"
+    "  --mark N               the number that marks this sandbox's processes\n"
+    "  --root-namespace-fd N  the user namespace in which commands run as root\n";
+
+enum { ACCEPT_AGAIN_MS = 50 };
+
+static request_handler *const handlers[FRAME_TYPE_COUNT] = {
+    [FRAME_SHUTDOWN] = request_shutdown,
+    [FRAME_SPAWN] = request_spawn,
+    [FRAME_ATTACH] = request_attach,
+    [FRAME_JOBS] = request_jobs,
+    [FRAME_INPUT] = request_input,
+    [FRAME_RESIZE] = request_resize,
+    [FRAME_SIGNAL] = request_signal,
+    [FRAME_TERMINATE] = request_terminate,
+    [FRAME_HANG_UP] = request_hang_up,
+    [FRAME_LISTENING] = request_listening,
+    [FRAME_READ] = request_read,
+    [FRAME_WRITE] = request_write,
+    [FRAME_STAT] = request_stat,
+    [FRAME_LIST] = request_list,
+    [FRAME_MAKE_DIRECTORY] = request_make_directory,
+    [FRAME_RENAME] = request_rename,
+    [FRAME_REMOVE] = request_remove,
+    [FRAME_SYMLINK] = request_symlink,
+    [FRAME_SET_ATTRIBUTES] = request_set_attributes,
+};
+
+struct settings {
+    int jobs;
+    int64_t idle_ms;
+    uint32_t mark;
+};
+
+static struct watch listener = {.fd = -1};
+
+static _Noreturn void die(const char *what) {
+    perror(what);
+    exit(EXIT_FAILURE);
+}
+
+static void accept_again(struct timer *timer) {
+    (void)timer;
+    watch_set(&listener, EPOLLIN);
+}
+
+static void on_caller(struct watch *watch) {
+    static struct timer pause = {.fire = accept_again};
+    AUTO_CLOSE int input = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
+    int output = input < 0 ? -1 : fcntl(input, F_DUPFD_CLOEXEC, 0);
+    if (output >= 0) {
+        connection_open(fd_take(&input), output, handlers);
+    } else if (errno != EAGAIN) { // out of descriptors: wait for some, and do not spin
+        watch_set(watch, 0);
+        timer_start(&pause, ACCEPT_AGAIN_MS);
+    }
+}
+
+static int inherited_fd(const char *number) {
+    int fd = (int)strtol(number, NULL, 10);
+    if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0) {
+        die("moonbox-guest: bad descriptor");
+    }
+    return fd;
+}
+
+static struct settings parse_arguments(int argc, char **argv) {
+    static const struct option options[] = {
+        {"listen-fd", required_argument, NULL, 'l'},
+        {"idle-ms", required_argument, NULL, 'i'},
+        {"jobs", required_argument, NULL, 'd'},
+        {"jobs-fd", required_argument, NULL, 'j'},
+        {"mark", required_argument, NULL, 'm'},
+        {"root-namespace-fd", required_argument, NULL, 'r'},
+        {0},
+    };
+    struct settings settings = {.jobs = -1, .idle_ms = -1};
+    if (getrandom(&settings.mark, sizeof settings.mark, GRND_INSECURE) < 0) {
+        die("moonbox-guest: no random numbers");
+    }
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        switch (option) {
+        case 'l': listener.fd = inherited_fd(optarg); break;
+        case 'i': settings.idle_ms = strtoll(optarg, NULL, 10); break;
+        case 'j': settings.jobs = inherited_fd(optarg); break;
+        case 'm': settings.mark = (uint32_t)strtoul(optarg, NULL, 10); break;
+        case 'r': account_use_root_namespace(inherited_fd(optarg)); break;
+        case 'd':
+            if ((settings.jobs = open(optarg, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0) {
+                die(optarg);
+            }
+            break;
+        default: fputs(usage, stderr); exit(2);
+        }
+    }
+    return settings;
+}
+
+// Descriptors 0 and 1 stay taken, so that no pipe of a job ever gets their numbers.
+static void serve_standard_streams(void) {
+    int input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (input < 0 || output < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0) {
+        die("moonbox-guest: cannot use standard input and output");
+    }
+    connection_open(input, output, handlers);
+}
+
+int main(int argc, char **argv) {
+    // Commands may have the guest's own uid; this keeps them out of its memory and descriptors.
+    prctl(PR_SET_DUMPABLE, 0);
+    prctl(PR_SET_NAME, "moonbox-guest");
+    signal(SIGPIPE, SIG_IGN);
+    struct settings settings = parse_arguments(argc, argv);
+    if (loop_init() < 0 || lifetime_init(&listener, settings.idle_ms, settings.mark) < 0) {
+        die("moonbox-guest: cannot start");
+    }
+    jobs_init(settings.jobs, settings.mark);
+    if (listener.fd < 0) {
+        serve_standard_streams();
+    } else {
+        fcntl(listener.fd, F_SETFL, O_NONBLOCK);
+        listener.ready = on_caller;
+        watch_set(&listener, EPOLLIN);
+    }
+    for (;;) {
+        size_t connections = connections_flush();
+        jobs_collect();
+        lifetime_review(connections);
+        loop_turn();
+    }
+}

@@ -1,0 +1,68 @@
+local arguments = require "moonbox.cli.arguments"
+local output = require "moonbox.cli.output"
+
+local help = {}
+
+---The verbs that users see, by name.
+---@return string[] names
+---@return table<string, moonbox.Verb> verbs
+function help.verbs()
+  local names, verbs = {}, {}
+  for _, name in ipairs(require("moonbox.core.modules").list "moonbox.cli.verbs.") do
+    local verb = require("moonbox.cli.verbs." .. name)
+    if verb.summary then
+      names[#names + 1], verbs[name] = name, verb
+    end
+  end
+  return names, verbs
+end
+
+---@param name string
+---@param verb moonbox.Verb
+function help.ofVerb(name, verb)
+  io.write((("usage: moonbox %s [OPTION]... %s"):format(name, verb.usage or ""):gsub(" $", "")), "\n\n")
+  io.write((verb.summary or ""):gsub("^%l", string.upper) .. ".\n", verb.details and verb.details .. "\n" or "", "\n")
+  local rows = {}
+  for index, option in ipairs(arguments.optionsOf(verb)) do
+    local forms = (option.short and "-" .. option.short .. ", " or "    ") .. "--" .. option.long
+    rows[index] = { "  " .. forms .. (option.value and " " .. option.value or ""), option.help }
+  end
+  io.write(output.columns(rows))
+end
+
+---@return string
+local function overview()
+  local names, verbs = help.verbs()
+  local rows = {}
+  for index, name in ipairs(names) do
+    rows[index] = { "  " .. name, verbs[name].summary }
+  end
+  return "usage: moonbox VERB [-f FILE] [-s SESSION | --id ID] [--provider NAME] ...\n\n"
+    .. "Runs commands in isolated sandboxes that keep their files.\n\n"
+    .. output.columns(rows)
+    .. "\n`moonbox VERB --help` tells more. To start: moonbox run -s demo -c 'echo hi'\n"
+end
+
+---@param argv string[]
+---@return integer?
+function help.withoutVerb(argv)
+  local word = argv[1]
+  local names, verbs = help.verbs()
+  if word == "--version" or word == "-V" or word == "version" then
+    print("moonbox " .. require("moonbox.core.system").version)
+  elseif word == "help" and verbs[argv[2]] then
+    help.ofVerb(argv[2], verbs[argv[2]])
+  elseif word == "--help" or word == "-h" or word == "help" then
+    io.write(overview())
+  elseif not word then
+    io.stderr:write(overview())
+    return 2
+  elseif word:find "^%-" then
+    arguments.misuse(("the verb comes first, before %s"):format(word), "`moonbox --help` lists the verbs")
+  else
+    local nearest = require("moonbox.diagnose").nearest(word, names)
+    arguments.misuse(('there is no verb "%s"; did you mean "%s"?'):format(word, nearest), "`moonbox --help` lists the verbs")
+  end
+end
+
+return help

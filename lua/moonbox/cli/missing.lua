@@ -1,0 +1,54 @@
+---Advice for a command that the host has and the sandbox lacks.
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+local shell = require "moonbox.shell"
+
+local missing = {}
+
+---@param program string
+---@return string?
+local function findOnHost(program)
+  local candidates = { program:find "^/" and program or nil }
+  for folder in (not program:find "/" and paths.variable "PATH" or ""):gmatch "/[^:]*" do
+    candidates[#candidates + 1] = folder .. "/" .. program
+  end
+  for _, path in ipairs(candidates) do
+    local ok, info = pcall(fs.stat, path, true)
+    if ok and info and info.type == "file" and info.mode & 73 ~= 0 then
+      return path
+    end
+  end
+end
+
+---@param sandbox moonbox.Sandbox
+---@param program string
+---@return string?
+function missing.hint(sandbox, program)
+  local path = sandbox.capabilities.isolation and findOnHost(program)
+  local looked, inside = pcall(sandbox.stat, sandbox, path or "")
+  if not path or (looked and inside) then
+    return nil
+  end
+  local folder = paths.split(paths.normalize(path))
+  -- A toolchain needs what lies beside its programs, but a whole home must never be suggested.
+  local toolchain = folder:match "^(/.+)/bin$" or folder:match "^(/.+)/shims$"
+  local mounted = toolchain and toolchain ~= paths.variable "HOME" and not toolchain:find "/%.local$" and toolchain or folder
+  return ("the host has %s, which the sandbox does not see; mount it with --mount %s and run it by that path"):format(
+    path,
+    shell.quote(mounted .. ":" .. mounted)
+  )
+end
+
+---After a shell has given status 127: looks at the first word of each command in the text.
+---@param sandbox moonbox.Sandbox
+---@param command string
+function missing.adviseOn(sandbox, command)
+  for word in (";" .. command:sub(1, 4096)):gmatch "[;&|(\n]%s*([%w_./+-]+)" do
+    local hint = missing.hint(sandbox, word)
+    if hint and sandbox:run({ argv = { "sh", "-c", 'command -v "$0"', word } }).exitCode ~= 0 then
+      return require("moonbox.messages").say(hint)
+    end
+  end
+end
+
+return missing

@@ -1,0 +1,160 @@
+---The definition and the sandbox that a command line names.
+local definitions = require "moonbox.definition"
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+
+local target = {}
+
+target.DEFAULT_FILE = "sandbox.lua"
+
+---@param message string
+---@param hint? string
+local function misuse(message, hint)
+  require("moonbox.cli.arguments").misuse(message, hint)
+end
+
+---@param path string
+---@param changed boolean
+---@return boolean
+local function askUser(path, changed)
+  local terminal = require "moonbox.core.terminal"
+  if not (terminal.isTerminal(0) and terminal.isTerminal(2)) then
+    return false
+  end
+  local question = "%s %s. It runs on the host as you. Trust it? [y/N] "
+  io.stderr:write(require("moonbox.messages").printable(question:format(path, changed and "has changed" or "is new")))
+  local stdin <close> = require("moonbox.core.stream").standard(0)
+  local answer = (stdin:read() or ""):lower():match "%S*"
+  return answer == "y" or answer == "yes"
+end
+
+---The definition of -f, or of ./sandbox.lua if that is trusted. Nil where there is neither.
+---@param options { file?: string }
+---@param quietly? boolean Never asks about trust.
+---@return moonbox.Definition?
+function target.definitionFile(options, quietly)
+  local file = options.file or fs.realPath(target.DEFAULT_FILE)
+  if file and not options.file then
+    require("moonbox.source").guard = require("moonbox.trust").guard(file, not quietly and askUser or nil)
+  end
+  return file and definitions.loadFile(file, true)
+end
+
+---For verbs on all sandboxes, which need ./sandbox.lua only for the folder or plugin it may name.
+---@param options table
+---@return moonbox.Definition?
+function target.definitionForListing(options)
+  local ok, result = pcall(target.definitionFile, options, true)
+  if not ok and options.file then
+    error(result, 0)
+  elseif not ok then
+    require("moonbox.messages").say("./sandbox.lua is left out: " .. (errors.is(result) and result.message or tostring(result)))
+  end
+  local definition = ok and result or options.provider and definitions.bare(options.provider) or nil
+  return definition and definition:_with { provider = options.provider }
+end
+
+---@param options table
+---@return moonbox.Flags
+local function flagsOf(options)
+  local flags = { provider = options.provider, image = options.image, allow = options.allow }
+  flags.workspace = options.workspace and paths.resolve(options.workspace)
+  for index, text in ipairs(options.mount or {}) do
+    local source, mountPoint, mode = text:match "^([^:]+):([^:]+):?(%a*)$"
+    if not source then
+      misuse(("--mount %s is not SRC:DST or SRC:DST:MODE"):format(text))
+    end
+    flags.mounts = flags.mounts or {}
+    flags.mounts[index] = { source = paths.resolve(source), mountPoint = mountPoint, mode = mode ~= "" and mode or nil }
+  end
+  return flags
+end
+
+---@param options table
+---@return moonbox.Definition
+function target.definition(options)
+  return (target.definitionFile(options) or definitions.bare(options.provider)):_with(flagsOf(options))
+end
+
+---@param options table
+---@return string?
+function target.session(options)
+  if options.session and options.id then
+    misuse "give -s or --id, not both"
+  end
+  return not options.id and (options.session or paths.variable "MOONBOX_SESSION") or nil
+end
+
+---A definition applies to a sandbox that is named by id only if it is that sandbox's own, or -f
+---names it: another project's hooks and policy must not reach it.
+---@param options table
+---@return moonbox.Definition
+local function definitionForId(options)
+  local inventory, store = require "moonbox.inventory", require "moonbox.store"
+  require("moonbox.identity").checkId(options.id)
+  local given = target.definitionFile(options)
+  for _, place in ipairs(inventory.places(given)) do
+    local folder = place.directory .. "/" .. options.id
+    local ours = paths.isInside(folder, paths.home()) and fs.stat(folder) or store.isWhole(folder) or store.isUnfinished(folder)
+    if ours and (options.provider or place.provider) == place.provider then
+      local readable, record = pcall(store.read, folder)
+      if given and (options.file or (readable and record or {}).scope == given.scope) then
+        local own = given:_with { provider = place.provider ~= given.providerName and place.provider or nil }
+        if own.directory == place.directory then
+          return own
+        end
+      end
+      return definitions.bare(place.provider, { directory = place.definition and given and given.written.directory and place.directory })
+    end
+  end
+  return (given or definitions.bare(options.provider)):_with { provider = options.provider }
+end
+
+---@param options table
+---@return moonbox.Definition
+---@return string id
+function target.locate(options)
+  local session = target.session(options)
+  if options.id then
+    return definitionForId(options), options.id
+  elseif not session then
+    misuse("name a sandbox with -s SESSION or --id ID", "`moonbox ls` lists the sandboxes")
+  end
+  return require("moonbox.sessions").locate(target.definition(options), session --[[@as string]])
+end
+
+---The sandbox, which must exist. It is not woken.
+---@param options table
+---@return moonbox.Sandbox
+function target.find(options)
+  local ok, result = pcall(require("moonbox.lifecycle").find, target.locate(options))
+  local session = target.session(options)
+  if not ok and session and errors.is(result, "not_found") then
+    result.message = ('the session "%s" has no sandbox under this definition'):format(session)
+  end
+  return ok and result or error(result, 0)
+end
+
+---The sandbox, which must exist, ready for use.
+---@param options table
+---@return moonbox.Sandbox
+function target.existing(options)
+  return require("moonbox.lifecycle").wake(target.find(options))
+end
+
+---The sandbox, which a session makes if need be.
+---@param options table
+---@param orThrowaway? boolean Where no sandbox is named, makes one that ends with this process.
+---@return moonbox.Sandbox
+function target.open(options, orThrowaway)
+  local session = target.session(options)
+  if session then
+    return target.definition(options):session(session)
+  elseif options.id or not orThrowaway then
+    return target.existing(options)
+  end
+  return require("moonbox.scoped").create(target.definition(options), {}, true)
+end
+
+return target

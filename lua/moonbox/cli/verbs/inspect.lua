@@ -1,0 +1,19 @@
+---@type moonbox.Verb
+return {
+  summary = "describe a sandbox, as JSON",
+  sandbox = true,
+  options = { require("moonbox.cli.arguments").json },
+  main = function(options)
+    local json = require "moonbox.core.json"
+    local sandbox = require("moonbox.cli.target").find(options)
+    local definition, record = sandbox._definition, sandbox._record
+    local place = require("moonbox.inventory").places(definition)[1]
+    local facts = require("moonbox.inventory").describe(place, sandbox.id) --[[@as table]]
+    facts.session = facts.session or json.null
+    facts.directory, facts.workingDirectory = sandbox._folder, sandbox.workingDirectory
+    facts.capabilities, facts.labels = sandbox.capabilities, definition.options.labels or {}
+    facts.ports = json.array(record.ports or {})
+    facts.network = require("moonbox.network").describe(definition, record.network)
+    require("moonbox.cli.output").json(facts)
+  end,
+}

@@ -1,0 +1,7 @@
+---moonbox starts this itself; see `moonbox.janitor`.
+---@type moonbox.Verb
+return {
+  main = function()
+    require("moonbox.janitor").serve()
+  end,
+}

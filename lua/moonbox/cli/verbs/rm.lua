@@ -1,0 +1,22 @@
+local errors = require "moonbox.errors"
+
+---@type moonbox.Verb
+return {
+  summary = "remove a sandbox with all its files",
+  details = "A sandbox that is already gone is fine.",
+  sandbox = true,
+  options = { { long = "force", help = "do not run the definition's onDestroy" } },
+  main = function(options)
+    local lifecycle = require "moonbox.lifecycle"
+    local definition, id = require("moonbox.cli.target").locate(options)
+    local found, sandbox = pcall(lifecycle.find, definition, id)
+    if not found and errors.is(sandbox, "cancelled") then
+      error(sandbox)
+    elseif not found and errors.is(sandbox, "not_found") then
+      require("moonbox.messages").say("there is no such sandbox, so there is nothing to remove")
+    elseif found and not options.force then
+      return sandbox:destroy()
+    end
+    lifecycle.destroy(definition, id)
+  end,
+}

@@ -1,0 +1,184 @@
+---Starts, reaches and stops a guest that runs on this host. `native` and `local` differ only in how
+---they launch it.
+local child = require "moonbox.core.child"
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+local sockets = require "moonbox.core.socket"
+local state = require "moonbox.state"
+local system = require "moonbox.core.system"
+local tasks = require "moonbox.tasks"
+
+local guest = {}
+
+guest.program = paths.installed "moonbox-guest"
+
+local SOCKET = "guest.sock"
+local STOP_GRACE_MS = 2000
+local SIGKILL = 9
+
+---Starts the guest with these as its descriptors 0, 1, 2 and so on.
+---@alias moonbox.Launcher fun(argv: string[], streams: (moonbox.core.Stream|false)[]): moonbox.core.Child
+
+---The folder of job records. The guest holds a record lock on it while it lives, and callers take
+---its file lock to start or stop the guest.
+---@param folder string
+---@return string
+function guest.jobsFolder(folder)
+  return folder .. "/jobs"
+end
+
+---The number that marks the sandbox's processes.
+---@param folder string
+---@return integer
+function guest.mark(folder)
+  return tonumber(system.sha256(fs.realPath(folder) or folder):sub(1, 7), 16)
+end
+
+---@param spec moonbox.SandboxSpec
+---@param launch moonbox.Launcher
+---@return moonbox.core.Stream
+---@return moonbox.GuestStart
+local function start(spec, launch)
+  local streams = require "moonbox.core.stream"
+  local report, reportEnd <close> = streams.pipe()
+  local argv = { "moonbox-guest" }
+  local socket, theirs
+  if spec.throwaway then
+    socket, theirs = streams.socketPair()
+  else
+    theirs = sockets.listen(spec.directory, SOCKET)
+    socket = sockets.connect(spec.directory, SOCKET) --[[@as moonbox.core.Stream]]
+    argv = { argv[1], "--listen-fd=3", ("--idle-ms=%d"):format(spec.options.idleTimeoutMs or -1) }
+  end
+  local _ <close> = theirs
+  launch(argv, spec.throwaway and { theirs, theirs, reportEnd } or { false, false, reportEnd, theirs })
+  return socket,
+    {
+      finish = function()
+        report:close()
+      end,
+      explain = function()
+        local said = report:read()
+        return errors.new("unavailable", "cannot start the sandbox: " .. (said or "its first process was killed"):gsub("%s+$", ""))
+      end,
+    }
+end
+
+---A stream to the sandbox's guest, which is started if it does not run.
+---@param spec moonbox.SandboxSpec
+---@param launch moonbox.Launcher
+---@return moonbox.core.Stream
+---@return moonbox.GuestStart?
+function guest.connect(spec, launch)
+  if spec.throwaway then
+    return start(spec, launch)
+  end
+  local socket = sockets.connect(spec.directory, SOCKET)
+  if socket then
+    return socket
+  end
+  local lock <close> = state.lock(guest.jobsFolder(spec.directory))
+  if not lock then
+    errors.raise("not_found", ("the sandbox in %s has been destroyed"):format(spec.directory))
+  end
+  socket = sockets.connect(spec.directory, SOCKET)
+  if socket then
+    return socket
+  end
+  return start(spec, launch)
+end
+
+---@param folder string
+---@return boolean
+function guest.isRunning(folder)
+  return child.isHeld(guest.jobsFolder(folder))
+end
+
+---Needs the lock.
+---@param folder string
+---@param graceMs integer
+local function halt(folder, graceMs)
+  local transport = require "moonbox.transport"
+  local socket = sockets.connect(folder, SOCKET)
+  local reached, link = false, nil
+  if socket then
+    reached, link = pcall(tasks.within, STOP_GRACE_MS, "while the sandbox stops", function()
+      return transport.greet(socket)
+    end)
+  end
+  local process = child.holderOf(guest.jobsFolder(folder))
+  if reached then
+    local _ <close> = link
+    pcall(transport.shutDown, link, graceMs)
+  end
+  if process then
+    process:signal(SIGKILL) -- for one that did not answer
+    process:wait()
+  end
+end
+
+---Ends the guest and every process of the sandbox.
+---@param folder string
+---@param afterwards? fun() Runs before anybody can start the guest again.
+---@param graceMs? integer How long processes get after SIGTERM.
+function guest.stop(folder, afterwards, graceMs)
+  local lock <close> = state.lock(guest.jobsFolder(folder))
+  if lock then
+    tasks.shielded(halt, folder, graceMs or STOP_GRACE_MS)
+    if afterwards then
+      afterwards()
+    end
+  end
+end
+
+---Ends the guest for good. The core then removes the folder.
+---@param folder string
+---@param afterwards? fun()
+function guest.destroy(folder, afterwards)
+  guest.stop(folder, function()
+    if afterwards then
+      afterwards()
+    end
+    fs.remove(guest.jobsFolder(folder))
+  end, 0)
+end
+
+---The parts of a provider that follow from its keeping sandboxes in folders of this host.
+---@param context moonbox.ProviderContext
+---@param provider table
+---@param prepare fun(folder: string) Makes what a new sandbox needs, the jobs folder last.
+---@param instance fun(spec: moonbox.SandboxSpec): moonbox.Instance
+---@return moonbox.Provider
+function guest.provider(context, provider, prepare, instance)
+  for _, name in ipairs { "streamingExec", "backgroundProcesses", "terminals", "journaledExec", "rawProviderHandle", "endsWithCaller" } do
+    provider.capabilities[name] = true
+  end
+
+  -- A sandbox that has a record always has files here, whatever else is missing.
+  function provider.find(_, spec)
+    local store = require "moonbox.store"
+    if not store.isWhole(spec.directory) then
+      return nil
+    elseif not fs.stat(guest.jobsFolder(spec.directory)) then
+      local _ <close> = fs.tryLock(spec.directory)
+      if store.isWhole(spec.directory) then
+        prepare(spec.directory)
+      end
+    end
+    return instance(spec)
+  end
+
+  function provider.get(_, spec)
+    prepare(spec.directory)
+    return instance(spec)
+  end
+
+  function provider.state(id)
+    return guest.isRunning(context.directory .. "/" .. id) and "running" or "stopped"
+  end
+
+  return provider
+end
+
+return guest

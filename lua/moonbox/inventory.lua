@@ -1,0 +1,126 @@
+---Lists sandboxes, without waking any.
+local fs = require "moonbox.core.fs"
+local identity = require "moonbox.identity"
+local paths = require "moonbox.paths"
+local store = require "moonbox.store"
+
+local inventory = {}
+
+---@class moonbox.Listing
+---@field id string
+---@field session? string
+---@field provider string
+---@field state string "running", "stopped", "damaged", or what else the provider says.
+---@field definition? string
+---@field createdAt? integer
+
+---@class moonbox.Place
+---@field provider string
+---@field directory string
+---@field definition? moonbox.Definition
+
+---Each folder that holds sandboxes: the definition's own first, then those in MOONBOX_HOME.
+---@param definition? moonbox.Definition
+---@return moonbox.Place[]
+function inventory.places(definition)
+  local root, places = paths.home() .. "/sandboxes", {}
+  places[1] = definition and { provider = definition.providerName, directory = definition.directory, definition = definition }
+  for _, name in ipairs(fs.list(root) or {}) do
+    if not (definition and definition.directory == root .. "/" .. name) then
+      places[#places + 1] = { provider = name, directory = root .. "/" .. name }
+    end
+  end
+  return places
+end
+
+---A definition through which the place's sandboxes can be reached.
+---@param place moonbox.Place
+---@return moonbox.Definition
+function inventory.definitionOf(place)
+  place.definition = place.definition or require("moonbox.definition").bare(place.provider)
+  return place.definition
+end
+
+---The ids of whole sandboxes, in all places, that pass a test.
+---@generic T
+---@param definition moonbox.Definition
+---@param test fun(id: string, argument: T): boolean
+---@param argument T
+---@return string[]
+function inventory.idsWhere(definition, test, argument)
+  local ids = {}
+  for _, place in ipairs(inventory.places(definition)) do
+    for _, id in ipairs(fs.list(place.directory) or {}) do
+      if test(id, argument) and store.isWhole(place.directory .. "/" .. id) then
+        ids[#ids + 1] = id
+      end
+    end
+  end
+  return ids
+end
+
+---@param place moonbox.Place
+---@param id string
+---@return moonbox.Listing?
+---@return moonbox.Record?
+function inventory.describe(place, id)
+  local folder = place.directory .. "/" .. id
+  local readable, record = pcall(store.read, folder)
+  if not readable then
+    return { id = id, provider = place.provider, state = "damaged" }
+  elseif store.isUnfinished(folder) then
+    return nil
+  end
+  local known, definition = pcall(inventory.definitionOf, place)
+  local provider = known and definition.provider or {}
+  record = record or {}
+  return {
+    id = id,
+    session = record.session,
+    provider = place.provider,
+    state = provider.state and provider.state(id) or "unknown",
+    definition = record.definition,
+    createdAt = record.createdAt,
+  }, record
+end
+
+---@param place moonbox.Place
+---@return string[]
+local function idsIn(place)
+  local known, definition = pcall(inventory.definitionOf, place)
+  if known and definition.provider.list then
+    return definition.provider.list()
+  end
+  local ids = {}
+  for _, id in ipairs(fs.list(place.directory) or {}) do
+    ids[#ids + 1] = identity.isId(id) and store.isWhole(place.directory .. "/" .. id) and id or nil
+  end
+  return ids
+end
+
+---@param places moonbox.Place[]
+---@param scope? string Leaves out the sandboxes that are known to be another definition's.
+---@return moonbox.Listing[]
+function inventory.list(places, scope)
+  local listings = {}
+  for _, place in ipairs(places) do
+    for _, id in ipairs(idsIn(place)) do
+      local listing, record = inventory.describe(place, id)
+      if listing and not (scope and record and record.scope and record.scope ~= scope) then
+        listings[#listings + 1] = listing
+      end
+    end
+  end
+  table.sort(listings, function(a, b)
+    return a.id < b.id
+  end)
+  return listings
+end
+
+---@param definition moonbox.Definition
+---@return moonbox.Listing[]
+function inventory.ofDefinition(definition)
+  return inventory.list({ inventory.places(definition)[1] }, definition.scope)
+end
+
+return inventory

@@ -1,0 +1,233 @@
+---Makes, finds and removes sandboxes. All that changes whether one exists happens under the lock on
+---its folder, so nobody sees one half made.
+local Sandbox = require "moonbox.sandbox"
+local errors = require "moonbox.errors"
+local identity = require "moonbox.identity"
+local network = require "moonbox.network"
+local store = require "moonbox.store"
+local tasks = require "moonbox.tasks"
+
+local lifecycle = {}
+
+---@param definition moonbox.Definition
+---@param id string
+---@return string
+local function folderOf(definition, id)
+  return definition.directory .. "/" .. id
+end
+
+---Raises, before anything is made, if the provider cannot give what is asked.
+---@param definition moonbox.Definition
+---@param session? string
+---@param createOptions moonbox.CreateOptions
+---@return moonbox.Record
+local function newRecord(definition, session, createOptions)
+  definition:_checkCapabilities()
+  return {
+    session = session,
+    scope = definition.scope,
+    definition = definition.file,
+    createdAt = require("moonbox.core.system").time(),
+    network = network.initial(definition, createOptions.networkPolicy),
+  }
+end
+
+---A handle on an existing sandbox, which is not woken. Nil where the provider says that it is gone.
+---@param definition moonbox.Definition
+---@param id string
+---@param record moonbox.Record
+---@return moonbox.Sandbox?
+function lifecycle.attach(definition, id, record)
+  local sandbox = Sandbox.new(definition, id, record)
+  return sandbox:_attach(definition.provider.find or definition.provider.get) and sandbox or nil
+end
+
+---Brings an existing sandbox in line with its definition, and starts it if it is stopped.
+---@param sandbox moonbox.Sandbox
+---@return moonbox.Sandbox
+function lifecycle.wake(sandbox)
+  sandbox._definition:_checkCapabilities()
+  network.reconcile(sandbox)
+  sandbox:_transport()
+  return sandbox
+end
+
+---Needs the lock.
+---@param definition moonbox.Definition
+---@param id string
+local function wipe(definition, id)
+  local folder = folderOf(definition, id)
+  store.markUnfinished(folder)
+  definition.provider.destroy(id)
+  store.remove(folder)
+end
+
+---Needs the lock. Gives the sandbox if it is whole, and otherwise leaves its folder empty.
+---@param definition moonbox.Definition
+---@param id string
+---@param record moonbox.Record For a sandbox that the provider has but this machine does not know.
+---@return moonbox.Sandbox?
+local function findOrClear(definition, id, record)
+  local folder, provider = folderOf(definition, id), definition.provider
+  local stored = store.read(folder)
+  if stored or store.isUnfinished(folder) then
+    local sandbox = stored and lifecycle.attach(definition, id, stored)
+    if not sandbox then
+      store.markUnfinished(folder)
+      provider.destroy(id)
+      store.clear(folder)
+    end
+    return sandbox or nil
+  end
+  store.requireEmpty(folder)
+  local adopted = provider.find and lifecycle.attach(definition, id, record)
+  if adopted then
+    store.write(folder, record)
+  end
+  return adopted or nil
+end
+
+---Needs the lock and an empty folder. A failure leaves nothing.
+---@param sandbox moonbox.Sandbox
+---@param lock moonbox.core.Stream
+---@param ports? integer[]
+local function build(sandbox, lock, ports)
+  local definition = sandbox._definition
+  store.markUnfinished(sandbox._folder)
+  local _ <close> = tasks.defer(function(failure)
+    if failure then
+      sandbox:shutdown()
+      local ok, problem = pcall(wipe, definition, sandbox.id)
+      if not ok then
+        require("moonbox.messages").report(problem)
+      end
+    end
+  end)
+  sandbox._lock = lock
+  if not sandbox:_attach(definition.provider.get) then
+    errors.raise("provider_misconfigured", ("get of the provider %s returned no instance"):format(definition.providerName))
+  end
+  sandbox:_transport()
+  for _, list in ipairs { definition.options.ports or {}, ports or {} } do
+    for _, port in ipairs(list) do
+      sandbox:exposePort(port)
+    end
+  end
+  sandbox:_runHook "onSession"
+  sandbox._isNew = false
+  if not sandbox._throwaway then
+    store.markWhole(sandbox._folder, sandbox._record)
+    sandbox._lock = nil
+  end
+end
+
+---@param definition moonbox.Definition
+---@param id string
+---@param session string
+---@param beforeCreating fun()
+---@return moonbox.Sandbox
+function lifecycle.getOrCreate(definition, id, session, beforeCreating)
+  local folder = folderOf(definition, id)
+  local stored = store.read(folder)
+  local found = stored and lifecycle.attach(definition, id, stored)
+  if found then
+    local ok, failure = tasks.try(lifecycle.wake, found)
+    if ok then
+      return found
+    elseif not errors.is(failure, "not_found") or store.isWhole(folder) then
+      error(failure, 0)
+    end
+  end
+  local record = newRecord(definition, session, {})
+  do
+    local lock <close> = store.claim(folder)
+    found = findOrClear(definition, id, record)
+    if not found then
+      local sandbox = Sandbox.new(definition, id, record, true)
+      beforeCreating()
+      build(sandbox, lock, nil)
+      return sandbox
+    end
+  end
+  return lifecycle.wake(found)
+end
+
+---@param definition moonbox.Definition
+---@param createOptions moonbox.CreateOptions
+---@param onClaimed? fun(sandbox: moonbox.Sandbox) Called once the id is certain to be this caller's.
+---@param throwaway? boolean It is never marked whole, and its handle keeps the lock.
+---@return moonbox.Sandbox
+function lifecycle.create(definition, createOptions, onClaimed, throwaway)
+  local id = createOptions.id or identity.fresh(definition)
+  identity.checkId(id)
+  local record = newRecord(definition, nil, createOptions)
+  local lock = store.claim(folderOf(definition, id))
+  local _ <close> = tasks.defer(function(failure)
+    if failure or not throwaway then
+      lock:close()
+    end
+  end)
+  if createOptions.id and findOrClear(definition, id, record) then
+    errors.raise("already_exists", ("the sandbox %s already exists"):format(id), "def:resume(id) reconnects to it")
+  end
+  local sandbox = Sandbox.new(definition, id, record, true)
+  sandbox._throwaway = throwaway
+  if onClaimed then
+    onClaimed(sandbox)
+  end
+  build(sandbox, lock, createOptions.ports)
+  return sandbox
+end
+
+---A handle on an existing sandbox, which is not woken.
+---@param definition moonbox.Definition
+---@param id string
+---@return moonbox.Sandbox
+function lifecycle.find(definition, id)
+  local folder, provider = folderOf(definition, id), definition.provider
+  local record = store.read(folder)
+  if not record then
+    local _ <close> = store.lock(folder) -- it may be in the making
+    record = store.read(folder)
+    if not record and not store.isUnfinished(folder) then
+      store.requireEmpty(folder)
+      local unknown = { scope = definition.scope }
+      local adopted = provider.find and lifecycle.attach(definition, id, unknown)
+      if adopted then
+        store.write(folder, unknown)
+        return adopted
+      end
+    end
+  end
+  return record and lifecycle.attach(definition, id, record)
+    or error(errors.new("not_found", "there is no sandbox " .. id, "`moonbox ls` lists the sandboxes"))
+end
+
+---@param definition moonbox.Definition
+---@param id string
+---@return moonbox.Sandbox
+function lifecycle.resume(definition, id)
+  if not definition.provider.find then
+    errors.raise("capability_unsupported", ("the provider %s has no find, which resume needs"):format(definition.providerName))
+  end
+  return lifecycle.wake(lifecycle.find(definition, id))
+end
+
+---Removes a sandbox, whole or not, without calling its hooks. Can be repeated.
+---@param definition moonbox.Definition
+---@param id string
+---@param lock? moonbox.core.Stream The folder's lock, where the caller has it.
+function lifecycle.destroy(definition, id, lock)
+  local folder = folderOf(definition, id)
+  local held <close> = lock or store.lock(folder)
+  if not held then
+    return definition.provider.destroy(id)
+  end
+  local readable, record = pcall(store.read, folder)
+  tasks.shielded(wipe, definition, id)
+  if readable and record and record.session then
+    require("moonbox.sessions").forget(record, id)
+  end
+end
+
+return lifecycle

@@ -1,0 +1,231 @@
+---The providers: bundled ones, those in plugin folders, and those that a definition registers.
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+
+local registry = {}
+
+---@class moonbox.ProviderContext
+---@field name string
+---@field options moonbox.Options With the defaults filled in.
+---@field env table<string, string> The host's environment.
+---@field directory string Holds one folder per sandbox, named by its id.
+
+---@class moonbox.SandboxSpec
+---@field options moonbox.Options
+---@field directory string A folder that is the sandbox's own, and is removed with it.
+---@field networkPolicy moonbox.NetworkPolicy
+---@field session? string
+---@field throwaway boolean Nobody but this caller will ever connect.
+
+---@class moonbox.Provider
+---@field capabilities table<string, boolean>
+---@field options? table<string, moonbox.Rule> Its own keys.
+---@field fixedOptions? string[] Keys that cannot change on an existing sandbox.
+---@field get fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance Attaches or creates.
+---@field find? fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance? Never creates.
+---@field list? fun(): string[]
+---@field state? fun(id: string): string Such as "running". Must not wake the sandbox.
+---@field destroy fun(id: string) Can be repeated.
+---@field checkPolicy? fun(policy: moonbox.NetworkPolicy) Raises for a policy that it cannot enforce.
+---@field doctor? fun(): string? Raises if the provider cannot work here; may return a remark.
+
+---@class moonbox.Instance
+---@field workingDirectory? string Default "/workspace".
+---@field env? table<string, string> Variables for every command.
+---@field user? string Who commands run as by default.
+---@field connect? fun(): table|userdata, moonbox.GuestStart? A byte stream to a guest.
+---@field exec? fun(command: string, options: table): { stdout: string, stderr: string, exitCode: integer? }
+---@field readFile? fun(path: string): string?
+---@field writeFile? fun(path: string, bytes: string)
+---@field spawn? function
+---@field stop? fun()
+---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
+---@field exposePort? fun(port: integer): { url: string }
+---@field snapshot? function
+---@field raw? fun(): any
+
+---@alias moonbox.ProviderFactory fun(ctx: moonbox.ProviderContext): moonbox.Provider
+
+---@type table<string, moonbox.ProviderFactory>
+local factories = {}
+---@type table<string, boolean> Those that another process can find by name alone.
+local installed = {}
+local installing = false
+
+local BUNDLED = "moonbox.providers."
+
+---@param name any
+---@return string
+function registry.normalize(name)
+  local normal = type(name) == "string" and name:lower():match "^%s*(%w[%w_-]*)%s*$"
+  if not normal then
+    errors.raise("invalid_options", ("%q is not a provider's name"):format(tostring(name)), "use letters, digits, _ and -")
+  end
+  return normal --[[@as string]]
+end
+
+---Registering a name again replaces its provider.
+---@param name string
+---@param factory moonbox.ProviderFactory
+function registry.register(name, factory)
+  name = registry.normalize(name)
+  if type(factory) ~= "function" then
+    errors.raise("invalid_options", ("registerProvider(%q) needs a function that returns the provider"):format(name))
+  end
+  factories[name], installed[name] = factory, installing
+end
+
+---@param load fun()
+---@return boolean ok
+---@return any failure
+local function install(load)
+  installing = true
+  local ok, failure = pcall(load)
+  installing = false
+  return ok, failure
+end
+
+---The working directory is never among them: plugins run with full trust.
+---@return string[]
+local function pluginFolders()
+  local folders = {}
+  for folder in (paths.variable "MOONBOX_PLUGIN_PATH" or ""):gmatch "[^:]+" do
+    folders[#folders + 1] = paths.resolve(folder)
+  end
+  local configuration = paths.xdg("XDG_CONFIG_HOME", ".config")
+  folders[#folders + 1] = configuration and configuration .. "/providers"
+  return folders
+end
+
+---@type string[]?
+local pluginFailures
+
+---Runs each plugin file once. Of two that register a name, the earlier folder's wins.
+---@return string[] failures
+function registry.loadPlugins()
+  if pluginFailures then
+    return pluginFailures
+  end
+  pluginFailures = {}
+  local source = require "moonbox.source"
+  local guard = source.guard
+  source.guard = nil
+  for _, folder in ipairs(pluginFolders()) do
+    local names = fs.list(folder) or {}
+    table.sort(names)
+    for _, name in ipairs(names) do
+      if name:find "^[^.].*%.lua$" then
+        local before, wasInstalled = {}, {}
+        for known, factory in pairs(factories) do
+          before[known], wasInstalled[known] = factory, installed[known]
+        end
+        local ok, failure = install(function()
+          source.compile(folder .. "/" .. name, source.environment(folder))()
+        end)
+        for known, factory in pairs(before) do
+          factories[known], installed[known] = factory, wasInstalled[known]
+        end
+        if not ok then
+          pluginFailures[#pluginFailures + 1] = ("the plugin %s/%s failed to load: %s"):format(folder, name, failure)
+        end
+      end
+    end
+  end
+  source.guard = guard
+  return pluginFailures
+end
+
+---@return string[]
+local function bundledNames()
+  return require("moonbox.core.modules").list(BUNDLED)
+end
+
+---@param name string
+local function loadBundled(name)
+  for _, bundled in ipairs(bundledNames()) do
+    if bundled == name and not factories[name] then
+      assert(install(function()
+        require(BUNDLED .. name)
+      end))
+    end
+  end
+end
+
+---@return string[]
+function registry.names()
+  for _, name in ipairs(bundledNames()) do
+    loadBundled(name)
+  end
+  registry.loadPlugins()
+  local names = {}
+  for name in pairs(factories) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  return names
+end
+
+---@param name string
+---@return boolean
+function registry.isInstalled(name)
+  return installed[name] == true
+end
+
+---@param name string
+---@return moonbox.ProviderFactory
+local function findFactory(name)
+  loadBundled(name)
+  if not factories[name] then
+    local known, failures = registry.names(), registry.loadPlugins()
+    if not factories[name] then
+      local nearest = require("moonbox.diagnose").nearest(name, known)
+      errors.raise(
+        "provider_misconfigured",
+        ('there is no provider "%s"; did you mean "%s"?'):format(name, nearest),
+        table.concat({ "the providers are " .. table.concat(known, ", "), table.unpack(failures) }, "\n  ")
+      )
+    end
+  end
+  return factories[name]
+end
+
+local shape = {
+  capabilities = "table",
+  get = "function",
+  destroy = "function",
+  options = "table?",
+  fixedOptions = "table?",
+  find = "function?",
+  list = "function?",
+  state = "function?",
+  checkPolicy = "function?",
+  doctor = "function?",
+}
+
+local Context = {
+  __index = function(context, key)
+    if key == "env" then
+      context.env = require("moonbox.core.system").environment()
+      return context.env
+    end
+  end,
+}
+
+---@param context { name: string, options: moonbox.Options, directory: string }
+---@return moonbox.Provider
+function registry.instantiate(context)
+  local provider = findFactory(context.name)(setmetatable(context, Context))
+  if type(provider) ~= "table" then
+    errors.raise("provider_misconfigured", ("the factory of the provider %s returned no table"):format(context.name))
+  end
+  for field, expected in pairs(shape) do
+    local kind, optional = expected:match "(%a+)(%??)"
+    if type(provider[field]) ~= kind and not (optional == "?" and provider[field] == nil) then
+      errors.raise("provider_misconfigured", ("the provider %s needs a %s named %s"):format(context.name, kind, field))
+    end
+  end
+  return provider
+end
+
+return registry

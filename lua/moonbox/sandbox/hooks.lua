@@ -1,0 +1,43 @@
+---Calls a definition's hooks.
+local errors = require "moonbox.errors"
+local options = require "moonbox.options"
+local schema = require "moonbox.schema"
+local tasks = require "moonbox.tasks"
+
+local hooks = {}
+
+local useRules = { networkPolicy = options.rules.networkPolicy, ports = options.rules.ports }
+
+---@param sandbox moonbox.Sandbox
+---@return moonbox.HookContext
+local function newContext(sandbox)
+  local context = { session = { id = sandbox.session or sandbox.id } }
+  function context.use(first, second)
+    local wanted = schema.options(first == context and second or first ~= context and first or nil, useRules, "ctx.use")
+    if wanted.networkPolicy then
+      require("moonbox.network").set(sandbox, wanted.networkPolicy, "ctx.use")
+    end
+    for _, port in ipairs(wanted.ports or {}) do
+      sandbox:exposePort(port)
+    end
+    return sandbox
+  end
+  return context
+end
+
+---@param sandbox moonbox.Sandbox
+---@param name string
+function hooks.run(sandbox, name)
+  local ok, failure = tasks.try(sandbox._definition.fields[name], newContext(sandbox))
+  if not ok then
+    if not errors.is(failure) then
+      failure = errors.new("exec_failed", tostring(failure))
+    end
+    if failure.code ~= "cancelled" then
+      failure.message = ("%s failed: %s"):format(name, failure.message)
+    end
+    error(failure)
+  end
+end
+
+return hooks

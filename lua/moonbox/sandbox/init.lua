@@ -1,0 +1,244 @@
+---A handle on one sandbox. This file holds its life and its connection; the modules beside it add
+---the other methods, and load when one is first used.
+local errors = require "moonbox.errors"
+local store = require "moonbox.store"
+local tasks = require "moonbox.tasks"
+
+---@class moonbox.Sandbox
+---@field id string
+---@field session? string
+---@field workingDirectory string
+---@field capabilities table<string, boolean>
+---@field _definition moonbox.Definition
+---@field _folder string
+---@field _record moonbox.Record
+---@field _instance moonbox.Instance
+---@field _link? moonbox.Transport
+---@field _connecting moonbox.Mutex
+---@field _lock? moonbox.core.Stream Held during set-up, and for the life of a throwaway.
+---@field _isNew boolean Its set-up is under way.
+---@field _throwaway? boolean
+---@field _destroyed? boolean
+---@field _release? fun() Set on a scoped sandbox.
+local Sandbox = {}
+
+local parts = {
+  ["moonbox.sandbox.commands"] = { "run", "spawn", "process", "processes", "gitCheckout" },
+  ["moonbox.sandbox.files"] = { "stat", "listDir", "makeDir", "rename", "removePath" },
+  ["moonbox.sandbox.contents"] = { "readFile", "writeFile", "openFile" },
+  ["moonbox.sandbox.access"] = { "setNetworkPolicy", "exposePort", "endpoint", "ports" },
+  ["moonbox.sandbox.delegated"] = { "pause", "snapshot", "restore", "fork", "diff" },
+}
+
+---@param key string
+function Sandbox.__index(_, key)
+  if Sandbox[key] == nil and type(key) == "string" and key:sub(1, 1) ~= "_" then
+    for module, names in pairs(parts) do
+      for _, name in ipairs(names) do
+        if name == key then
+          require(module)
+        end
+      end
+    end
+  end
+  return Sandbox[key]
+end
+
+function Sandbox:__tostring()
+  return "sandbox " .. self.id
+end
+
+---@param definition moonbox.Definition
+---@param id string
+---@param record moonbox.Record
+---@param isNew? boolean
+---@return moonbox.Sandbox
+function Sandbox.new(definition, id, record, isNew)
+  return setmetatable({
+    id = id,
+    session = record.session,
+    capabilities = definition.provider.capabilities,
+    _definition = definition,
+    _folder = definition.directory .. "/" .. id,
+    _record = record,
+    _isNew = isNew or false,
+    _connecting = tasks.mutex(),
+  }, Sandbox)
+end
+
+---Gets the provider's instance. False where the provider has none.
+---@param lookup fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance?
+---@return boolean
+function Sandbox:_attach(lookup)
+  local definition = self._definition
+  local instance = lookup(self.id, {
+    options = definition.options,
+    directory = self._folder,
+    networkPolicy = require("moonbox.network").inForce(definition, self._record.network),
+    session = self.session,
+    throwaway = self._throwaway or false,
+  })
+  if not instance then
+    return false
+  end
+  for _, name in ipairs(type(instance) == "table" and instance.connect and {} or { "exec", "readFile", "writeFile" }) do
+    if type(instance) ~= "table" or type(instance[name]) ~= "function" then
+      errors.raise(
+        "provider_misconfigured",
+        ("an instance of the provider %s lacks %s"):format(definition.providerName, name),
+        "it needs connect, or else exec, readFile and writeFile"
+      )
+    end
+  end
+  self._instance, self.workingDirectory = instance, instance.workingDirectory or "/workspace"
+  return true
+end
+
+---@param name "onSession"|"onResume"|"onDestroy"
+function Sandbox:_runHook(name)
+  if self._definition.fields[name] then
+    require("moonbox.sandbox.hooks").run(self, name)
+  end
+end
+
+---The connection, made anew if need be. That starts a stopped sandbox.
+---@return moonbox.Transport
+function Sandbox:_transport()
+  if self._link and self._link:isOpen() then
+    return self._link
+  end
+  local link, started
+  do
+    local _ <close> = self._connecting:hold()
+    if self._destroyed or not (self._lock or store.isWhole(self._folder)) then
+      errors.raise("not_found", ("the sandbox %s has been destroyed"):format(self.id))
+    elseif self._link and self._link:isOpen() then
+      return self._link
+    end
+    link, started = require("moonbox.transport").open(self)
+    self._link = link
+  end
+  if started and not self._isNew then
+    self:_runHook "onResume"
+  end
+  return link
+end
+
+---Changes the stored record, under its lock.
+---@param change fun(record: moonbox.Record)
+function Sandbox:_updateRecord(change)
+  if self._lock then
+    return change(self._record)
+  end
+  local _ <close> = store.lock(self._folder)
+  local record = self:_currentRecord()
+  change(record)
+  store.write(self._folder, record)
+end
+
+---The record, with what other callers have changed.
+---@return moonbox.Record
+function Sandbox:_currentRecord()
+  if not self._lock then
+    self._record = store.read(self._folder)
+      or error(errors.new("not_found", ("the sandbox %s has been destroyed"):format(self.id)))
+  end
+  return self._record
+end
+
+---@param capability string
+---@param feature string
+function Sandbox:_require(capability, feature)
+  if not self.capabilities[capability] then
+    errors.unsupported(self._definition.providerName, capability, feature)
+  end
+end
+
+---The absolute form of a path. A relative one starts at the working directory.
+---@param path string
+---@return string
+function Sandbox:resolvePath(path)
+  local schema = require "moonbox.schema"
+  schema.check(path, schema.text, { subject = "the path" })
+  return require("moonbox.paths").resolve(path, self.workingDirectory)
+end
+
+---@class moonbox.CapturedState
+---@field backendName string
+---@field id string
+---@field session? string
+
+---A JSON-safe table from which `def:resume` finds this sandbox.
+---@return moonbox.CapturedState
+function Sandbox:captureState()
+  return { backendName = self._definition.options.backendName, id = self.id, session = self.session }
+end
+
+---The provider's own handle.
+---@return any
+function Sandbox:raw()
+  self:_require("rawProviderHandle", "raw")
+  return self._instance.raw and self._instance.raw() or self._instance
+end
+
+---Drops this handle's streams. The sandbox and its processes go on, and the next call reconnects.
+function Sandbox:shutdown()
+  if self._link then
+    self._link:close()
+    self._link = nil
+  end
+end
+
+---Ends every process and keeps the files. The next call starts the sandbox again.
+function Sandbox:stop()
+  if self._destroyed then
+    return
+  elseif not self._instance.stop then
+    errors.raise("capability_unsupported", ("the provider %s has no stop"):format(self._definition.providerName))
+  end
+  self._instance.stop()
+  self:shutdown()
+end
+
+---Removes the sandbox with all its files.
+function Sandbox:destroy()
+  if self._destroyed then
+    return
+  elseif self._isNew then
+    errors.raise("invalid_options", "a sandbox cannot be destroyed by its own onSession", "raise an error there instead")
+  end
+  if self._lock or store.isWhole(self._folder) then
+    self:_runHook "onDestroy"
+  end
+  self:_remove()
+end
+
+function Sandbox:_remove()
+  local lock = self._lock
+  if self._throwaway and self._link and self._link:isOpen() then
+    -- Its guest has no socket on which the provider could ask it to end.
+    pcall(require("moonbox.transport").shutDown, self._link, 0)
+  end
+  self._lock = nil
+  require("moonbox.lifecycle").destroy(self._definition, self.id, lock)
+  self._destroyed = true
+  self:shutdown()
+  if self._release then
+    self._release()
+  end
+end
+
+---Destroys a scoped sandbox, and shuts down the handle of any other.
+function Sandbox:__close()
+  if not self._release then
+    return self:shutdown()
+  end
+  local _ <close> = tasks.defer(function()
+    if not self._destroyed then -- its onDestroy failed
+      self:_remove()
+    end
+  end)
+  tasks.shielded(self.destroy, self)
+end
+
+return Sandbox

@@ -1,0 +1,102 @@
+---Sessions: the sandbox that a name stands for.
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local identity = require "moonbox.identity"
+local lifecycle = require "moonbox.lifecycle"
+local paths = require "moonbox.paths"
+local state = require "moonbox.state"
+
+local sessions = {}
+
+---@param scope string
+---@param name string
+---@return string
+local function flagsPath(scope, name)
+  return paths.home() .. "/sessions/" .. identity.sessionKey(scope, name) .. ".json"
+end
+
+---@param scope string
+---@param name string
+---@return { id: string, flags: moonbox.Flags }?
+local function storedFlags(scope, name)
+  return state.read(flagsPath(scope, name), "delete it, and give the session's flags again")
+end
+
+---The definition with the flags that the session was created with, under any that it has itself.
+---@param definition moonbox.Definition
+---@param name string
+---@return moonbox.Definition
+---@return string id
+function sessions.locate(definition, name)
+  identity.checkSession(name)
+  local flags = (storedFlags(definition.scope, name) or {}).flags or {}
+  for key in pairs(definition.flags) do
+    flags[key] = nil
+  end
+  definition = definition:_with(flags)
+  return definition, identity.forSession(definition, name)
+end
+
+---@param definition moonbox.Definition
+---@param name string
+---@param id string
+local function announceOlder(definition, name, id)
+  local key = identity.sessionKey(definition.scope, name)
+  for _, other in ipairs(require("moonbox.inventory").idsWhere(definition, identity.belongsTo, key)) do
+    if other ~= id then
+      require("moonbox.messages").say(
+        ('the session "%s" gets a new sandbox, because its provider, its image or a fixed option has changed'):format(name),
+        "the old one keeps its files: reach it with --id " .. other
+      )
+    end
+  end
+end
+
+---@param definition moonbox.Definition
+---@param name string
+---@return moonbox.Sandbox
+function sessions.open(definition, name)
+  local id
+  definition, id = sessions.locate(definition, name)
+  return lifecycle.getOrCreate(definition, id, name, function()
+    announceOlder(definition, name, id)
+    if next(definition.flags) then
+      state.write(flagsPath(definition.scope, name), { id = id, flags = definition.flags })
+    end
+  end)
+end
+
+---Drops a session's flags along with the sandbox that they made.
+---@param record moonbox.Record
+---@param id string
+function sessions.forget(record, id)
+  if record.scope and record.session then
+    local ok, stored = pcall(storedFlags, record.scope, record.session)
+    if not ok or (stored and stored.id == id) then
+      fs.remove(flagsPath(record.scope, record.session))
+    end
+  end
+end
+
+---@param definition moonbox.Definition
+---@param idOrState string|moonbox.CapturedState
+---@return moonbox.Sandbox
+function sessions.resume(definition, idOrState)
+  local id = idOrState
+  if type(idOrState) == "table" then
+    id = idOrState.id
+    if idOrState.session then
+      definition = sessions.locate(definition, idOrState.session)
+    end
+    if idOrState.backendName ~= definition.options.backendName then
+      errors.raise(
+        "not_found",
+        ("the state is from the backend %s, not %s"):format(idOrState.backendName, definition.options.backendName)
+      )
+    end
+  end
+  identity.checkId(id)
+  return lifecycle.resume(definition, id --[[@as string]])
+end
+
+return sessions

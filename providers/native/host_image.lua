@@ -1,0 +1,89 @@
+---The `host` image: the host's system folders, read-only, with an /etc that is made up.
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+
+local image = {}
+
+local systemFolders = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32" }
+
+---All that is taken from the host's /etc: what programs in /usr need, and what holds no secret.
+---A list stands for a folder of which only those entries are taken.
+---@type table<string, true|string[]>
+local sharedEtc = {
+  alternatives = true,
+  ["ld.so.cache"] = true,
+  localtime = true,
+  ["os-release"] = true,
+  protocols = true,
+  services = true,
+  ["mime.types"] = true,
+  fonts = true,
+  R = true,
+  texmf = true,
+  ["crypto-policies"] = true,
+  ["ca-certificates"] = { "extracted" },
+  pki = { "ca-trust" },
+  ssl = { "certs", "openssl.cnf" },
+  maven = { "m2.conf", "logging" },
+}
+
+local madeUpEtc = {
+  passwd = "root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/home/user:/bin/bash\n"
+    .. "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
+  group = "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n",
+  hosts = "127.0.0.1 localhost sandbox\n::1 localhost\n",
+  hostname = "sandbox\n",
+  ["nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n",
+  ["resolv.conf"] = "nameserver 127.0.0.53\n",
+  ["bash.bashrc"] = "PS1='\\u@\\h:\\w\\$ '\n",
+}
+
+---@param steps table[]
+local function addEtc(steps)
+  steps[#steps + 1] = { "directory", "/etc" }
+  for name, text in pairs(madeUpEtc) do
+    steps[#steps + 1] = { "file", "/etc/" .. name, text }
+  end
+  steps[#steps + 1] = { "symlink", "/etc/mtab", "/proc/self/mounts" }
+  for _, name in ipairs(fs.list "/etc" or {}) do
+    -- A JDK keeps its security settings there, and cannot start without them.
+    local shared = sharedEtc[name] or name:find "^java%-%d+%-openjdk$" and true
+    if shared == true then
+      steps[#steps + 1] = { "mirror", "/etc/" .. name, "/etc/" .. name }
+    elseif shared then
+      steps[#steps + 1] = { "directory", "/etc/" .. name }
+      for _, entry in ipairs(shared) do
+        local path = "/etc/" .. name .. "/" .. entry
+        steps[#steps + 1] = { "mirror", path, path }
+      end
+    end
+  end
+end
+
+---Covers the user's home and moonbox's state where they lie inside a system folder.
+---@param steps table[]
+---@param sandboxFolder string
+local function hidePrivateFolders(steps, sandboxFolder)
+  for _, private in ipairs { sandboxFolder, paths.home(), paths.variable "HOME" } do
+    local real = fs.realPath(private) or ""
+    local top = real:match "^(/[^/]+)/"
+    for _, folder in ipairs(systemFolders) do
+      -- Some system users have a folder of programs as their home.
+      if top == folder and not real:find "/s?bin$" then
+        steps[#steps + 1] = { "mount", real, "tmpfs", "size=4k" }
+      end
+    end
+  end
+end
+
+---@param steps table[]
+---@param sandboxFolder string
+function image.addSteps(steps, sandboxFolder)
+  for _, folder in ipairs(systemFolders) do
+    steps[#steps + 1] = { "mirror", folder, folder }
+  end
+  hidePrivateFolders(steps, sandboxFolder)
+  addEtc(steps)
+end
+
+return image

@@ -1,0 +1,62 @@
+---The `native` provider: Linux namespaces and seccomp, with no root and no daemon.
+local errors = require "moonbox.errors"
+local guest = require "moonbox.host.guest"
+
+---@param folder string
+local function prepare(folder)
+  require("moonbox.providers.native.plan").prepare(folder)
+end
+
+---@param spec moonbox.SandboxSpec
+---@return moonbox.Instance
+local function instance(spec)
+  ---@param failure moonbox.Error
+  ---@return moonbox.Error
+  local function explain(failure)
+    return require("moonbox.providers.native.obstacles").explain(failure)
+  end
+
+  ---@type moonbox.Launcher
+  local function launch(argv, streams)
+    local plan = require("moonbox.providers.native.plan").make(spec, argv, streams)
+    local ok, result = pcall(require("moonbox.core.native").launch, plan)
+    return ok and result or error(explain(result))
+  end
+
+  return {
+    user = "user",
+    connect = function()
+      local socket, start = guest.connect(spec, launch)
+      if start then
+        local reported = start.explain --[[@as fun(): moonbox.Error]]
+        function start.explain()
+          return explain(reported())
+        end
+      end
+      return socket, start
+    end,
+    stop = function()
+      guest.stop(spec.directory)
+    end,
+    -- Only a policy that allows nothing passes checkPolicy, and that is how every sandbox starts.
+    setNetworkPolicy = function() end,
+    raw = function()
+      return { directory = spec.directory }
+    end,
+  }
+end
+
+require("moonbox.registry").register("native", function(context)
+  return guest.provider(context, {
+    capabilities = { edgeEgressEnforcement = true, isolation = true, users = true },
+    options = { image = require("moonbox.schema").oneOf { "host" } },
+    checkPolicy = function(policy)
+      if policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy) then
+        errors.raise("capability_unsupported", 'the provider native enforces only the network policy "deny-all"')
+      end
+    end,
+    destroy = function(id)
+      guest.destroy(context.directory .. "/" .. id)
+    end,
+  }, prepare, instance)
+end)

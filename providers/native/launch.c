@@ -1,0 +1,194 @@
+// Makes the namespaces and starts the guest in them.
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "native/plan.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define NAMESPACES                                                                                 \
+    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |  \
+     CLONE_NEWNET)
+
+enum { HELPER_STACK_SIZE = 64 << 10 };
+
+static int write_id_maps(const char *process, const char *uid_map, const char *gid_map,
+                         bool single) {
+    AUTO_CLOSE int directory = open(process, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool failed = directory < 0 ||
+                  (single && file_write_control(directory, "setgroups", "deny") < 0) ||
+                  file_write_control(directory, "uid_map", uid_map) < 0 ||
+                  file_write_control(directory, "gid_map", gid_map) < 0;
+    return failed ? -1 : 0;
+}
+
+static int raise_loopback(struct error *error) {
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    return fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0
+               ? error_from_errno(error, "cannot start the loopback interface")
+               : 0;
+}
+
+// The C library's calls would look for threads that this copy of the process does not have.
+static int become_sandbox_root(struct error *error) {
+    bool failed = syscall(SYS_setgroups, 0, NULL) < 0 || syscall(SYS_setresgid, 0, 0, 0) < 0 ||
+                  syscall(SYS_setresuid, 0, 0, 0) < 0;
+    return failed ? error_from_errno(error, "cannot take the sandbox's ids") : 0;
+}
+
+struct root_namespace {
+    const char *map;
+    int fd;
+};
+
+static int open_own_namespace(void *argument) {
+    struct root_namespace *namespace = argument;
+    if (write_id_maps("/proc/self", namespace->map, namespace->map, true) == 0) {
+        namespace->fd = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
+    }
+    return 0;
+}
+
+// The filter forbids making user namespaces, so root's is made beforehand, by a short-lived child.
+static int make_root_namespace(const char *map, struct error *error) {
+    static alignas(16) char stack[HELPER_STACK_SIZE];
+    struct root_namespace namespace = {.map = map, .fd = -1};
+    int flags = CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD;
+    clone(open_own_namespace, stack + sizeof stack, flags, &namespace);
+    return namespace.fd < 0 ? error_from_errno(error, "cannot make a user namespace for root")
+                            : namespace.fd;
+}
+
+// Leaves `fds` as descriptors 0, 1, 2 and so on, and all others to be closed by exec.
+static int arrange_descriptors(int *fds, int count) {
+    for (int i = 0; i < count; i++) {
+        int fd = fds[i] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : fds[i];
+        if ((fds[i] = fcntl(fd, F_DUPFD_CLOEXEC, count)) < 0) {
+            return -1;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        if (dup2(fds[i], i) < 0) {
+            return -1;
+        }
+    }
+    return close_range((unsigned)count, ~0U, CLOSE_RANGE_CLOEXEC);
+}
+
+static void reset_signals(void) {
+    for (int number = 1; number < NSIG; number++) {
+        signal(number, SIG_DFL);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static int exec_guest(const struct plan *plan, struct error *error) {
+    int fds[CHILD_MOST_FDS + 2];
+    int count = plan->fd_count;
+    memcpy(fds, plan->fds, sizeof plan->fds);
+    // A detached mount has no parent, so ".." leads nowhere from this folder.
+    if ((fds[count++] = openat(plan->jobs.tree, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0) {
+        return error_from_errno(error, "cannot open %s", plan->jobs.source);
+    }
+    if (plan->root_map && (fds[count++] = make_root_namespace(plan->root_map, error)) < 0) {
+        return -1;
+    }
+    // Run from a read-only mount, the program cannot be changed through /proc/self/exe.
+    int program = fcntl(plan->guest.tree, F_DUPFD_CLOEXEC, count);
+    if (program < 0 || arrange_descriptors(fds, count) < 0) {
+        return error_from_errno(error, "cannot pass descriptors to the guest");
+    }
+    if (confine(plan, error) < 0) {
+        return -1;
+    }
+    reset_signals();
+    execveat(program, "", plan->argv, plan->env, AT_EMPTY_PATH);
+    return error_from_errno(error, "cannot run %s", plan->guest.source);
+}
+
+static int set_up(struct plan *plan, int maps_written, struct error *error) {
+    setsid();
+    umask(S_IWGRP | S_IWOTH);
+    if (sethostname(plan->hostname, strlen(plan->hostname)) < 0) {
+        return error_from_errno(error, "cannot set the host name");
+    }
+    if (raise_loopback(error) < 0 || rootfs_open_sources(plan, error) < 0) {
+        return -1;
+    }
+    char byte;
+    if (read(maps_written, &byte, 1) != 1) {
+        return error_set(error, 0, "the caller is gone");
+    }
+    if ((!plan->root_map && become_sandbox_root(error) < 0) || rootfs_enter(plan, error) < 0) {
+        return -1;
+    }
+    return exec_guest(plan, error);
+}
+
+static _Noreturn void become_guest(struct plan *plan, int gate[2]) {
+    struct error error;
+    char text[ERROR_TEXT_SIZE];
+    close(gate[1]);
+    int report = fcntl(plan->fds[STDERR_FILENO], F_DUPFD_CLOEXEC, CHILD_MOST_FDS + 2);
+    set_up(plan, gate[0], &error);
+    error_text(&error, text);
+    _exit(file_write_all(report, text, strlen(text)) < 0 ? 2 : 1);
+}
+
+static int map_ids(const struct plan *plan, pid_t pid, int gate, struct error *error) {
+    char process[32];
+    snprintf(process, sizeof process, "/proc/%d", pid);
+    if (write_id_maps(process, plan->uid_map, plan->gid_map, plan->root_map != NULL) < 0) {
+        return error_from_errno(error, "cannot map ids in the user namespace");
+    }
+    // A child that has already failed says why on its own.
+    return write(gate, "", 1) < 0 && errno != EPIPE
+               ? error_from_errno(error, "cannot start the guest")
+               : 0;
+}
+
+pid_t native_launch(struct plan *plan, int *pidfd, struct error *error) {
+    // Root may reach folders that it could no longer reach from the user namespace. Whatever is
+    // left unopened here, the child opens.
+    if (geteuid() == 0) {
+        rootfs_open_sources(plan, error);
+    }
+    int gate[2] = {-1, -1};
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = pipe2(gate, O_CLOEXEC) < 0
+                    ? -1
+                    : (pid_t)syscall(SYS_clone, NAMESPACES | CLONE_PIDFD | SIGCHLD, NULL, pidfd,
+                                     NULL, NULL);
+    if (pid == 0) {
+        become_guest(plan, gate);
+    }
+    if (pid < 0) {
+        error_from_errno(error, "cannot make namespaces");
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    fd_close(&gate[0]);
+    if (pid > 0 && map_ids(plan, pid, gate[1], error) < 0) {
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+        fd_close(pidfd);
+        pid = -1;
+    }
+    fd_close(&gate[1]);
+    rootfs_close_sources(plan);
+    return pid;
+}

@@ -1,0 +1,77 @@
+---Finds out why this host would not make a sandbox, and what would mend it.
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local system = require "moonbox.core.system"
+
+local obstacles = {}
+
+---@class moonbox.HostFacts
+---@field read fun(path: string): string? A file's text.
+---@field isRoot boolean
+---@field program string
+
+---@param program string
+---@return string
+local function apparmorFix(program)
+  local profile = ('abi <abi/4.0>, profile moonbox "%s" flags=(unconfined) { userns, }'):format(program)
+  return "allow them for this one program:\n    echo "
+    .. require("moonbox.shell").quote(profile)
+    .. " | sudo tee /etc/apparmor.d/moonbox\n    sudo apparmor_parser -r /etc/apparmor.d/moonbox"
+end
+
+local IN_CONTAINER = "start the container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+  .. " --security-opt systempaths=unconfined, or use a provider that needs no namespaces: %s"
+
+---@param message string What failed.
+---@param host moonbox.HostFacts
+---@return string? cause
+---@return string? fix
+function obstacles.identify(message, host)
+  local function setting(name)
+    return tonumber(host.read("/proc/sys/" .. name:gsub("%.", "/")) or "")
+  end
+  local refused = message:find "Operation not permitted" or message:find "Permission denied"
+  local makingNamespaces = message:find "cannot make namespaces"
+  local inContainer = host.read "/.dockerenv" or host.read "/run/.containerenv"
+  local elsewhere = IN_CONTAINER:format "local"
+  if makingNamespaces and setting "user.max_user_namespaces" == 0 then
+    return "user namespaces are turned off (user.max_user_namespaces is 0)",
+      "turn them on with `sudo sysctl user.max_user_namespaces=65536`"
+  elseif makingNamespaces and message:find "No space left" then
+    return "the limit on namespaces is reached", "stop some sandboxes, or raise the user.max_*_namespaces settings of sysctl"
+  elseif makingNamespaces and not host.isRoot and setting "kernel.unprivileged_userns_clone" == 0 then
+    return "user namespaces are kept for root (kernel.unprivileged_userns_clone is 0)",
+      "allow them with `sudo sysctl kernel.unprivileged_userns_clone=1`"
+  elseif refused and not host.isRoot and not inContainer and setting "kernel.apparmor_restrict_unprivileged_userns" == 1 then
+    return "AppArmor restricts user namespaces", apparmorFix(host.program)
+  elseif refused and makingNamespaces and (host.read "/proc/self/status" or ""):find "\nSeccomp:%s*2" then
+    return "a seccomp filter forbids new namespaces, as Docker's default one does", elsewhere
+  elseif refused and message:find "cannot set up /proc:" then
+    return "parts of /proc are masked, as in a Docker container, so the kernel gives no new one", elsewhere
+  elseif refused and host.isRoot and message:find "cannot map ids" then
+    return "this root lacks the ids from 1879048192 on, as in a rootless container", "run moonbox as a user other than root"
+  elseif refused and inContainer then
+    return "this container forbids it", elsewhere
+  elseif message:find "Function not implemented" or (makingNamespaces and message:find "Invalid argument") then
+    return "the kernel lacks a feature", "the provider native needs Linux 5.15 or later, with user namespaces and seccomp"
+  end
+end
+
+---@param failure any
+---@return any
+function obstacles.explain(failure)
+  if not errors.is(failure) then
+    return failure
+  end
+  local cause, fix = obstacles.identify(failure.message, {
+    read = function(path)
+      local ok, text = pcall(fs.readFile, path)
+      return ok and text or nil
+    end,
+    isRoot = system.ids() == 0,
+    program = system.executable(),
+  })
+  return errors.new("unavailable", cause and ("%s (%s)"):format(cause, failure.message) or failure.message, fix)
+end
+
+return obstacles

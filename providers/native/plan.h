@@ -1,0 +1,63 @@
+// How to make one native sandbox. Lua decides what is in the plan; these files carry it out.
+//
+// All but binding.c runs between clone and exec in a copy of a process that may have threads, and
+// so must not allocate or take a lock.
+#pragma once
+
+#include "base/error.h"
+#include "runtime/child.h"
+
+#include <stdbool.h>
+
+enum step_kind {
+    STEP_DIRECTORY,
+    STEP_FILE,    // `source` is its text
+    STEP_SYMLINK, // `source` is its target
+    STEP_BIND,
+    STEP_MIRROR, // as STEP_BIND, but a link is copied and a missing source is left out
+    STEP_COVER,  // binds over a path that exists, and does nothing where there is none
+    STEP_MOUNT,  // `source` is the type of filesystem
+    STEP_SET,    // writes `source` to a control file
+};
+
+// One step in building the sandbox's root. Its path is relative to that root.
+struct step {
+    enum step_kind kind;
+    const char *path;
+    const char *source;
+    const char *options; // of a STEP_MOUNT
+    bool writable;
+    int tree; // the source as a detached mount, once it is open
+};
+
+struct plan {
+    struct step *steps;
+    size_t step_count;
+    struct step guest; // the program
+    struct step jobs;  // the folder that it gets as a descriptor
+    const char *hostname;
+    const char *uid_map;
+    const char *gid_map;
+    // With a single id mapped, this maps root to it in a nested namespace. NULL for a range.
+    const char *root_map;
+    long most_processes;
+    char **argv;
+    char **env;
+    int fds[CHILD_MOST_FDS]; // -1 stands for /dev/null; the jobs folder and root's namespace follow
+    int fd_count;
+};
+
+// rootfs.c
+// Opens each source that is not open yet.
+int rootfs_open_sources(struct plan *plan, struct error *error);
+void rootfs_close_sources(struct plan *plan);
+// Builds the root and moves into it.
+int rootfs_enter(const struct plan *plan, struct error *error);
+
+// confine.c
+// Gives up, for good, all that the guest does not need.
+int confine(const struct plan *plan, struct error *error);
+
+// launch.c
+// Starts the guest and returns its id. What fails after that is told on the guest's stderr.
+pid_t native_launch(struct plan *plan, int *pidfd, struct error *error);

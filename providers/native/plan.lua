@@ -1,0 +1,96 @@
+---What a native sandbox is made of, as plain data for the C side to carry out.
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local guest = require "moonbox.host.guest"
+local ids = require "moonbox.providers.native.ids"
+
+local plan = {}
+
+local MOST_PROCESSES = 4096
+
+---The folders that last, by their names in the sandbox's folder on the host.
+local ownFolders = {
+  { name = "workspace", path = "/workspace", owner = ids.USER, mode = "755" },
+  { name = "home", path = "/home/user", owner = ids.USER, mode = "755" },
+  { name = "root", path = "/root", owner = 0, mode = "700" },
+  { name = "tmp", path = "/tmp", owner = 0, mode = "1777" },
+  { name = "jobs", owner = 0, mode = "700" },
+}
+
+---@param folder string
+function plan.prepare(folder)
+  for _, own in ipairs(ownFolders) do
+    local path = folder .. "/" .. own.name
+    fs.makeDir(path)
+    fs.setAttributes(path, { owner = ids.onHost(own.owner), mode = tonumber(own.mode, 8) })
+  end
+end
+
+local fixedSteps = {
+  { "mount", "/proc", "proc", writable = true },
+  { "set", "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0" },
+  { "cover", "/proc/keys", "/dev/null" },
+  { "cover", "/proc/cmdline", "/dev/null" },
+  { "directory", "/dev" },
+  { "bind", "/dev/null", "/dev/null" },
+  { "bind", "/dev/zero", "/dev/zero" },
+  { "bind", "/dev/full", "/dev/full" },
+  { "bind", "/dev/urandom", "/dev/urandom" },
+  { "bind", "/dev/random", "/dev/random" },
+  { "bind", "/dev/tty", "/dev/tty" },
+  { "mount", "/dev/pts", "devpts", "newinstance,ptmxmode=0666,mode=620,max=1024", writable = true },
+  { "mount", "/dev/shm", "tmpfs", "mode=1777", writable = true },
+  { "symlink", "/dev/ptmx", "pts/ptmx" },
+  { "symlink", "/dev/fd", "/proc/self/fd" },
+  { "symlink", "/dev/stdin", "/proc/self/fd/0" },
+  { "symlink", "/dev/stdout", "/proc/self/fd/1" },
+  { "symlink", "/dev/stderr", "/proc/self/fd/2" },
+  -- Numeric libraries count processors here. The rest of /sys describes the host, and stays out.
+  { "directory", "/sys" },
+  { "directory", "/sys/devices" },
+  { "directory", "/sys/devices/system" },
+  { "mirror", "/sys/devices/system/cpu", "/sys/devices/system/cpu" },
+  { "directory", "/home" },
+  { "directory", "/run" },
+  { "directory", "/var" },
+  { "symlink", "/var/tmp", "/tmp" },
+}
+
+local environment = {
+  "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/home/user/.local/bin",
+  "LANG=C.UTF-8",
+}
+
+---A state folder that another user made has files under other ids.
+---@param folder string
+local function checkOwner(folder)
+  local owner = (fs.stat(folder, true) or {}).uid
+  if owner and owner ~= require("moonbox.core.system").ids() then
+    errors.raise("authentication", ("%s belongs to the user with id %d"):format(folder, owner), "run moonbox as that user, or set MOONBOX_HOME")
+  end
+end
+
+---@param spec moonbox.SandboxSpec
+---@param argv string[]
+---@param streams (moonbox.core.Stream|false)[]
+---@return table
+function plan.make(spec, argv, streams)
+  local folder = spec.directory
+  checkOwner(folder)
+  local steps = {}
+  require("moonbox.providers.native.host_image").addSteps(steps, folder)
+  table.move(fixedSteps, 1, #fixedSteps, #steps + 1, steps)
+  for _, own in ipairs(ownFolders) do
+    steps[#steps + 1] = own.path and { "bind", own.path, folder .. "/" .. own.name, writable = true }
+  end
+
+  local made = ids.maps() --[[@as table]]
+  argv[#argv + 1] = "--jobs-fd=" .. #streams
+  argv[#argv + 1] = made.rootMap and "--root-namespace-fd=" .. #streams + 1
+  made.steps, made.argv, made.env, made.streams = steps, argv, environment, streams
+  made.guest, made.jobs = guest.program, guest.jobsFolder(folder)
+  made.hostname, made.mostProcesses = "sandbox", MOST_PROCESSES
+  return made
+end
+
+return plan
