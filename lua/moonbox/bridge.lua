@@ -8,9 +8,11 @@ local bridge = {}
 ---@param from any
 ---@param to any
 local function pump(from, to)
-  for chunk in function()
-    return (from:read())
-  end do
+  for chunk in
+    function()
+      return (from:read())
+    end
+  do
     to:write(chunk)
   end
 end

@@ -17,7 +17,10 @@ Capture.DEFAULT_LIMIT = 32 << 20
 ---@param limit integer
 ---@return moonbox.Capture
 function Capture.new(limit)
-  return setmetatable({ half = (limit + 1) // 2, head = {}, headSize = 0, first = 1, last = 0, tailSize = 0, total = 0 }, Capture)
+  return setmetatable(
+    { half = (limit + 1) // 2, head = {}, headSize = 0, first = 1, last = 0, tailSize = 0, total = 0 },
+    Capture
+  )
 end
 
 ---@param chunk string

@@ -134,7 +134,10 @@ local function clearPlace(to, item)
   if not present then
     return false
   elseif (present.type == "directory") ~= (item.info.type == "directory") and present.type ~= "symlink" then
-    errors.raise("already_exists", ("cannot replace the %s %s with a %s"):format(present.type, item.path, item.info.type))
+    errors.raise(
+      "already_exists",
+      ("cannot replace the %s %s with a %s"):format(present.type, item.path, item.info.type)
+    )
   elseif present.type ~= "directory" then
     to.remove(item.path)
   end
@@ -160,7 +163,12 @@ local function copyTree(from, to, top)
       made[#made + 1] = folder
     end
     for _, info in ipairs(from.list(folder.source)) do
-      add { source = folder.source .. "/" .. info.name, path = folder.path .. "/" .. info.name, info = info, fresh = fresh }
+      add {
+        source = folder.source .. "/" .. info.name,
+        path = folder.path .. "/" .. info.name,
+        info = info,
+        fresh = fresh,
+      }
     end
   end)
   forEach(lists.file, function(file)
@@ -184,9 +192,11 @@ end
 function copy.run(from, source, to, destination)
   local contentsOnly = ("/" .. source):find "/%.?%.?/*$" and not source:find "[^./]/+$" or source == ""
   local sourcePath, path = from.resolve(source), to.resolve(destination)
-  local info = from.stat(sourcePath, true) or error(errors.new("not_found", "there is no file " .. sourcePath))
+  local info = from.stat(sourcePath, true)
+    or error(errors.new("not_found", "there is no file " .. sourcePath))
   local present = to.stat(path, true)
-  local intoFolder = present and present.type == "directory" or destination:find "/$" and info.type ~= "directory"
+  local intoFolder = present and present.type == "directory"
+    or destination:find "/$" and info.type ~= "directory"
   if intoFolder and not contentsOnly then
     path = path .. "/" .. select(2, paths.split(sourcePath))
   elseif intoFolder then

@@ -57,7 +57,10 @@ local fieldRules = {
   name = schema.text,
   description = "string",
   backend = function(value)
-    return type(value) ~= "string" and getmetatable(value) ~= Backend and "moonbox.backend(...) or a provider's name" or nil
+    return type(value) ~= "string"
+        and getmetatable(value) ~= Backend
+        and "moonbox.backend(...) or a provider's name"
+      or nil
   end,
   workspace = schema.text,
   bootstrap = "function",
@@ -80,7 +83,10 @@ local loading
 function definition.backend(provider, backendOptions)
   schema.check(provider, "string|nil", { subject = "the provider of moonbox.backend" })
   schema.check(backendOptions, "table|nil", { subject = "the options of moonbox.backend" })
-  return setmetatable({ provider = provider, options = backendOptions or {}, origin = errors.caller() }, Backend)
+  return setmetatable(
+    { provider = provider, options = backendOptions or {}, origin = errors.caller() },
+    Backend
+  )
 end
 
 ---@param source table
@@ -125,7 +131,8 @@ function Definition:_bind(providerName, written)
   self.options = options.resolve(written, self.providerName)
   self.directory = type(written.directory) == "string" and self:resolvePath(written.directory)
     or paths.home() .. "/sandboxes/" .. self.providerName
-  self.provider = registry.instantiate { name = self.providerName, options = self.options, directory = self.directory }
+  self.provider =
+    registry.instantiate { name = self.providerName, options = self.options, directory = self.directory }
   local rules = copy(options.rules)
   for key, rule in pairs(self.provider.options or {}) do
     rules[key] = rule
@@ -185,7 +192,11 @@ function definition.loadFile(path, unchecked)
   if not ok then
     error(errors.is(result) and result or errors.new("invalid_options", tostring(result)))
   elseif getmetatable(result) ~= Definition then
-    errors.raise("invalid_options", file .. " does not return a definition", "end it with: return moonbox.defineSandbox { ... }")
+    errors.raise(
+      "invalid_options",
+      file .. " does not return a definition",
+      "end it with: return moonbox.defineSandbox { ... }"
+    )
   end
   return result
 end
@@ -266,7 +277,8 @@ end
 ---@field ports? integer[]
 ---@field networkPolicy? moonbox.NetworkPolicy
 
-local createRules = { id = "string", ports = options.rules.ports, networkPolicy = options.rules.networkPolicy }
+local createRules =
+  { id = "string", ports = options.rules.ports, networkPolicy = options.rules.networkPolicy }
 
 ---A new sandbox that lasts until it is destroyed.
 ---@param createOptions? moonbox.CreateOptions
@@ -279,7 +291,10 @@ end
 ---@param createOptions? moonbox.CreateOptions
 ---@return moonbox.Sandbox
 function Definition:createScoped(createOptions)
-  return require("moonbox.scoped").create(self, schema.options(createOptions, createRules, "def:createScoped"))
+  return require("moonbox.scoped").create(
+    self,
+    schema.options(createOptions, createRules, "def:createScoped")
+  )
 end
 
 ---An existing sandbox, by its id or from `sb:captureState()`. Never creates one.

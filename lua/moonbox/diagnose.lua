@@ -69,7 +69,9 @@ local function findLine(path, origin)
     local pattern = type(key) == "string" and "%f[%w_]" .. key:gsub("%p", "%%%0") .. "[\"'%]%s]*=[^=]"
     for step = 0, pattern and #lines - 1 or -1 do
       local number = found + step <= #lines and found + step or #lines - step
-      if (lines[number] .. " "):find(pattern --[[@as string]]) then
+      if
+        (lines[number] .. " "):find(pattern --[[@as string]])
+      then
         found = number
         break
       end

@@ -11,7 +11,9 @@ function identity.checkSession(name)
   if type(name) ~= "string" or #name > 128 or not name:find "^%w[%w._:@-]*$" then
     errors.raise(
       "invalid_options",
-      ("%s is not a session name"):format(type(name) == "string" and ("%q"):format(name:sub(1, 140)) or tostring(name)),
+      ("%s is not a session name"):format(
+        type(name) == "string" and ("%q"):format(name:sub(1, 140)) or tostring(name)
+      ),
       "use up to 128 letters, digits and . _ : @ -, starting with a letter or a digit"
     )
   end
@@ -39,7 +41,8 @@ end
 ---@return string
 function identity.canonical(value)
   if type(value) ~= "table" then
-    return type(value) == "function" and "function" or ("%q"):format(math.type(value) and math.tointeger(value) or value)
+    return type(value) == "function" and "function"
+      or ("%q"):format(math.type(value) and math.tointeger(value) or value)
   end
   local parts = {}
   for key, item in pairs(value) do

@@ -24,7 +24,8 @@ local inventory = {}
 ---@return moonbox.Place[]
 function inventory.places(definition)
   local root, places = paths.home() .. "/sandboxes", {}
-  places[1] = definition and { provider = definition.providerName, directory = definition.directory, definition = definition }
+  places[1] = definition
+    and { provider = definition.providerName, directory = definition.directory, definition = definition }
   for _, name in ipairs(fs.list(root) or {}) do
     if not (definition and definition.directory == root .. "/" .. name) then
       places[#places + 1] = { provider = name, directory = root .. "/" .. name }
@@ -81,7 +82,8 @@ function inventory.describe(place, id)
     state = provider.state and provider.state(id) or "unknown",
     definition = record.definition,
     createdAt = record.createdAt,
-  }, record
+  },
+    record
 end
 
 ---@param place moonbox.Place

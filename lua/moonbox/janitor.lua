@@ -46,7 +46,8 @@ function janitor.hire(definition, id)
   end
   if not hired then
     local input <close>, orders = streams.pipe()
-    local process = child.spawn { argv = { system.executable(), "janitor" }, streams = { input, false, false } }
+    local process =
+      child.spawn { argv = { system.executable(), "janitor" }, streams = { input, false, false } }
     hired = { process = process, orders = orders, count = 0, turn = require("moonbox.tasks").mutex() }
   end
   local key = system.randomHex(16)

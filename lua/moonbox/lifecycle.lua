@@ -105,7 +105,10 @@ local function build(sandbox, lock, ports)
   end)
   sandbox._lock = lock
   if not sandbox:_attach(definition.provider.get) then
-    errors.raise("provider_misconfigured", ("get of the provider %s returned no instance"):format(definition.providerName))
+    errors.raise(
+      "provider_misconfigured",
+      ("get of the provider %s returned no instance"):format(definition.providerName)
+    )
   end
   sandbox:_transport()
   for _, list in ipairs { definition.options.ports or {}, ports or {} } do
@@ -168,7 +171,11 @@ function lifecycle.create(definition, createOptions, onClaimed, throwaway)
     end
   end)
   if createOptions.id and findOrClear(definition, id, record) then
-    errors.raise("already_exists", ("the sandbox %s already exists"):format(id), "def:resume(id) reconnects to it")
+    errors.raise(
+      "already_exists",
+      ("the sandbox %s already exists"):format(id),
+      "def:resume(id) reconnects to it"
+    )
   end
   local sandbox = Sandbox.new(definition, id, record, true)
   sandbox._throwaway = throwaway
@@ -208,7 +215,10 @@ end
 ---@return moonbox.Sandbox
 function lifecycle.resume(definition, id)
   if not definition.provider.find then
-    errors.raise("capability_unsupported", ("the provider %s has no find, which resume needs"):format(definition.providerName))
+    errors.raise(
+      "capability_unsupported",
+      ("the provider %s has no find, which resume needs"):format(definition.providerName)
+    )
   end
   return lifecycle.wake(lifecycle.find(definition, id))
 end

@@ -10,7 +10,10 @@ local function absolutePath(value, path)
 end
 
 rules.volumes = schema.list(
-  schema.requiring({ name = schema.text, mountPath = absolutePath, readOnly = "boolean" }, { "name", "mountPath" })
+  schema.requiring(
+    { name = schema.text, mountPath = absolutePath, readOnly = "boolean" },
+    { "name", "mountPath" }
+  )
 )
 
 rules.mounts = schema.list(schema.requiring({

@@ -60,7 +60,8 @@ options.rules = {
   ttl = ruleFrom("moonbox.duration", "rule"),
   lifecycle = ruleFrom("moonbox.option_rules", "lifecycle"),
   idleTimeoutMs = function(value, path)
-    return value ~= false and milliseconds(value, path) and "a whole number of at least 0, or false for never" or nil
+    return value ~= false and milliseconds(value, path) and "a whole number of at least 0, or false for never"
+      or nil
   end,
   networkPolicy = ruleFrom("moonbox.network.policy", "rule"),
   allowUnenforcedEgress = "boolean",
@@ -114,7 +115,10 @@ local function withPassthrough(envs)
   for position, item in ipairs(options.listVariable "MOONBOX_ENV_PASSTHROUGH") do
     local name, value = item:match "^([^=%s]+)%s*=(.*)$"
     if not name then
-      refuseVariable("MOONBOX_ENV_PASSTHROUGH", ("has an item that is not KEY=value: number %d"):format(position))
+      refuseVariable(
+        "MOONBOX_ENV_PASSTHROUGH",
+        ("has an item that is not KEY=value: number %d"):format(position)
+      )
     end
     merged[name] = value
   end
@@ -129,7 +133,10 @@ local function timeoutVariable()
   local text = paths.variable "MOONBOX_TIMEOUT_MS"
   local ms = text and text:find "^%s*%d+%s*$" and math.tointeger(tonumber(text))
   if text and not (ms and ms > 0) then
-    refuseVariable("MOONBOX_TIMEOUT_MS", ("must be a whole number of milliseconds above 0, not %q"):format(text))
+    refuseVariable(
+      "MOONBOX_TIMEOUT_MS",
+      ("must be a whole number of milliseconds above 0, not %q"):format(text)
+    )
   end
   return ms or nil
 end
@@ -137,7 +144,9 @@ end
 ---@return boolean
 local function consentVariable()
   local text = paths.variable "MOONBOX_ALLOW_UNENFORCED_EGRESS" or "0"
-  local meaning = ({ ["1"] = true, ["true"] = true, ["0"] = false, ["false"] = false })[text:lower():match "%S+"]
+  local meaning = ({ ["1"] = true, ["true"] = true, ["0"] = false, ["false"] = false })[text
+    :lower()
+    :match "%S+"]
   if meaning == nil then
     refuseVariable("MOONBOX_ALLOW_UNENFORCED_EGRESS", ("must be 1 or 0, not %q"):format(text))
   end

@@ -60,7 +60,11 @@ local BUNDLED = "moonbox.providers."
 function registry.normalize(name)
   local normal = type(name) == "string" and name:lower():match "^%s*(%w[%w_-]*)%s*$"
   if not normal then
-    errors.raise("invalid_options", ("%q is not a provider's name"):format(tostring(name)), "use letters, digits, _ and -")
+    errors.raise(
+      "invalid_options",
+      ("%q is not a provider's name"):format(tostring(name)),
+      "use letters, digits, _ and -"
+    )
   end
   return normal --[[@as string]]
 end
@@ -71,7 +75,10 @@ end
 function registry.register(name, factory)
   name = registry.normalize(name)
   if type(factory) ~= "function" then
-    errors.raise("invalid_options", ("registerProvider(%q) needs a function that returns the provider"):format(name))
+    errors.raise(
+      "invalid_options",
+      ("registerProvider(%q) needs a function that returns the provider"):format(name)
+    )
   end
   factories[name], installed[name] = factory, installing
 end
@@ -127,7 +134,11 @@ function registry.loadPlugins()
           factories[known], installed[known] = factory, wasInstalled[known]
         end
         if not ok then
-          pluginFailures[#pluginFailures + 1] = ("the plugin %s/%s failed to load: %s"):format(folder, name, failure)
+          pluginFailures[#pluginFailures + 1] = ("the plugin %s/%s failed to load: %s"):format(
+            folder,
+            name,
+            failure
+          )
         end
       end
     end
@@ -217,12 +228,18 @@ local Context = {
 function registry.instantiate(context)
   local provider = findFactory(context.name)(setmetatable(context, Context))
   if type(provider) ~= "table" then
-    errors.raise("provider_misconfigured", ("the factory of the provider %s returned no table"):format(context.name))
+    errors.raise(
+      "provider_misconfigured",
+      ("the factory of the provider %s returned no table"):format(context.name)
+    )
   end
   for field, expected in pairs(shape) do
     local kind, optional = expected:match "(%a+)(%??)"
     if type(provider[field]) ~= kind and not (optional == "?" and provider[field] == nil) then
-      errors.raise("provider_misconfigured", ("the provider %s needs a %s named %s"):format(context.name, kind, field))
+      errors.raise(
+        "provider_misconfigured",
+        ("the provider %s needs a %s named %s"):format(context.name, kind, field)
+      )
     end
   end
   return provider

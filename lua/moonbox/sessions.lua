@@ -45,7 +45,9 @@ local function announceOlder(definition, name, id)
   for _, other in ipairs(require("moonbox.inventory").idsWhere(definition, identity.belongsTo, key)) do
     if other ~= id then
       require("moonbox.messages").say(
-        ('the session "%s" gets a new sandbox, because its provider, its image or a fixed option has changed'):format(name),
+        ('the session "%s" gets a new sandbox, because its provider, its image or a fixed option has changed'):format(
+          name
+        ),
         "the old one keeps its files: reach it with --id " .. other
       )
     end
@@ -91,7 +93,10 @@ function sessions.resume(definition, idOrState)
     if idOrState.backendName ~= definition.options.backendName then
       errors.raise(
         "not_found",
-        ("the state is from the backend %s, not %s"):format(idOrState.backendName, definition.options.backendName)
+        ("the state is from the backend %s, not %s"):format(
+          idOrState.backendName,
+          definition.options.backendName
+        )
       )
     end
   end

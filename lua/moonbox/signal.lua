@@ -10,7 +10,11 @@ function signal.number(name)
     number = require("moonbox.core.signals").number((name:upper():gsub("^SIG", "")))
   end
   if not number or number < 1 or number > 64 then
-    errors.raise("invalid_options", ("%s is not a signal"):format(name), "give a name such as TERM, or a number")
+    errors.raise(
+      "invalid_options",
+      ("%s is not a signal"):format(name),
+      "give a name such as TERM, or a number"
+    )
   end
   return number --[[@as integer]]
 end

@@ -27,11 +27,14 @@ function source.compile(path, environment)
     errors.raise("invalid_options", path .. " is saved as UTF-16", "save it as UTF-8")
   end
   text = text:sub(start == "\xEF\xBB\xBF" and 4 or 1)
-  local chunk, problem = load(text:sub(1, 1) == "#" and "--" .. text or text, "@" .. path, "t", environment or _G)
+  local chunk, problem =
+    load(text:sub(1, 1) == "#" and "--" .. text or text, "@" .. path, "t", environment or _G)
   if not chunk then
     -- Lua shortens a long file name in its messages.
     local line, cause = tostring(problem):match ":(%d+): (.*)"
-    error(errors.new("invalid_options", line and ("%s:%s: %s"):format(path, line, cause) or tostring(problem)))
+    error(
+      errors.new("invalid_options", line and ("%s:%s: %s"):format(path, line, cause) or tostring(problem))
+    )
   end
   return chunk
 end

@@ -17,8 +17,14 @@ local store = {}
 
 local RECORD, MARKER = "sandbox.json", "unfinished"
 
-local fieldTypes =
-  { session = "string", scope = "string", definition = "string", createdAt = "number", ports = "table", network = "table" }
+local fieldTypes = {
+  session = "string",
+  scope = "string",
+  definition = "string",
+  createdAt = "number",
+  ports = "table",
+  network = "table",
+}
 
 ---@param folder string
 ---@return string
@@ -37,7 +43,11 @@ function store.read(folder)
   local record = state.read(path, repairHint(folder))
   for key, value in pairs(record or {}) do
     if fieldTypes[key] and type(value) ~= fieldTypes[key] then
-      errors.raise("io_failed", ("the state file %s is damaged: %s is no %s"):format(path, key, fieldTypes[key]), repairHint(folder))
+      errors.raise(
+        "io_failed",
+        ("the state file %s is damaged: %s is no %s"):format(path, key, fieldTypes[key]),
+        repairHint(folder)
+      )
     end
   end
   return record

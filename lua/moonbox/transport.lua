@@ -30,11 +30,14 @@ function transport.greet(socket)
     return link
   end
   link:close()
-  error(not ok and version or errors.new(
-    "unavailable",
-    ("the sandbox's guest speaks protocol %d, and this moonbox speaks %d"):format(version, links.version),
-    "`moonbox stop` ends it and keeps its files"
-  ))
+  error(
+    not ok and version
+      or errors.new(
+        "unavailable",
+        ("the sandbox's guest speaks protocol %d, and this moonbox speaks %d"):format(version, links.version),
+        "`moonbox stop` ends it and keeps its files"
+      )
+  )
 end
 
 ---@param sandbox moonbox.Sandbox
@@ -95,7 +98,8 @@ local guestCodes = {
 function transport.receive(channel, stdout, stderr)
   local kind, value, stream = channel:receive(stdout, stderr)
   if kind == "fail" then
-    local failure = errors.new(guestCodes[value.code] and value.code or "io_failed", value.message or "the request failed")
+    local failure =
+      errors.new(guestCodes[value.code] and value.code or "io_failed", value.message or "the request failed")
     failure.reason = value.reason
     error(failure)
   end

@@ -39,7 +39,9 @@ function trust.guard(definitionFile, decide)
       local failure = errors.new(
         "authentication",
         path .. (changed and " has changed since it was trusted" or " is not trusted"),
-        ("a definition runs on the host as you: read it, then run `moonbox trust%s`, or name it with -f"):format(others)
+        ("a definition runs on the host as you: read it, then run `moonbox trust%s`, or name it with -f"):format(
+          others
+        )
       )
       error(failure)
     end

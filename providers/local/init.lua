@@ -9,8 +9,17 @@ local SIGKILL = 9
 
 ---A variable whose name has one of these as a word is taken for a credential.
 local credentialWords = {
-  KEY = true, APIKEY = true, TOKEN = true, SECRET = true, SECRETS = true, PASSWORD = true,
-  PASSWD = true, PASSPHRASE = true, CREDENTIAL = true, CREDENTIALS = true, PGPASSWORD = true,
+  KEY = true,
+  APIKEY = true,
+  TOKEN = true,
+  SECRET = true,
+  SECRETS = true,
+  PASSWORD = true,
+  PASSWD = true,
+  PASSPHRASE = true,
+  CREDENTIAL = true,
+  CREDENTIALS = true,
+  PGPASSWORD = true,
 }
 
 ---@param name string

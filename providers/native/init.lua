@@ -52,7 +52,10 @@ require("moonbox.registry").register("native", function(context)
     options = { image = require("moonbox.schema").oneOf { "host" } },
     checkPolicy = function(policy)
       if policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy) then
-        errors.raise("capability_unsupported", 'the provider native enforces only the network policy "deny-all"')
+        errors.raise(
+          "capability_unsupported",
+          'the provider native enforces only the network policy "deny-all"'
+        )
       end
     end,
     destroy = function(id)

@@ -38,22 +38,32 @@ function obstacles.identify(message, host)
     return "user namespaces are turned off (user.max_user_namespaces is 0)",
       "turn them on with `sudo sysctl user.max_user_namespaces=65536`"
   elseif makingNamespaces and message:find "No space left" then
-    return "the limit on namespaces is reached", "stop some sandboxes, or raise the user.max_*_namespaces settings of sysctl"
+    return "the limit on namespaces is reached",
+      "stop some sandboxes, or raise the user.max_*_namespaces settings of sysctl"
   elseif makingNamespaces and not host.isRoot and setting "kernel.unprivileged_userns_clone" == 0 then
     return "user namespaces are kept for root (kernel.unprivileged_userns_clone is 0)",
       "allow them with `sudo sysctl kernel.unprivileged_userns_clone=1`"
-  elseif refused and not host.isRoot and not inContainer and setting "kernel.apparmor_restrict_unprivileged_userns" == 1 then
+  elseif
+    refused
+    and not host.isRoot
+    and not inContainer
+    and setting "kernel.apparmor_restrict_unprivileged_userns" == 1
+  then
     return "AppArmor restricts user namespaces", apparmorFix(host.program)
   elseif refused and makingNamespaces and (host.read "/proc/self/status" or ""):find "\nSeccomp:%s*2" then
     return "a seccomp filter forbids new namespaces, as Docker's default one does", elsewhere
   elseif refused and message:find "cannot set up /proc:" then
     return "parts of /proc are masked, as in a Docker container, so the kernel gives no new one", elsewhere
   elseif refused and host.isRoot and message:find "cannot map ids" then
-    return "this root lacks the ids from 1879048192 on, as in a rootless container", "run moonbox as a user other than root"
+    return "this root lacks the ids from 1879048192 on, as in a rootless container",
+      "run moonbox as a user other than root"
   elseif refused and inContainer then
     return "this container forbids it", elsewhere
-  elseif message:find "Function not implemented" or (makingNamespaces and message:find "Invalid argument") then
-    return "the kernel lacks a feature", "the provider native needs Linux 5.15 or later, with user namespaces and seccomp"
+  elseif
+    message:find "Function not implemented" or (makingNamespaces and message:find "Invalid argument")
+  then
+    return "the kernel lacks a feature",
+      "the provider native needs Linux 5.15 or later, with user namespaces and seccomp"
   end
 end
 
@@ -71,7 +81,11 @@ function obstacles.explain(failure)
     isRoot = system.ids() == 0,
     program = system.executable(),
   })
-  return errors.new("unavailable", cause and ("%s (%s)"):format(cause, failure.message) or failure.message, fix)
+  return errors.new(
+    "unavailable",
+    cause and ("%s (%s)"):format(cause, failure.message) or failure.message,
+    fix
+  )
 end
 
 return obstacles

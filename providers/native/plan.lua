@@ -66,7 +66,11 @@ local environment = {
 local function checkOwner(folder)
   local owner = (fs.stat(folder, true) or {}).uid
   if owner and owner ~= require("moonbox.core.system").ids() then
-    errors.raise("authentication", ("%s belongs to the user with id %d"):format(folder, owner), "run moonbox as that user, or set MOONBOX_HOME")
+    errors.raise(
+      "authentication",
+      ("%s belongs to the user with id %d"):format(folder, owner),
+      "run moonbox as that user, or set MOONBOX_HOME"
+    )
   end
 end
 

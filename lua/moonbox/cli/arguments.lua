@@ -11,7 +11,8 @@ local arguments = {}
 ---@field help string
 
 ---@type moonbox.CliOption
-arguments.file = { long = "file", short = "f", value = "FILE", help = "the definition (default: ./sandbox.lua, if trusted)" }
+arguments.file =
+  { long = "file", short = "f", value = "FILE", help = "the definition (default: ./sandbox.lua, if trusted)" }
 ---@type moonbox.CliOption
 arguments.provider = { long = "provider", value = "NAME", help = "use this provider instead" }
 ---@type moonbox.CliOption
@@ -56,9 +57,15 @@ local function find(known, form, name, verbName)
     end
     names[index] = option.long
   end
-  local guess = form == "long" and ("; did you mean --%s?"):format(require("moonbox.diagnose").nearest(name, names))
+  local guess = form == "long"
+    and ("; did you mean --%s?"):format(require("moonbox.diagnose").nearest(name, names))
   local written = (form == "long" and "--" or "-") .. name
-  error(arguments.misuse(("%s has no option %s%s"):format(verbName, written, guess or ""), ("see `moonbox %s --help`"):format(verbName)))
+  error(
+    arguments.misuse(
+      ("%s has no option %s%s"):format(verbName, written, guess or ""),
+      ("see `moonbox %s --help`"):format(verbName)
+    )
+  )
 end
 
 ---@param argv string[] Starts with the verb.
@@ -110,8 +117,12 @@ function arguments.parse(argv, verb)
   end
 
   if not options.help and (#rest < (verb.least or 0) or #rest > (verb.most or verb.least or 0)) then
-    local problem = #rest < (verb.least or 0) and "needs more arguments" or ("does not take %q"):format(rest[#rest])
-    arguments.misuse(argv[1] .. " " .. problem, ("usage: moonbox %s [OPTION]... %s"):format(argv[1], verb.usage or ""))
+    local problem = #rest < (verb.least or 0) and "needs more arguments"
+      or ("does not take %q"):format(rest[#rest])
+    arguments.misuse(
+      argv[1] .. " " .. problem,
+      ("usage: moonbox %s [OPTION]... %s"):format(argv[1], verb.usage or "")
+    )
   end
   return options, rest
 end

@@ -12,7 +12,12 @@ function command.options(own)
     { long = "workdir", short = "w", value = "DIR", help = "start in this folder of the sandbox" },
     { long = "user", short = "u", value = "NAME", help = "run as this user, such as root" },
     { long = "allow", value = "HOST", repeats = true, help = "let the sandbox reach a host" },
-    { long = "mount", value = "SRC:DST[:MODE]", repeats = true, help = "mount a folder of the host: ro, rw or overlay" },
+    {
+      long = "mount",
+      value = "SRC:DST[:MODE]",
+      repeats = true,
+      help = "mount a folder of the host: ro, rw or overlay",
+    },
     { long = "workspace", value = "DIR", help = "copy a folder of the host into a new sandbox" },
     { long = "image", value = "IMAGE", help = "the image of a new sandbox" },
   }
@@ -31,7 +36,10 @@ function command.fromOptions(options, onTerminal)
   for _, text in ipairs(options.env or {}) do
     local name, value = text:match "^([^=]+)=(.*)$"
     if not name then
-      arguments.misuse(("-e %s is not K=V"):format(text), ('to pass on a variable of the host, write -e %s="$%s"'):format(text, text))
+      arguments.misuse(
+        ("-e %s is not K=V"):format(text),
+        ('to pass on a variable of the host, write -e %s="$%s"'):format(text, text)
+      )
     end
     made.env[name] = value
   end

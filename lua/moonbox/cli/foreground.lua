@@ -44,7 +44,10 @@ end
 function foreground.startFailure(failure, sandbox, program)
   if errors.is(failure, "exec_failed") then
     failure.status = failure.reason == "ENOENT" and STATUS_NOT_FOUND or STATUS_CANNOT_START
-    failure.hint = failure.reason == "ENOENT" and program and require("moonbox.cli.missing").hint(sandbox, program) or nil
+    failure.hint = failure.reason == "ENOENT"
+        and program
+        and require("moonbox.cli.missing").hint(sandbox, program)
+      or nil
   elseif errors.is(failure) and failure.message:find "^cannot enter the working directory" then
     failure.status = STATUS_CANNOT_START
   end
@@ -106,9 +109,10 @@ local function attend(sandbox, options)
       end
       signals.ignore(SIGTTIN)
       function interrupts.handler(signal)
-        return signal ~= interrupts.SIGPIPE and tasks.spawn(function()
-          forward(sandbox, job, signal)
-        end)
+        return signal ~= interrupts.SIGPIPE
+          and tasks.spawn(function()
+            forward(sandbox, job, signal)
+          end)
       end
       if options.pty then
         require("moonbox.core.terminal").setRaw(true)

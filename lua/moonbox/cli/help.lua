@@ -21,7 +21,11 @@ end
 ---@param verb moonbox.Verb
 function help.ofVerb(name, verb)
   io.write((("usage: moonbox %s [OPTION]... %s"):format(name, verb.usage or ""):gsub(" $", "")), "\n\n")
-  io.write((verb.summary or ""):gsub("^%l", string.upper) .. ".\n", verb.details and verb.details .. "\n" or "", "\n")
+  io.write(
+    (verb.summary or ""):gsub("^%l", string.upper) .. ".\n",
+    verb.details and verb.details .. "\n" or "",
+    "\n"
+  )
   local rows = {}
   for index, option in ipairs(arguments.optionsOf(verb)) do
     local forms = (option.short and "-" .. option.short .. ", " or "    ") .. "--" .. option.long
@@ -61,7 +65,10 @@ function help.withoutVerb(argv)
     arguments.misuse(("the verb comes first, before %s"):format(word), "`moonbox --help` lists the verbs")
   else
     local nearest = require("moonbox.diagnose").nearest(word, names)
-    arguments.misuse(('there is no verb "%s"; did you mean "%s"?'):format(word, nearest), "`moonbox --help` lists the verbs")
+    arguments.misuse(
+      ('there is no verb "%s"; did you mean "%s"?'):format(word, nearest),
+      "`moonbox --help` lists the verbs"
+    )
   end
 end
 

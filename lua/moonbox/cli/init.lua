@@ -31,8 +31,16 @@ local function searchExtension(module)
   if not name then
     return nil
   end
-  local open, problem = package.loadlib(require("moonbox.paths").installed(name .. ".so"), "moonbox_extension_open")
-  return open or error(errors.new("unavailable", ("cannot load moonbox's %s part: %s"):format(name, problem), "install moonbox again"))
+  local open, problem =
+    package.loadlib(require("moonbox.paths").installed(name .. ".so"), "moonbox_extension_open")
+  return open
+    or error(
+      errors.new(
+        "unavailable",
+        ("cannot load moonbox's %s part: %s"):format(name, problem),
+        "install moonbox again"
+      )
+    )
 end
 
 ---@param name? string

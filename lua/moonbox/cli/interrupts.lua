@@ -31,7 +31,12 @@ end
 
 function interrupts.start()
   main = core.current()
-  local stopping = { [interrupts.SIGHUP] = true, [interrupts.SIGINT] = true, [interrupts.SIGTERM] = true, [interrupts.SIGPIPE] = true }
+  local stopping = {
+    [interrupts.SIGHUP] = true,
+    [interrupts.SIGINT] = true,
+    [interrupts.SIGTERM] = true,
+    [interrupts.SIGPIPE] = true,
+  }
   for signal in pairs(stopping) do
     signals.catch(signal, true)
   end

@@ -32,7 +32,11 @@ function missing.hint(sandbox, program)
   local folder = paths.split(paths.normalize(path))
   -- A toolchain needs what lies beside its programs, but a whole home must never be suggested.
   local toolchain = folder:match "^(/.+)/bin$" or folder:match "^(/.+)/shims$"
-  local mounted = toolchain and toolchain ~= paths.variable "HOME" and not toolchain:find "/%.local$" and toolchain or folder
+  local mounted = toolchain
+      and toolchain ~= paths.variable "HOME"
+      and not toolchain:find "/%.local$"
+      and toolchain
+    or folder
   return ("the host has %s, which the sandbox does not see; mount it with --mount %s and run it by that path"):format(
     path,
     shell.quote(mounted .. ":" .. mounted)

@@ -23,7 +23,9 @@ local function askUser(path, changed)
     return false
   end
   local question = "%s %s. It runs on the host as you. Trust it? [y/N] "
-  io.stderr:write(require("moonbox.messages").printable(question:format(path, changed and "has changed" or "is new")))
+  io.stderr:write(
+    require("moonbox.messages").printable(question:format(path, changed and "has changed" or "is new"))
+  )
   local stdin <close> = require("moonbox.core.stream").standard(0)
   local answer = (stdin:read() or ""):lower():match "%S*"
   return answer == "y" or answer == "yes"
@@ -49,7 +51,9 @@ function target.definitionForListing(options)
   if not ok and options.file then
     error(result, 0)
   elseif not ok then
-    require("moonbox.messages").say("./sandbox.lua is left out: " .. (errors.is(result) and result.message or tostring(result)))
+    require("moonbox.messages").say(
+      "./sandbox.lua is left out: " .. (errors.is(result) and result.message or tostring(result))
+    )
   end
   local definition = ok and result or options.provider and definitions.bare(options.provider) or nil
   return definition and definition:_with { provider = options.provider }
@@ -66,7 +70,8 @@ local function flagsOf(options)
       misuse(("--mount %s is not SRC:DST or SRC:DST:MODE"):format(text))
     end
     flags.mounts = flags.mounts or {}
-    flags.mounts[index] = { source = paths.resolve(source), mountPoint = mountPoint, mode = mode ~= "" and mode or nil }
+    flags.mounts[index] =
+      { source = paths.resolve(source), mountPoint = mountPoint, mode = mode ~= "" and mode or nil }
   end
   return flags
 end
@@ -96,7 +101,9 @@ local function definitionForId(options)
   local given = target.definitionFile(options)
   for _, place in ipairs(inventory.places(given)) do
     local folder = place.directory .. "/" .. options.id
-    local ours = paths.isInside(folder, paths.home()) and fs.stat(folder) or store.isWhole(folder) or store.isUnfinished(folder)
+    local ours = paths.isInside(folder, paths.home()) and fs.stat(folder)
+      or store.isWhole(folder)
+      or store.isUnfinished(folder)
     if ours and (options.provider or place.provider) == place.provider then
       local readable, record = pcall(store.read, folder)
       if given and (options.file or (readable and record or {}).scope == given.scope) then
@@ -105,7 +112,10 @@ local function definitionForId(options)
           return own
         end
       end
-      return definitions.bare(place.provider, { directory = place.definition and given and given.written.directory and place.directory })
+      return definitions.bare(
+        place.provider,
+        { directory = place.definition and given and given.written.directory and place.directory }
+      )
     end
   end
   return (given or definitions.bare(options.provider)):_with { provider = options.provider }

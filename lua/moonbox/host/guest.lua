@@ -60,7 +60,10 @@ local function start(spec, launch)
       end,
       explain = function()
         local said = report:read()
-        return errors.new("unavailable", "cannot start the sandbox: " .. (said or "its first process was killed"):gsub("%s+$", ""))
+        return errors.new(
+          "unavailable",
+          "cannot start the sandbox: " .. (said or "its first process was killed"):gsub("%s+$", "")
+        )
       end,
     }
 end
@@ -151,7 +154,14 @@ end
 ---@param instance fun(spec: moonbox.SandboxSpec): moonbox.Instance
 ---@return moonbox.Provider
 function guest.provider(context, provider, prepare, instance)
-  for _, name in ipairs { "streamingExec", "backgroundProcesses", "terminals", "journaledExec", "rawProviderHandle", "endsWithCaller" } do
+  for _, name in ipairs {
+    "streamingExec",
+    "backgroundProcesses",
+    "terminals",
+    "journaledExec",
+    "rawProviderHandle",
+    "endsWithCaller",
+  } do
     provider.capabilities[name] = true
   end
 

@@ -69,7 +69,10 @@ local function start(options)
     env = environment(options),
     streams = { childIn, childOut, childErr },
   }
-  return setmetatable({ child = started, pid = started:pid(), stdin = stdin, stdout = stdout, stderr = stderr }, HostProcess)
+  return setmetatable(
+    { child = started, pid = started:pid(), stdin = stdin, stdout = stdout, stderr = stderr },
+    HostProcess
+  )
 end
 
 local spawnRules = rules {}
@@ -118,7 +121,12 @@ end
 ---@field onOutput? fun(chunk: string, stream: "stdout"|"stderr")
 ---@field maxOutputBytes? integer
 
-local runRules = rules { stdin = "string", timeoutMs = schema.positive, onOutput = "function", maxOutputBytes = schema.positive }
+local runRules = rules {
+  stdin = "string",
+  timeoutMs = schema.positive,
+  onOutput = "function",
+  maxOutputBytes = schema.positive,
+}
 
 ---@param running moonbox.HostProcess
 ---@param options moonbox.HostRunOptions

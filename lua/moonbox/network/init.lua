@@ -57,7 +57,9 @@ function network.check(definition, record)
     return
   elseif require("moonbox.network.policy").hasRules(policy) then
     errors.unsupported(definition.providerName, "edgeEgressEnforcement", "a rule that changes requests")
-  elseif not (definition.options.allowUnenforcedEgress or (not definition.file and record and record.consent)) then
+  elseif
+    not (definition.options.allowUnenforcedEgress or (not definition.file and record and record.consent))
+  then
     errors.raise(
       "provider_misconfigured",
       ("the provider %s cannot enforce the network policy (%s): it lacks edgeEgressEnforcement"):format(
@@ -91,7 +93,10 @@ local function apply(sandbox, record)
   if sandbox.capabilities.edgeEgressEnforcement then
     local set = sandbox._instance.setNetworkPolicy
     if not set then
-      errors.raise("capability_unsupported", ("the provider %s has no setNetworkPolicy"):format(definition.providerName))
+      errors.raise(
+        "capability_unsupported",
+        ("the provider %s has no setNetworkPolicy"):format(definition.providerName)
+      )
     end
     set(network.inForce(definition, record))
   end

@@ -39,7 +39,12 @@ function Sandbox:exposePort(port)
   port = math.tointeger(port) --[[@as integer]]
   self:_require("previewUrls", "exposing a port")
   local expose = self._instance.exposePort
-    or error(errors.new("provider_misconfigured", ("the provider %s has previewUrls but no exposePort"):format(self._definition.providerName)))
+    or error(
+      errors.new(
+        "provider_misconfigured",
+        ("the provider %s has previewUrls but no exposePort"):format(self._definition.providerName)
+      )
+    )
   local endpoint = expose(port)
   if not contains(self:ports(), port) then
     self:_updateRecord(function(record)

@@ -56,7 +56,8 @@ local spawnRules = jobs.rules { stdin = "boolean" }
 ---@param options moonbox.SpawnOptions|string
 ---@return moonbox.Process
 function Sandbox:spawn(options)
-  options = type(options) == "string" and { command = options } or schema.options(options, spawnRules, "sb:spawn")
+  options = type(options) == "string" and { command = options }
+    or schema.options(options, spawnRules, "sb:spawn")
   self:_require("backgroundProcesses", "a background process")
   local request = jobs.request(self, options)
   request.stdin = options.stdin
@@ -64,7 +65,8 @@ function Sandbox:spawn(options)
   return require("moonbox.sandbox.process").new(self, started, channel)
 end
 
-local processRules = { stdoutOffset = schema.integer(0), stderrOffset = schema.integer(0), follow = "boolean" }
+local processRules =
+  { stdoutOffset = schema.integer(0), stderrOffset = schema.integer(0), follow = "boolean" }
 
 ---A process that any caller started. Its output is read from the journal, from the given offsets.
 ---@param id string|integer
@@ -77,7 +79,12 @@ function Sandbox:process(id, options)
   if not job then
     errors.raise("not_found", ("the sandbox has no process %s"):format(id), "`moonbox ps` lists them")
   end
-  return require("moonbox.sandbox.process").new(self, transport.call(self, "jobs", { job = job }), nil, options)
+  return require("moonbox.sandbox.process").new(
+    self,
+    transport.call(self, "jobs", { job = job }),
+    nil,
+    options
+  )
 end
 
 ---@class moonbox.ProcessInfo: moonbox.ExitStatus
@@ -103,7 +110,8 @@ function Sandbox:processes()
   return list
 end
 
-local checkoutRules = { branch = schema.text, targetDir = schema.text, depth = schema.positive, timeoutMs = schema.positive }
+local checkoutRules =
+  { branch = schema.text, targetDir = schema.text, depth = schema.positive, timeoutMs = schema.positive }
 
 ---Clones a repository with the sandbox's own git, and so under its network policy.
 ---@param url string

@@ -170,7 +170,8 @@ end
 
 local openRules = { user = schema.text, mode = modeRule, offset = schema.integer(0) }
 local writeRules = { user = schema.text, mode = modeRule }
-local readRules = { user = schema.text, maxBytes = schema.integer(0), startLine = schema.positive, endLine = schema.positive }
+local readRules =
+  { user = schema.text, maxBytes = schema.integer(0), startLine = schema.positive, endLine = schema.positive }
 
 ---A stream on a file, for files too large to hold. It can be a `<close>` variable.
 ---@param path string
@@ -195,13 +196,18 @@ end
 function Sandbox:writeFile(path, bytes, options)
   options = schema.options(options, writeRules, "sb:writeFile")
   schema.check(bytes, "string", { subject = "the contents for sb:writeFile" })
-  local writer <close> = contents.writer(self, files.request(self, path, options, { mode = modeBits(options.mode) }))
+  local writer <close> =
+    contents.writer(self, files.request(self, path, options, { mode = modeBits(options.mode) }))
   writer:write(bytes)
 end
 
 ---@param path string
 local function refuseLarge(path)
-  errors.raise("io_failed", path .. " is over 1 GiB, the most that readFile holds in memory", "stream it with sb:openFile")
+  errors.raise(
+    "io_failed",
+    path .. " is over 1 GiB, the most that readFile holds in memory",
+    "stream it with sb:openFile"
+  )
 end
 
 ---@param path string

@@ -4,14 +4,18 @@ local errors = require "moonbox.errors"
 ---@class moonbox.Sandbox
 local Sandbox = require "moonbox.sandbox"
 
-local capabilities = { pause = "pause", snapshot = "snapshots", restore = "snapshots", fork = "snapshots", diff = "snapshots" }
+local capabilities =
+  { pause = "pause", snapshot = "snapshots", restore = "snapshots", fork = "snapshots", diff = "snapshots" }
 
 for name, capability in pairs(capabilities) do
   ---@param self moonbox.Sandbox
   Sandbox[name] = function(self, ...)
     self:_require(capability, name)
     local operation = self._instance[name]
-      or errors.raise("capability_unsupported", ("the provider %s has no %s"):format(self._definition.providerName, name))
+      or errors.raise(
+        "capability_unsupported",
+        ("the provider %s has no %s"):format(self._definition.providerName, name)
+      )
     return operation(...)
   end
 end

@@ -65,7 +65,11 @@ end
 ---@param options? { user?: string }
 ---@return moonbox.FileInfo[]
 function Sandbox:listDir(path, options)
-  local entries = transport.collect(self, "list", files.request(self, path or ".", schema.options(options, userRules, "sb:listDir")))
+  local entries = transport.collect(
+    self,
+    "list",
+    files.request(self, path or ".", schema.options(options, userRules, "sb:listDir"))
+  )
   local byName, names = {}, {}
   for index, entry in ipairs(entries) do
     -- Callers join these names to paths of the host.
@@ -85,7 +89,11 @@ end
 ---@param path string
 ---@param options? { user?: string }
 function Sandbox:makeDir(path, options)
-  transport.call(self, "makeDirectory", files.request(self, path, schema.options(options, userRules, "sb:makeDir")))
+  transport.call(
+    self,
+    "makeDirectory",
+    files.request(self, path, schema.options(options, userRules, "sb:makeDir"))
+  )
 end
 
 ---Makes the parents of `to`, and replaces a file that is there.

@@ -13,7 +13,8 @@ local useRules = { networkPolicy = options.rules.networkPolicy, ports = options.
 local function newContext(sandbox)
   local context = { session = { id = sandbox.session or sandbox.id } }
   function context.use(first, second)
-    local wanted = schema.options(first == context and second or first ~= context and first or nil, useRules, "ctx.use")
+    local wanted =
+      schema.options(first == context and second or first ~= context and first or nil, useRules, "ctx.use")
     if wanted.networkPolicy then
       require("moonbox.network").set(sandbox, wanted.networkPolicy, "ctx.use")
     end

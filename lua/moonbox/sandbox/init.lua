@@ -81,7 +81,9 @@ function Sandbox:_attach(lookup)
   if not instance then
     return false
   end
-  for _, name in ipairs(type(instance) == "table" and instance.connect and {} or { "exec", "readFile", "writeFile" }) do
+  for _, name in
+    ipairs(type(instance) == "table" and instance.connect and {} or { "exec", "readFile", "writeFile" })
+  do
     if type(instance) ~= "table" or type(instance[name]) ~= "function" then
       errors.raise(
         "provider_misconfigured",
@@ -194,7 +196,10 @@ function Sandbox:stop()
   if self._destroyed then
     return
   elseif not self._instance.stop then
-    errors.raise("capability_unsupported", ("the provider %s has no stop"):format(self._definition.providerName))
+    errors.raise(
+      "capability_unsupported",
+      ("the provider %s has no stop"):format(self._definition.providerName)
+    )
   end
   self._instance.stop()
   self:shutdown()
@@ -205,7 +210,11 @@ function Sandbox:destroy()
   if self._destroyed then
     return
   elseif self._isNew then
-    errors.raise("invalid_options", "a sandbox cannot be destroyed by its own onSession", "raise an error there instead")
+    errors.raise(
+      "invalid_options",
+      "a sandbox cannot be destroyed by its own onSession",
+      "raise an error there instead"
+    )
   end
   if self._lock or store.isWhole(self._folder) then
     self:_runHook "onDestroy"

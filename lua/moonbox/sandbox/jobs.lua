@@ -88,7 +88,8 @@ function jobs.request(sandbox, options)
   return {
     command = options.command,
     argv = options.argv,
-    directory = options.workingDirectory and sandbox:resolvePath(options.workingDirectory) or sandbox.workingDirectory,
+    directory = options.workingDirectory and sandbox:resolvePath(options.workingDirectory)
+      or sandbox.workingDirectory,
     env = environment(sandbox, options),
     exactEnv = options.inheritEnv == false or nil,
     user = jobs.user(sandbox, options.user),
@@ -141,7 +142,11 @@ function jobs.attend(sandbox, request, attendant)
   local channel <close> = link:open("spawn", request)
   local job
   local _ <close> = tasks.defer(function(failure)
-    if failure and (job or errors.is(failure, "cancelled") or errors.is(failure, "timeout")) and link:isOpen() then
+    if
+      failure
+      and (job or errors.is(failure, "cancelled") or errors.is(failure, "timeout"))
+      and link:isOpen()
+    then
       pcall(tasks.within, 5000, "while the command is killed", function()
         job = job or transport.expect(channel, "item").job
         transport.call(sandbox, "terminate", { job = job, graceMs = jobs.KILL_GRACE_MS })

@@ -149,7 +149,8 @@ function Process:awaitExit(caller)
       self:detach() -- nobody reads, so holding the process back would wait for ever
     end
   end
-  self.status = self.status or jobs.status(transport.call(self.sandbox, "attach", { job = self.job, follow = true }))
+  self.status = self.status
+    or jobs.status(transport.call(self.sandbox, "attach", { job = self.job, follow = true }))
   return self.status
 end
 
@@ -200,7 +201,11 @@ function Process:kill(signal)
   if number and number ~= 9 then
     transport.call(self.sandbox, "signal", { job = self.job, signal = number })
   else
-    transport.call(self.sandbox, "terminate", { job = self.job, graceMs = number and 0 or jobs.KILL_GRACE_MS })
+    transport.call(
+      self.sandbox,
+      "terminate",
+      { job = self.job, graceMs = number and 0 or jobs.KILL_GRACE_MS }
+    )
   end
 end
 

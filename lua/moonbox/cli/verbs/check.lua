@@ -7,6 +7,11 @@ return {
   main = function(options)
     local definition = require("moonbox.cli.target").definition(options)
     definition:check()
-    print(("%s is valid for the provider %s"):format(definition.file or "the default definition", definition.providerName))
+    print(
+      ("%s is valid for the provider %s"):format(
+        definition.file or "the default definition",
+        definition.providerName
+      )
+    )
   end,
 }

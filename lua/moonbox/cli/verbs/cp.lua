@@ -5,17 +5,23 @@ return {
   details = "A path in the sandbox starts with a colon, as in `cp notes.txt :docs/`. As with cp -R, a copy\n"
     .. "goes inside DST where that is a folder, and `SRC/.` copies a folder's contents. Links are\ncopied as links.",
   sandbox = true,
-  options = { { long = "user", short = "u", value = "NAME", help = "read or write in the sandbox as this user" } },
+  options = {
+    { long = "user", short = "u", value = "NAME", help = "read or write in the sandbox as this user" },
+  },
   least = 2,
   main = function(options, arguments)
     local from, to = arguments[1]:match "^:(.*)", arguments[2]:match "^:(.*)"
     if (from == nil) == (to == nil) then
-      require("moonbox.cli.arguments").misuse("exactly one of the paths must start with a colon", "for example: moonbox cp -s demo notes.txt :notes.txt")
+      require("moonbox.cli.arguments").misuse(
+        "exactly one of the paths must start with a colon",
+        "for example: moonbox cp -s demo notes.txt :notes.txt"
+      )
     end
     local target, copy = require "moonbox.cli.target", require "moonbox.copy"
     local sandbox <close> = (to and target.open or target.existing)(options)
     local inside, host = copy.inSandbox(sandbox, options.user), copy.onHost()
-    local skipped = copy.run(to and host or inside, from or arguments[1], to and inside or host, to or arguments[2])
+    local skipped =
+      copy.run(to and host or inside, from or arguments[1], to and inside or host, to or arguments[2])
     for _, path in ipairs(skipped) do
       require("moonbox.messages").say(path .. " is not copied: it is no file, folder or link")
     end

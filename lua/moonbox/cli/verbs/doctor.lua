@@ -36,7 +36,8 @@ local function checkProvider(name)
   local remarks = { provider.doctor and provider.doctor() or nil }
   if provider.capabilities.endsWithCaller then
     local began = require("moonbox.core.task").now()
-    local sandbox <close> = require("moonbox.scoped").create(definitions.bare(name, { allowUnenforcedEgress = true }), {}, true)
+    local sandbox <close> =
+      require("moonbox.scoped").create(definitions.bare(name, { allowUnenforcedEgress = true }), {}, true)
     local result = sandbox:run { command = "echo ok", timeoutMs = 10000 }
     if result.stdout ~= "ok\n" then
       errors.raise("exec_failed", "a trial command failed: " .. result.stderr)
@@ -56,7 +57,8 @@ local function examine(options)
       error(result)
     end
     local failure = errors.is(result) and result or { message = tostring(result) }
-    findings[#findings + 1] = { check = name, ok = ok, required = required, message = failure.message, hint = failure.hint }
+    findings[#findings + 1] =
+      { check = name, ok = ok, required = required, message = failure.message, hint = failure.hint }
   end
   check("state", true, checkState)
   check("guest", true, checkGuest)
@@ -88,7 +90,9 @@ return {
       if not options.json then
         local verdict = finding.ok and "ok  " or finding.required and "FAIL" or "no  "
         local text = ("%s  %s: %s"):format(verdict, finding.check, finding.message)
-        print(require("moonbox.messages").printable(text .. (finding.hint and "\n      " .. finding.hint or "")))
+        print(
+          require("moonbox.messages").printable(text .. (finding.hint and "\n      " .. finding.hint or ""))
+        )
       end
     end
     if options.json then

@@ -5,7 +5,8 @@ return {
   summary = "remove what killed callers left half made, and print its ids",
   options = { arguments.file, arguments.json },
   main = function(options)
-    local fs, inventory, store = require "moonbox.core.fs", require "moonbox.inventory", require "moonbox.store"
+    local fs, inventory, store =
+      require "moonbox.core.fs", require "moonbox.inventory", require "moonbox.store"
     local removed = {}
     for _, place in ipairs(inventory.places(require("moonbox.cli.target").definitionForListing(options))) do
       for _, id in ipairs(fs.list(place.directory) or {}) do

@@ -12,7 +12,9 @@ return {
     local sinks = { stdout = streams.standard(1), stderr = streams.standard(2) }
     for chunk, name, missing in process.read, process do
       if missing then
-        require("moonbox.messages").say(("[... %d bytes of %s dropped from the journal ...]"):format(missing, name))
+        require("moonbox.messages").say(
+          ("[... %d bytes of %s dropped from the journal ...]"):format(missing, name)
+        )
       else
         sinks[name]:write(chunk)
       end

@@ -17,8 +17,19 @@ return {
     for _, listing in ipairs(options.json and listings or {}) do
       listing.session = listing.session or json.null
     end
-    output.listing(options, listings, { "ID", "SESSION", "PROVIDER", "STATE", "DEFINITION" }, function(listing)
-      return { listing.id, listing.session or "-", listing.provider, listing.state, listing.definition or "-" }
-    end)
+    output.listing(
+      options,
+      listings,
+      { "ID", "SESSION", "PROVIDER", "STATE", "DEFINITION" },
+      function(listing)
+        return {
+          listing.id,
+          listing.session or "-",
+          listing.provider,
+          listing.state,
+          listing.definition or "-",
+        }
+      end
+    )
   end,
 }

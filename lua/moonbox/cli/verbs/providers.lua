@@ -10,19 +10,26 @@ return {
     local providers = {}
     for index, name in ipairs(registry.names()) do
       local ok, definition = pcall(require("moonbox.definition").bare, name)
-      local problem = not ok and (type(definition) == "table" and definition.message or tostring(definition)) or nil
-      providers[index] = { name = name, capabilities = ok and definition.provider.capabilities or {}, problem = problem }
+      local problem = not ok and (type(definition) == "table" and definition.message or tostring(definition))
+        or nil
+      providers[index] =
+        { name = name, capabilities = ok and definition.provider.capabilities or {}, problem = problem }
     end
     for _, failure in ipairs(registry.loadPlugins()) do
       messages.say(failure)
     end
-    require("moonbox.cli.output").listing(options, providers, { "PROVIDER", "CAPABILITIES" }, function(provider)
-      local names = {}
-      for name, present in pairs(provider.capabilities) do
-        names[#names + 1] = present and name or nil
+    require("moonbox.cli.output").listing(
+      options,
+      providers,
+      { "PROVIDER", "CAPABILITIES" },
+      function(provider)
+        local names = {}
+        for name, present in pairs(provider.capabilities) do
+          names[#names + 1] = present and name or nil
+        end
+        table.sort(names)
+        return { provider.name, provider.problem or table.concat(names, " ") }
       end
-      table.sort(names)
-      return { provider.name, provider.problem or table.concat(names, " ") }
-    end)
+    )
   end,
 }

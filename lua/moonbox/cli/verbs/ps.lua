@@ -3,7 +3,9 @@ local output = require "moonbox.cli.output"
 ---@param process moonbox.ProcessInfo
 ---@return string
 local function outcome(process)
-  return process.timedOut and "timed out" or process.signal and "signal " .. process.signal or tostring(process.exitCode or "-")
+  return process.timedOut and "timed out"
+    or process.signal and "signal " .. process.signal
+    or tostring(process.exitCode or "-")
 end
 
 ---@type moonbox.Verb
@@ -13,8 +15,13 @@ return {
   options = { require("moonbox.cli.arguments").json },
   main = function(options)
     local sandbox <close> = require("moonbox.cli.target").existing(options)
-    output.listing(options, sandbox:processes(), { "ID", "STATE", "EXIT", "STARTED", "COMMAND" }, function(process)
-      return { process.id, process.state, outcome(process), output.time(process.startedAt), process.command }
-    end)
+    output.listing(
+      options,
+      sandbox:processes(),
+      { "ID", "STATE", "EXIT", "STARTED", "COMMAND" },
+      function(process)
+        return { process.id, process.state, outcome(process), output.time(process.startedAt), process.command }
+      end
+    )
   end,
 }

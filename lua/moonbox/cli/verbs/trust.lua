@@ -10,7 +10,8 @@ return {
   main = function(options, others)
     local fs, source, trust = require "moonbox.core.fs", require "moonbox.source", require "moonbox.trust"
     local named = options.file or require("moonbox.cli.target").DEFAULT_FILE
-    local file = fs.realPath(named) or error(require("moonbox.errors").new("not_found", "there is no file " .. named))
+    local file = fs.realPath(named)
+      or error(require("moonbox.errors").new("not_found", "there is no file " .. named))
     if options.revoke then
       return trust.revoke(file)
     end
