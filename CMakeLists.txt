@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(moonbox VERSION 0.1.0 LANGUAGES C)
 
 option(MOONBOX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MOONBOX_FUZZ "Build the fuzz targets; needs Clang and MOONBOX_SANITIZE" OFF)
 option(MOONBOX_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -72,3 +73,5 @@ file(GLOB parts CONFIGURE_DEPENDS core/*/part.cmake providers/*/part.cmake spec/
 foreach(part IN LISTS parts)
   include("${part}")
 endforeach()
+
+include(spec/programs.cmake)

@@ -16,6 +16,10 @@ if(MOONBOX_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(MOONBOX_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 if(MOONBOX_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g)

@@ -31,17 +31,29 @@ need_packages() {
   fi
 }
 
-# build NAME [CMAKE_OPTION]...: brings build/NAME up to date, and is silent unless that fails.
-build() {
-  local folder=$root/build/$1
-  shift
+# in_build NAME COMMAND...: one at a time in build/NAME, and silent unless it fails.
+in_build() {
+  local log folder=$root/build/$1
   mkdir -p "$folder"
-  (
-    flock 9
-    if [[ ! -f $folder/build.ninja ]]; then
-      echo "Building in ${folder#"$root"/}" >&2
-      cmake -S "$root" -B "$folder" -G Ninja "$@" >"$folder/log" 2>&1 || { cat "$folder/log" >&2; exit 1; }
-    fi
-    ninja -C "$folder" >"$folder/log" 2>&1 || { cat "$folder/log" >&2; exit 1; }
-  ) 9>"$folder/lock" </dev/null
+  if ! log=$(flock "$folder/lock" "${@:2}" </dev/null 2>&1); then
+    echo "$log" >&2
+    return 1
+  fi
+}
+
+# configure NAME [CMAKE_OPTION]...
+configure() {
+  [[ ! -f $root/build/$1/build.ninja ]] || return 0
+  echo "Building in build/$1" >&2
+  in_build "$1" cmake -S "$root" -B "$root/build/$1" -G Ninja "${@:2}"
+}
+
+# make_targets NAME [NINJA_ARGUMENT]...
+make_targets() {
+  in_build "$1" ninja -C "$root/build/$1" "${@:2}"
+}
+
+# build NAME [CMAKE_OPTION]...: brings build/NAME up to date.
+build() {
+  configure "$@" && make_targets "$1"
 }
