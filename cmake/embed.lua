@@ -10,16 +10,19 @@ local function addLuaModule(path)
   local file = path:gsub("^lua/", ""):gsub("^providers/", "moonbox/providers/")
   local name = file:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
   local source = assert(io.open(path)):read "a"
-  local bytecode = string.dump(assert(load(source, "=" .. file)))
-  local symbol = "bytecode_" .. #modules
-  local digits = bytecode:gsub(".", function(byte)
-    return byte:byte() .. ","
-  end)
-  modules[#modules + 1] = {
-    name = name,
-    declaration = ("static const unsigned char %s[] = {%s};\n"):format(symbol, digits),
-    entry = ("NULL, %s, sizeof %s"):format(symbol, symbol),
-  }
+  local chunk = assert(load(source, "=" .. file))
+  local declaration, entry = "", "NULL"
+  for _, strip in ipairs { true, false } do
+    local symbol = ("bytecode_%d_%s"):format(#modules, strip)
+    local digits = string.dump(chunk, strip):gsub(".", function(byte)
+      return byte:byte() .. ","
+    end)
+    -- Sections keep what every run reads together, on few pages.
+    local form = 'static const unsigned char %s[] __attribute__((section(".rodata.%s"))) = {%s};\n'
+    declaration = declaration .. form:format(symbol, strip and "stripped" or "with_lines", digits)
+    entry = entry .. (", {%s, sizeof %s}"):format(symbol, symbol)
+  end
+  modules[#modules + 1] = { name = name, declaration = declaration, entry = entry }
 end
 
 ---@param path string
@@ -28,7 +31,7 @@ local function addCModules(path)
     modules[#modules + 1] = {
       name = symbol:sub(#"luaopen_" + 1):gsub("_", "."),
       declaration = ("int %s(lua_State *L);\n"):format(symbol),
-      entry = symbol .. ", NULL, 0",
+      entry = symbol .. ", {NULL, 0}, {NULL, 0}",
     }
   end
 end

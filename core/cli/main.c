@@ -1,4 +1,5 @@
 // moonbox: sets up Lua and the event loop, and runs `moonbox.cli` as the first task.
+#include "runtime/allocator.h"
 #include "runtime/modules.h"
 #include "runtime/task.h"
 
@@ -64,7 +65,7 @@ static int run(lua_State *L) {
 int main(int argc, char **argv) {
     prepare_process();
     struct invocation invocation = {.argc = argc, .argv = argv, .status = STATUS_FAILED};
-    lua_State *L = luaL_newstate();
+    lua_State *L = allocator_new_state();
     if (!L) {
         return STATUS_FAILED;
     }

@@ -1,8 +1,11 @@
 #include "runtime/modules.h"
 
 #include <lauxlib.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+static bool debugging;
 
 static int by_name(const void *name, const void *module) {
     return strcmp(name, ((const struct module *)module)->name);
@@ -17,11 +20,12 @@ static int search(lua_State *L) {
     }
     if (module->open) {
         lua_pushcfunction(L, module->open);
-    } else if (luaL_loadbufferx(L, (const char *)module->bytecode, module->size, name, "b") !=
-               LUA_OK) {
-        return lua_error(L);
+        return 1;
     }
-    return 1;
+    struct bytecode code = debugging ? module->with_lines : module->stripped;
+    return luaL_loadbufferx(L, (const char *)code.bytes, code.size, name, "b") == LUA_OK
+               ? 1
+               : lua_error(L);
 }
 
 static int l_list(lua_State *L) {
@@ -45,6 +49,8 @@ int luaopen_moonbox_core_modules(lua_State *L) {
 }
 
 void modules_install(lua_State *L) {
+    const char *setting = getenv("MOONBOX_DEBUG");
+    debugging = setting && strcmp(setting, "1") == 0;
     lua_getglobal(L, "package");
     lua_getfield(L, -1, "searchers");
     for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i > 1; i--) {

@@ -3,11 +3,16 @@
 
 #include <lua.h>
 
+struct bytecode {
+    const unsigned char *bytes;
+    size_t size;
+};
+
 struct module {
     const char *name;
     lua_CFunction open; // for a C module
-    const unsigned char *bytecode;
-    size_t size;
+    struct bytecode stripped;
+    struct bytecode with_lines; // slower to load, so only MOONBOX_DEBUG=1 uses it
 };
 
 extern const struct module embedded_modules[];

@@ -13,9 +13,11 @@ local tasks = require "moonbox.tasks"
 ---@field most? number
 ---@field ownArguments? boolean Options end at the first argument.
 ---@field exitsAsCommand? boolean Its own failures give status 125.
+---@field runsFinalizers? boolean Closes the Lua state at the end, which takes time.
 ---@field main fun(options: table, arguments: string[]): integer?
 
 local STATUS_FAILED, STATUS_USAGE, STATUS_OWN_FAILURE = 1, 2, 125
+local exitNow = os.exit -- `script` replaces it
 
 ---Code is never loaded from the working directory by accident.
 ---@param searchPath string
@@ -98,7 +100,10 @@ return function(argv)
     tasks.shielded(cleanUp)
     local flushed, problem = io.stdout:flush()
     if not flushed and status == 0 and not tostring(problem):find "Broken pipe" then
-      return conclude("cannot write the output: " .. problem, verb)
+      status = conclude("cannot write the output: " .. problem, verb)
+    end
+    if not (verb and verb.runsFinalizers) then
+      exitNow(status)
     end
     return status
   end

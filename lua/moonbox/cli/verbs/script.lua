@@ -24,6 +24,7 @@ return {
   least = 1,
   most = math.huge,
   ownArguments = true,
+  runsFinalizers = true,
   main = function(_, arguments)
     local paths = require "moonbox.paths"
     local file = require("moonbox.core.fs").realPath(arguments[1]) or arguments[1]
