@@ -1,0 +1,6 @@
+#pragma once
+
+#include <lua.h>
+
+// listen(host, port, mostConnections, idleSeconds)
+int listener_open(lua_State *L);
