@@ -131,13 +131,29 @@ static int follow_last_component(char path[PATH_MAX]) {
     return -1;
 }
 
-static int open_temporary(struct replacement *replacement, mode_t mode) {
+#define TEMPORARY_PREFIX ".moonbox-"
+#define CREATING_PREFIX TEMPORARY_PREFIX "new-"
+
+enum { TEMPORARY_DIGITS = 16 };
+
+bool replacement_is_temporary(const char *name, bool *creates) {
+    bool is_new = strncmp(name, CREATING_PREFIX, strlen(CREATING_PREFIX)) == 0;
+    const char *prefix = is_new ? CREATING_PREFIX : TEMPORARY_PREFIX;
+    if (creates) {
+        *creates = is_new;
+    }
+    return strncmp(name, prefix, strlen(prefix)) == 0 &&
+           strspn(name + strlen(prefix), "0123456789abcdef") == TEMPORARY_DIGITS;
+}
+
+static int open_temporary(struct replacement *replacement, mode_t mode, bool exists) {
     uint64_t random;
     char name[32];
     if (getrandom(&random, sizeof random, GRND_INSECURE) < 0) {
         return -1;
     }
-    snprintf(name, sizeof name, ".moonbox-%016" PRIx64, random);
+    snprintf(name, sizeof name, "%s%0*" PRIx64, exists ? TEMPORARY_PREFIX : CREATING_PREFIX,
+             TEMPORARY_DIGITS, random);
     memcpy(replacement->temporary, replacement->target, strlen(replacement->target) + 1);
     if (set_last_component(replacement->temporary, name) < 0) {
         return -1;
@@ -165,7 +181,7 @@ int replacement_begin(struct replacement *replacement, const char *path, int mod
     if (exists && mode < 0) {
         mode = (int)(old.st_mode & ACCESSPERMS);
     }
-    if (open_temporary(replacement, mode < 0 ? DEFFILEMODE : S_IRUSR | S_IWUSR) < 0) {
+    if (open_temporary(replacement, mode < 0 ? DEFFILEMODE : S_IRUSR | S_IWUSR, exists) < 0) {
         return error_from_errno(error, "cannot write %s", path);
     }
     bool owned = !exists || fchown(replacement->fd, old.st_uid, old.st_gid) == 0 ||

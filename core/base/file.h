@@ -38,5 +38,9 @@ int replacement_begin(struct replacement *replacement, const char *path, int mod
                       struct error *error);
 int replacement_commit(struct replacement *replacement, struct error *error);
 
+// Whether a file of this name is a replacement in the making. `creates`, unless NULL, is set where
+// there was no old file.
+bool replacement_is_temporary(const char *name, bool *creates);
+
 // Does nothing after a commit.
 void replacement_abandon(struct replacement *replacement);

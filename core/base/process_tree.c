@@ -14,7 +14,14 @@
 #include <sys/resource.h>
 
 // Columns of /proc/PID/stat, counted from 1 as proc(5) does.
-enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_STARTED = 22 };
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_FIRST_TIME = 14,
+    STAT_LAST_TIME = 17,
+    STAT_THREADS = 20,
+    STAT_STARTED = 22
+};
 enum { PROC_FILE_LIMIT = 8192, MOST_FREEZING_PASSES = 32 };
 
 #define MARK_FLAG ((uint64_t)1 << 62) // keeps a mark clear of limits that anybody would set
@@ -25,6 +32,7 @@ struct process {
     pid_t pid;
     pid_t parent;
     unsigned long long started;
+    int64_t ticks;
     bool dead;
     bool stopped;
     enum membership membership;
@@ -57,6 +65,8 @@ static bool read_status(int directory, struct process *process) {
             state = column[1];
         } else if (number == STAT_PARENT) {
             process->parent = (pid_t)strtol(column, NULL, 10);
+        } else if (number >= STAT_FIRST_TIME && number <= STAT_LAST_TIME) {
+            process->ticks += strtoll(column, NULL, 10);
         } else if (number == STAT_THREADS) {
             process->dead = (state == 'Z' || state == 'X') && strtol(column, NULL, 10) <= 1;
             process->stopped = state == 'T' || state == 't';
@@ -155,4 +165,33 @@ int process_tree_signal(const struct process_tree *tree, int signal) {
         }
     }
     return signal_members(tree, signal, false);
+}
+
+static void add_memory(pid_t pid, struct process_usage *usage) {
+    AUTO_CLOSE int directory = open_process(pid);
+    AUTO_BUFFER struct buffer contents = {0};
+    const char *text = directory < 0 ? NULL : read_text(directory, "statm", &contents);
+    char *column = text ? strchr(text, ' ') : NULL;
+    if (column) {
+        int64_t resident = strtoll(column, &column, 10);
+        int64_t shared = strtoll(column, NULL, 10);
+        usage->private_bytes += (resident - shared) * getpagesize();
+        usage->shared_bytes += shared * getpagesize();
+    }
+}
+
+struct process_usage process_tree_measure(const struct process_tree *tree) {
+    AUTO_BUFFER struct buffer table = {0};
+    scan(tree, &table);
+    struct process *all = (struct process *)buffer_data(&table);
+    size_t count = buffer_size(&table) / sizeof *all;
+    struct process_usage usage = {0};
+    for (size_t i = 0; i < count; i++) {
+        decide_by_descent(&all[i], all, count);
+        if (all[i].membership == INSIDE) {
+            usage.cpu_ms += all[i].ticks * 1000 / sysconf(_SC_CLK_TCK);
+            add_memory(all[i].pid, &usage);
+        }
+    }
+    return usage;
 }

@@ -20,3 +20,12 @@ int process_tree_join(uint32_t sandbox, uint32_t job);
 // Signals each live process of the tree but the caller, and returns how many there were. Signal 0
 // only counts them.
 int process_tree_signal(const struct process_tree *tree, int signal);
+
+struct process_usage {
+    int64_t cpu_ms; // with that of the children that they have reaped
+    int64_t private_bytes;
+    int64_t shared_bytes; // pages of files and shared memory, once for each process that maps them
+};
+
+// Sums over the processes of the tree, the caller included if it is one.
+struct process_usage process_tree_measure(const struct process_tree *tree);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "guest/file_labels.h"
 #include "guest/files.h"
 
 #include <fcntl.h>
@@ -148,7 +149,12 @@ static int open_upload(struct upload *upload, const struct message *request, str
         return upload->appended;
     }
     int mode = (int)message_integer(request, FIELD_MODE, -1);
-    return replacement_begin(&upload->replacement, upload->path, mode, true, error);
+    if (replacement_begin(&upload->replacement, upload->path, mode, true, error) < 0) {
+        return -1;
+    }
+    return file_labels_set(upload->replacement.fd, request) < 0
+               ? error_from_errno(error, "cannot set the extended attributes of %s", upload->path)
+               : 0;
 }
 
 void request_write(struct channel *channel, const struct message *request) {

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/remove_tree.h"
+#include "guest/file_labels.h"
 #include "guest/worker.h"
 
 #include <dirent.h>
@@ -39,8 +40,11 @@ void files_describe(struct frame_writer *writer, const struct stat *status) {
 }
 
 static void describe_entry(struct frame_writer *writer, int directory, const char *name,
-                           const struct stat *status) {
+                           const struct stat *status, bool with_labels) {
     files_describe(writer, status);
+    if (with_labels && S_ISREG(status->st_mode)) {
+        file_labels_describe(writer, directory, name);
+    }
     char target[PATH_MAX];
     ssize_t size =
         S_ISLNK(status->st_mode) ? readlinkat(directory, name, target, sizeof target) : -1;
@@ -63,7 +67,7 @@ void request_stat(struct channel *channel, const struct message *request) {
         channel_fail(channel, &error);
     } else {
         struct frame_writer done = channel_begin(channel, FRAME_DONE);
-        describe_entry(&done, AT_FDCWD, path, &status);
+        describe_entry(&done, AT_FDCWD, path, &status, message_flag(request, FIELD_WITH_LABELS));
         channel_finish_with(channel, &done);
     }
     account_return(&account);
@@ -71,6 +75,7 @@ void request_stat(struct channel *channel, const struct message *request) {
 
 struct listing {
     DIR *entries;
+    bool with_labels;
     struct account account;
     struct error error; // its text is ready from the start, while the path is at hand
 };
@@ -95,7 +100,8 @@ static int send_entries(struct channel *channel, struct listing *listing) {
         }
         struct frame_writer item = channel_begin(channel, FRAME_ITEM);
         frame_put_text(&item, FIELD_NAME, entry->d_name);
-        describe_entry(&item, dirfd(listing->entries), entry->d_name, &status);
+        describe_entry(&item, dirfd(listing->entries), entry->d_name, &status,
+                       listing->with_labels);
         channel_send(channel, &item);
     }
     return 1;
@@ -121,7 +127,7 @@ static void release_listing(struct channel *channel) {
 void request_list(struct channel *channel, const struct message *request) {
     static const struct channel_handler handler = {.resume = resume_listing,
                                                    .release = release_listing};
-    struct listing listing;
+    struct listing listing = {.with_labels = message_flag(request, FIELD_WITH_LABELS)};
     const char *path = files_accept(channel, request, &listing.account);
     if (!path) {
         return;

@@ -38,7 +38,7 @@ struct job {
     bool timed_out;
     int64_t started_at;
     int64_t ended_at;
-    struct buffer command; // the request's COMMAND or ARGV fields
+    struct buffer command; // the request's COMMAND or ARGV fields, and its NOTE
 
     bool transient; // forgotten once its owner has taken the result
     bool forgotten;

@@ -193,7 +193,8 @@ void request_attach(struct channel *channel, const struct message *request) {
     struct job_waiter *reader = job_add_waiter(job, &job->readers, channel, &handler);
     reader->follow = message_flag(request, FIELD_FOLLOW);
     for (int i = 0; i < 2; i++) {
-        int64_t offset = message_integer(request, offset_fields[i], -1);
+        int64_t now = message_flag(request, FIELD_FROM_NOW) ? job->output[i].journal.span.end : -1;
+        int64_t offset = message_integer(request, offset_fields[i], now);
         reader->offsets[i] = offset < 0 ? INT64_MAX : offset; // no offset, no output
     }
     resume_reader(channel);

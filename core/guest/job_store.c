@@ -15,6 +15,7 @@ enum {
     PRUNE_EVERY_JOBS = 64,
     PRUNE_EVERY_BYTES = 16 << 20,
     MOST_COMMAND_BYTES = 4096, // for listings only
+    MOST_NOTE_BYTES = 256 << 10,
     NAME_SIZE = 24,
 };
 #define MOST_KEPT_BYTES ((int64_t)1 << 30)
@@ -85,6 +86,10 @@ void job_copy_command(struct job *job, const struct message *message) {
     for (const char *item; buffer_size(&job->command) < MOST_COMMAND_BYTES &&
                            (item = message_next_item(message, field, &cursor));) {
         frame_put_bytes(&writer, field, item, strnlen(item, MOST_COMMAND_BYTES));
+    }
+    struct field_value note = message->fields[FIELD_NOTE]; // the caller's own, for listings
+    if (note.bytes && note.size <= MOST_NOTE_BYTES) {
+        frame_put_bytes(&writer, FIELD_NOTE, note.bytes, note.size);
     }
 }
 

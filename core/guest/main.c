@@ -1,10 +1,12 @@
 // moonbox-guest: the first process of a sandbox. It runs commands and file operations for callers.
 #include "base/cleanup.h"
 #include "guest/account.h"
+#include "guest/changes.h"
 #include "guest/files.h"
 #include "guest/jobs.h"
 #include "guest/lifetime.h"
 #include "guest/ports.h"
+#include "guest/usage.h"
 
 #include <fcntl.h>
 #include <getopt.h>
@@ -46,6 +48,8 @@ static request_handler *const handlers[FRAME_TYPE_COUNT] = {
     [FRAME_REMOVE] = request_remove,
     [FRAME_SYMLINK] = request_symlink,
     [FRAME_SET_ATTRIBUTES] = request_set_attributes,
+    [FRAME_WATCH] = request_watch,
+    [FRAME_USAGE] = request_usage,
 };
 
 struct settings {

@@ -44,7 +44,9 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(RENAME, "rename")                                                                            \
     X(REMOVE, "remove")                                                                            \
     X(SYMLINK, "symlink")                                                                          \
-    X(SET_ATTRIBUTES, "setAttributes")
+    X(SET_ATTRIBUTES, "setAttributes")                                                             \
+    X(WATCH, "watch")                                                                              \
+    X(USAGE, "usage")
 
 // A TEXT holds no NUL, BYTES hold anything, and a LIST is a TEXT that repeats.
 #define PROTOCOL_FIELDS(X)                                                                         \
@@ -94,7 +96,15 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(UID, "uid", INTEGER)                                                                         \
     X(GID, "gid", INTEGER)                                                                         \
     X(APPEND, "append", FLAG)                                                                      \
-    X(RECURSIVE, "recursive", FLAG)
+    X(RECURSIVE, "recursive", FLAG)                                                                \
+    X(NOTE, "note", BYTES)                                                                         \
+    X(FROM_NOW, "fromNow", FLAG)                                                                   \
+    X(LABELS, "labels", LIST)                                                                      \
+    X(WITH_LABELS, "withLabels", FLAG)                                                             \
+    X(CPU_MS, "cpuMs", INTEGER)                                                                    \
+    X(PRIVATE_BYTES, "privateBytes", INTEGER)                                                      \
+    X(SHARED_BYTES, "sharedBytes", INTEGER)                                                        \
+    X(FREE_BYTES, "freeBytes", INTEGER)
 
 enum frame_type {
 #define X(symbol, name) FRAME_##symbol,

@@ -12,6 +12,7 @@ local tasks = require "moonbox.tasks"
 ---@field _definition moonbox.Definition
 ---@field _folder string
 ---@field _record moonbox.Record
+---@field _envs? table<string, string> Variables for every command of this handle.
 ---@field _instance moonbox.Instance
 ---@field _link? moonbox.Transport
 ---@field _connecting moonbox.Mutex

@@ -61,7 +61,8 @@ end
 local function environment(sandbox, options)
   local layers = { options.env or {} }
   if options.inheritEnv ~= false then
-    layers[2], layers[3] = sandbox._definition.options.envs, sandbox._instance.env
+    layers[2], layers[3], layers[4] =
+      sandbox._envs or {}, sandbox._definition.options.envs, sandbox._instance.env
   end
   local list, seen = {}, {}
   for _, layer in ipairs(layers) do
