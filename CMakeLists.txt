@@ -64,6 +64,8 @@ function(moonbox_extension name folder)
   target_include_directories(extension_${name} PRIVATE
                              $<TARGET_PROPERTY:runtime,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(extension_${name} PRIVATE ${ARGN})
+  # Its callbacks and threads may outlive the Lua state that loaded it.
+  target_link_options(extension_${name} PRIVATE LINKER:-z,nodelete)
   set_target_properties(extension_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
                         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${parts_directory}")
   install(TARGETS extension_${name} DESTINATION "${parts_directory}")

@@ -104,15 +104,15 @@ end
 ---@field fresh? boolean Its parent has just been made, so nothing is in its way.
 
 ---Calls `visit` on each item, several at a time. `visit` may add items.
----@param items moonbox.CopyItem[]
+---@param items (moonbox.CopyItem|false)[] An item becomes false once it is taken.
 ---@param visit fun(item: moonbox.CopyItem)
 local function forEach(items, visit)
   local taken = 0
   local function work()
     while taken < #items do
       taken = taken + 1
-      local item = items[taken]
-      items[taken] = false --[[@as any]]
+      local item = items[taken] --[[@as moonbox.CopyItem]]
+      items[taken] = false
       visit(item)
     end
   end

@@ -250,6 +250,7 @@ function Definition:_checkCapabilities()
       local asked = value ~= nil and (type(value) ~= "table" or next(value) ~= nil)
       if asked and not provider.capabilities[capability] and not (provider.options or {})[key] then
         local _, failure = pcall(errors.unsupported, self.providerName, capability, key)
+        ---@cast failure moonbox.Error
         path[1] = key
         require("moonbox.diagnose").raiseAt(path, failure.message, failure.hint, failure.code)
       end

@@ -9,12 +9,13 @@ local diagnose = {}
 ---@param b string
 ---@return integer
 local function distance(a, b)
-  local before, previous, current = {}, {}, {}
+  local previous, current = {}, {}
   for j = 0, #b do
     current[j] = j
   end
   for i = 1, #a do
-    before, previous, current = previous, current, { [0] = i }
+    local before = previous
+    previous, current = current, { [0] = i }
     for j = 1, #b do
       local change = a:byte(i) == b:byte(j) and 0 or 1
       current[j] = math.min(previous[j] + 1, current[j - 1] + 1, previous[j - 1] + change)

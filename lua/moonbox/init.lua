@@ -10,7 +10,7 @@ local system = require "moonbox.core.system"
 ---@field process moonbox.process
 ---@field errors moonbox.errors
 ---@field guestPath string The program that a plugin starts to give `connect()` a guest.
----@field secret fun(source: string|fun(): string?, format?: string): moonbox.Secret
+---@field secret fun(source: string|(fun(): string?), format?: string): moonbox.Secret
 ---@field describeProviderContract fun(name: string, factory?: moonbox.ProviderFactory, options?: table)
 local moonbox = {
   version = system.version,

@@ -50,7 +50,7 @@ function janitor.hire(definition, id)
       child.spawn { argv = { system.executable(), "janitor" }, streams = { input, false, false } }
     hired = { process = process, orders = orders, count = 0, turn = require("moonbox.tasks").mutex() }
   end
-  local key = system.randomHex(16)
+  local key = system.randomHex(16) ---@type string?
   hired.count = hired.count + 1
   send { key = key, id = id, recipe = how }
   return {

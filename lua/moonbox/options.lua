@@ -150,7 +150,7 @@ local function consentVariable()
   if meaning == nil then
     refuseVariable("MOONBOX_ALLOW_UNENFORCED_EGRESS", ("must be 1 or 0, not %q"):format(text))
   end
-  return meaning
+  return meaning == true
 end
 
 ---The options as written, then the environment, then the defaults.

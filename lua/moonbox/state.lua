@@ -61,7 +61,7 @@ function state.lock(folder, waitingFor)
       return lock ~= false
     end)
   end
-  return lock or nil
+  return lock --[[@as moonbox.core.Stream?]]
 end
 
 return state

@@ -112,7 +112,7 @@ end
 ---Calls `body`, and cancels it with a timeout after `ms`.
 ---@param ms number?
 ---@param what string Completes "timed out after N ms ...".
----@param body fun(): any
+---@param body fun(): ...: any
 ---@return any ...
 function tasks.within(ms, what, body)
   if not ms then

@@ -1,14 +1,5 @@
 ---@meta moonbox.core.fs
 
----@class moonbox.core.FileStatus
----@field type "file"|"directory"|"symlink"|"other"
----@field size integer
----@field mode integer
----@field modifiedAt integer Milliseconds since 1970.
----@field uid integer
----@field gid integer
----@field target? string Of a link.
-
 ---@class moonbox.core.Replacement
 local Replacement = {}
 
@@ -27,7 +18,7 @@ function fs.readFile(path, limit) end
 
 ---@param path string
 ---@param follow? boolean
----@return moonbox.core.FileStatus?
+---@return moonbox.FileInfo?
 function fs.stat(path, follow) end
 
 ---@param path string

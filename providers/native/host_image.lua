@@ -50,7 +50,7 @@ local function addEtc(steps)
     local shared = sharedEtc[name] or name:find "^java%-%d+%-openjdk$" and true
     if shared == true then
       steps[#steps + 1] = { "mirror", "/etc/" .. name, "/etc/" .. name }
-    elseif shared then
+    elseif type(shared) == "table" then
       steps[#steps + 1] = { "directory", "/etc/" .. name }
       for _, entry in ipairs(shared) do
         local path = "/etc/" .. name .. "/" .. entry

@@ -20,7 +20,7 @@ local function instance(spec)
   local function launch(argv, streams)
     local plan = require("moonbox.providers.native.plan").make(spec, argv, streams)
     local ok, result = pcall(require("moonbox.core.native").launch, plan)
-    return ok and result or error(explain(result))
+    return ok and result or error(explain(result --[[@as moonbox.Error]]))
   end
 
   return {

@@ -97,7 +97,9 @@ local function attend(sandbox, options)
   local stderr <close> = streams.standard(2)
   local _ <close> = tasks.defer(function()
     interrupts.handler = nil
-    return options.pty and require("moonbox.core.terminal").setRaw(false)
+    if options.pty then
+      require("moonbox.core.terminal").setRaw(false)
+    end
   end)
   local hungUp = {}
   return jobs.attend(sandbox, request, {
@@ -109,10 +111,11 @@ local function attend(sandbox, options)
       end
       signals.ignore(SIGTTIN)
       function interrupts.handler(signal)
-        return signal ~= interrupts.SIGPIPE
-          and tasks.spawn(function()
+        if signal ~= interrupts.SIGPIPE then
+          tasks.spawn(function()
             forward(sandbox, job, signal)
           end)
+        end
       end
       if options.pty then
         require("moonbox.core.terminal").setRaw(true)

@@ -52,7 +52,10 @@ function target.definitionForListing(options)
     error(result, 0)
   elseif not ok then
     require("moonbox.messages").say(
-      "./sandbox.lua is left out: " .. (errors.is(result) and result.message or tostring(result))
+      "./sandbox.lua is left out: "
+        .. (
+          errors.is(result) and (result --[[@as moonbox.Error]]).message or tostring(result)
+        )
     )
   end
   local definition = ok and result or options.provider and definitions.bare(options.provider) or nil
@@ -141,7 +144,8 @@ function target.find(options)
   local ok, result = pcall(require("moonbox.lifecycle").find, target.locate(options))
   local session = target.session(options)
   if not ok and session and errors.is(result, "not_found") then
-    result.message = ('the session "%s" has no sandbox under this definition'):format(session)
+    local failure = result --[[@as moonbox.Error]]
+    failure.message = ('the session "%s" has no sandbox under this definition'):format(session)
   end
   return ok and result or error(result, 0)
 end

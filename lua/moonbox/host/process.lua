@@ -146,7 +146,9 @@ local function collectOutput(running, options, captures)
   end
   return tasks.spawn(function()
     local _ <close> = tasks.defer(function(failure)
-      return failure and running:kill()
+      if failure then
+        running:kill()
+      end
     end)
     tasks.all(pumps)
   end)

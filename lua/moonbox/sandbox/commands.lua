@@ -26,6 +26,7 @@ local runRules = jobs.rules { stdin = "string", onOutput = "function", maxOutput
 ---@return moonbox.RunResult
 function Sandbox:run(options)
   options = type(options) == "string" and { command = options } or schema.options(options, runRules, "sb:run")
+  ---@cast options moonbox.RunOptions
   local request = jobs.request(self, options)
   request.timeoutMs = request.timeoutMs or self._definition.options.timeoutMs
   request.stdin = options.stdin ~= nil
@@ -58,6 +59,7 @@ local spawnRules = jobs.rules { stdin = "boolean" }
 function Sandbox:spawn(options)
   options = type(options) == "string" and { command = options }
     or schema.options(options, spawnRules, "sb:spawn")
+  ---@cast options moonbox.SpawnOptions
   self:_require("backgroundProcesses", "a background process")
   local request = jobs.request(self, options)
   request.stdin = options.stdin
@@ -65,12 +67,17 @@ function Sandbox:spawn(options)
   return require("moonbox.sandbox.process").new(self, started, channel)
 end
 
+---@class moonbox.ReadOptions
+---@field stdoutOffset? integer
+---@field stderrOffset? integer
+---@field follow? boolean With false, `read` ends where the journal ends now.
+
 local processRules =
   { stdoutOffset = schema.integer(0), stderrOffset = schema.integer(0), follow = "boolean" }
 
 ---A process that any caller started. Its output is read from the journal, from the given offsets.
 ---@param id string|integer
----@param options? { stdoutOffset?: integer, stderrOffset?: integer, follow?: boolean } With `follow = false`, `read` ends where the journal ends now.
+---@param options? moonbox.ReadOptions
 ---@return moonbox.Process
 function Sandbox:process(id, options)
   options = schema.options(options, processRules, "sb:process")

@@ -12,10 +12,12 @@ for name, capability in pairs(capabilities) do
   Sandbox[name] = function(self, ...)
     self:_require(capability, name)
     local operation = self._instance[name]
-      or errors.raise(
+    if not operation then
+      errors.raise(
         "capability_unsupported",
         ("the provider %s has no %s"):format(self._definition.providerName, name)
       )
+    end
     return operation(...)
   end
 end

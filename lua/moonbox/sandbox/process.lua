@@ -32,7 +32,7 @@ local READER_CHECK_MS = 100
 ---@param sandbox moonbox.Sandbox
 ---@param fields table
 ---@param channel? moonbox.Channel
----@param options? { stdoutOffset?: integer, stderrOffset?: integer, follow?: boolean }
+---@param options? moonbox.ReadOptions
 ---@return moonbox.Process
 function Process.new(sandbox, fields, channel, options)
   options = options or {}

@@ -15,7 +15,7 @@ return {
     end
     local listings = inventory.list(places, options.file and definition and definition.scope)
     for _, listing in ipairs(options.json and listings or {}) do
-      listing.session = listing.session or json.null
+      rawset(listing, "session", listing.session or json.null)
     end
     output.listing(
       options,
