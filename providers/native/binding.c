@@ -2,6 +2,7 @@
 #include "runtime/binding.h"
 
 #include "native/plan.h"
+#include "runtime/stream.h"
 
 static const char *required_text(lua_State *L, int index, const char *key) {
     const char *text = binding_text_field(L, index, key);
@@ -76,6 +77,10 @@ static int l_launch(lua_State *L) {
     lua_getfield(L, 1, "streams");
     plan.fd_count = child_check_fds(L, -1, plan.fds);
 
+    if (binding_flag_field(L, 1, "held")) {
+        plan.held = &stream_push(L)->fd;
+    }
+
     struct error error;
     int pidfd = -1;
     pid_t pid = native_launch(&plan, &pidfd, &error);
@@ -83,7 +88,10 @@ static int l_launch(lua_State *L) {
         return failure_raise_error(L, &error);
     }
     child_push(L, pid, pidfd);
-    return 1;
+    if (plan.held) {
+        lua_insert(L, -2);
+    }
+    return plan.held ? 2 : 1;
 }
 
 int luaopen_moonbox_core_native(lua_State *L) {

@@ -16,8 +16,7 @@
 #include <sys/wait.h>
 
 #define NAMESPACES                                                                                 \
-    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |  \
-     CLONE_NEWNET)
+    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET)
 
 enum { HELPER_STACK_SIZE = 64 << 10 };
 
@@ -118,7 +117,7 @@ static int exec_guest(const struct plan *plan, struct error *error) {
     return error_from_errno(error, "cannot run %s", plan->guest.source);
 }
 
-static int set_up(struct plan *plan, int maps_written, struct error *error) {
+static int set_up(struct plan *plan, int gate, struct error *error) {
     setsid();
     umask(S_IWGRP | S_IWOTH);
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0) {
@@ -128,8 +127,12 @@ static int set_up(struct plan *plan, int maps_written, struct error *error) {
         return -1;
     }
     char byte;
-    if (read(maps_written, &byte, 1) != 1) {
+    if (read(gate, &byte, 1) != 1) {
         return error_set(error, 0, "the caller is gone");
+    }
+    // Only now, so that the namespace's root is the cgroup that the caller may have moved it to.
+    if (unshare(CLONE_NEWCGROUP) < 0) {
+        return error_from_errno(error, "cannot make namespaces");
     }
     if ((!plan->root_map && become_sandbox_root(error) < 0) || rootfs_enter(plan, error) < 0) {
         return -1;
@@ -154,7 +157,7 @@ static int map_ids(const struct plan *plan, pid_t pid, int gate, struct error *e
         return error_from_errno(error, "cannot map ids in the user namespace");
     }
     // A child that has already failed says why on its own.
-    return write(gate, "", 1) < 0 && errno != EPIPE
+    return !plan->held && write(gate, "", 1) < 0 && errno != EPIPE
                ? error_from_errno(error, "cannot start the guest")
                : 0;
 }
@@ -187,6 +190,9 @@ pid_t native_launch(struct plan *plan, int *pidfd, struct error *error) {
         waitpid(pid, NULL, 0);
         fd_close(pidfd);
         pid = -1;
+    }
+    if (pid > 0 && plan->held) {
+        *plan->held = fd_take(&gate[1]);
     }
     fd_close(&gate[1]);
     rootfs_close_sources(plan);

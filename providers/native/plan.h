@@ -41,6 +41,8 @@ struct plan {
     // With a single id mapped, this maps root to it in a nested namespace. NULL for a range.
     const char *root_map;
     long most_processes;
+    // If set, this gets a pipe. The child waits for a byte on it, and ends if it closes first.
+    int *held;
     char **argv;
     char **env;
     int fds[CHILD_MOST_FDS]; // -1 stands for /dev/null; the jobs folder and root's namespace follow
