@@ -9,6 +9,7 @@ harness.root = assert(os.getenv "SPEC_ROOT", "run specs with scripts/spec or scr
 harness.scratch = os.getenv "SPEC_SCRATCH"
 harness.program = system.executable()
 harness.isRoot = system.ids() == 0
+harness.isSanitized = io.open("/proc/self/maps"):read("a"):find "libasan" ~= nil
 
 local count = 0
 
