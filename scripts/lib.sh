@@ -57,3 +57,28 @@ make_targets() {
 build() {
   configure "$@" && make_targets "$1"
 }
+
+# Also removes what a test made unwritable.
+remove_tree() {
+  chmod -R u+rwX "$1" 2>/dev/null || true
+  rm -rf "$1"
+}
+
+# Adds up the lines `N passed, N failed[, N skipped]` of its input, and fails if any failed or none
+# passed.
+total() {
+  awk '/^[0-9]+ passed, [0-9]+ failed/ { passed += $1; failed += $3; skipped += $5 }
+    END {
+      printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
+      exit failed > 0 || passed == 0
+    }'
+}
+
+# counts_of STATUS LOG: the log's last counts. A bad status, or no counts, is at least one failure.
+counts_of() {
+  awk -v status="$1" '/^[0-9]+ passed, [0-9]+ failed/ { passed = $1; failed = $3; skipped = $5 }
+    END {
+      if (!failed && (status || passed + skipped == 0)) failed = 1
+      printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+    }' "$2"
+}

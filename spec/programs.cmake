@@ -36,3 +36,6 @@ foreach(source IN LISTS fuzz_sources)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endif()
 endforeach()
+
+add_executable(supervise spec/support/supervise.c)
+target_link_libraries(supervise PRIVATE base)

@@ -1,5 +1,6 @@
 // moonbox: sets up Lua and the event loop, and runs `moonbox.cli` as the first task.
 #include "runtime/allocator.h"
+#include "base/sanitizer.h"
 #include "runtime/modules.h"
 #include "runtime/task.h"
 
@@ -64,6 +65,7 @@ static int run(lua_State *L) {
 
 int main(int argc, char **argv) {
     prepare_process();
+    sanitizer_start();
     struct invocation invocation = {.argc = argc, .argv = argv, .status = STATUS_FAILED};
     lua_State *L = allocator_new_state();
     if (!L) {

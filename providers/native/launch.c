@@ -1,6 +1,7 @@
 // Makes the namespaces and starts the guest in them.
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/sanitizer.h"
 #include "native/plan.h"
 
 #include <fcntl.h>
@@ -113,6 +114,7 @@ static int exec_guest(const struct plan *plan, struct error *error) {
         return -1;
     }
     reset_signals();
+    sanitizer_pass_on();
     execveat(program, "", plan->argv, plan->env, AT_EMPTY_PATH);
     return error_from_errno(error, "cannot run %s", plan->guest.source);
 }
