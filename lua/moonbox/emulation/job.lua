@@ -1,0 +1,230 @@
+---One command, from its start through the plugin's exec or spawn to its exit status.
+local Input = require "moonbox.emulation.input"
+local core = require "moonbox.core.task"
+local errors = require "moonbox.errors"
+local launch = require "moonbox.emulation.launch"
+local system = require "moonbox.core.system"
+local tasks = require "moonbox.tasks"
+
+---What a plugin's `spawn` returns.
+---@class moonbox.PluginProcess
+---@field read fun(self: moonbox.PluginProcess): string?, "stdout"|"stderr"? Nil at the end.
+---@field write fun(self: moonbox.PluginProcess, bytes: string)
+---@field closeStdin fun(self: moonbox.PluginProcess)
+---@field wait fun(self: moonbox.PluginProcess): moonbox.ExecResult
+
+---@class moonbox.emulation.Job
+---@field plugin moonbox.emulation.Plugin
+---@field request table
+---@field token string
+---@field input moonbox.emulation.Input
+---@field description table As the guest describes a job.
+---@field changed moonbox.core.Event Woken when it starts, and when it ends.
+---@field task moonbox.Task
+---@field journal? moonbox.emulation.Journal
+---@field private reports table<string, integer>
+---@field sent table<integer, true> The signals that it was sent.
+---@field private settled? boolean The plugin's call has returned.
+---@field private killing integer How many tasks are ending its processes.
+local Job = {}
+Job.__index = Job
+
+local RUNNING, EXITED = 0, 1
+local SIGKILL, SIGTERM = 9, 15
+local KILL_GRACE_MS = 500
+-- The plugin's own limit is for when this process is gone, or cannot reach the sandbox.
+local BACKSTOP_MS = 5000
+local LAST_OUTPUT_MS = 2000
+
+local startProblems = { ENOENT = "No such file or directory", EACCES = "Permission denied" }
+
+---@param plugin moonbox.emulation.Plugin
+---@param id integer
+---@param request table
+---@param onData fun(chunk: string, stream: integer)
+---@return moonbox.emulation.Job
+function Job.start(plugin, id, request, onData)
+  local self = setmetatable({
+    plugin = plugin,
+    request = request,
+    token = plugin.token(),
+    input = Input.new(request.stdin or false),
+    description = { job = id, state = RUNNING, command = request.command, argv = request.argv, startedAt = system.time() },
+    changed = core.event(),
+    reports = {},
+    sent = {},
+    killing = 0,
+  }, Job)
+  self.task = tasks.spawn(function()
+    local _ <close> = tasks.defer(function()
+      self.input:close()
+      self.description.state, self.description.endedAt = EXITED, system.time()
+    end)
+    self:conclude(self:supervise(onData))
+  end, self.changed)
+  return self
+end
+
+---@private
+---@param options table
+---@param onData fun(chunk: string, stream: integer)
+---@return moonbox.ExecResult
+function Job:runSpawned(options, onData)
+  local plugin, command = self.plugin, nil
+  command, options.env = launch.script(self.request, self.token, false)
+  options.stdin = self.request.stdin or false
+  local process = plugin:guard("spawn", plugin.instance.spawn, command, options)
+  for _, method in ipairs { "read", "write", "closeStdin", "wait" } do
+    if type(process) ~= "table" or not process[method] then
+      plugin:blame("spawn", "must return a process with the method " .. method)
+    end
+  end
+  local _ <close> = options.stdin and tasks.spawn(function()
+    local _ <close> = self.input
+    self.input:feedProcess(process)
+  end)
+  while true do
+    local chunk, name = plugin:guard("spawn", process.read, process)
+    if not chunk then
+      return plugin:checkStatus("spawn", (plugin:guard("spawn", process.wait, process)))
+    end
+    onData(chunk, plugin:checkOutput("spawn", chunk, name))
+  end
+end
+
+---@private
+---@param onData fun(chunk: string, stream: integer)
+---@return moonbox.ExecResult
+function Job:run(onData)
+  local request, plugin, command = self.request, self.plugin, nil
+  local options = { cwd = request.directory, user = request.user }
+  options.timeoutMs = request.timeoutMs and request.timeoutMs + BACKSTOP_MS
+  local complete = request.transient and self.input:gather()
+  if not complete and plugin.instance.spawn then
+    return self:runSpawned(options, onData)
+  end
+  command, options.env = launch.script(request, self.token, not complete)
+  options.stdin = complete and request.stdin and self.input:take() or nil
+  local running <close> = tasks.spawn(function()
+    return plugin:exec(command, options, onData)
+  end)
+  local _ <close> = not complete and tasks.spawn(function()
+    local ok, failure = pcall(self.input.feedPipe, self.input, self)
+    -- A command that ends without reading breaks the pipe. One that goes on must not wait for ever.
+    if not ok and not errors.is(failure, "cancelled") and not running.finished:wait(LAST_OUTPUT_MS) then
+      running:cancel(failure)
+    end
+  end)
+  return running:join()
+end
+
+---@private
+---@param onData fun(chunk: string, stream: integer)
+---@return moonbox.ExecResult|moonbox.Error outcome
+---@return boolean raised
+function Job:supervise(onData)
+  local filter = launch.filter(self.token, function(kind, number)
+    self.reports[kind] = number
+    self.description.pid = self.reports.started
+    self.changed:wake()
+  end)
+  ---@param chunk string
+  ---@param stream integer
+  local function deliver(chunk, stream)
+    return chunk ~= "" and onData(chunk, stream)
+  end
+  local _ <close> = self.request.timeoutMs and tasks.spawn(function()
+    core.sleep(self.request.timeoutMs)
+    self.description.timedOut = not (self.reports.exit or self.reports.signal)
+    tasks.spawn(function()
+      self:terminate(KILL_GRACE_MS)
+    end)
+  end)
+  local ok, outcome = pcall(self.run, self, function(chunk, stream)
+    deliver(stream == 2 and filter(chunk) or chunk, stream)
+  end)
+  self.settled = true
+  self.changed:wake()
+  deliver(filter(nil), 2)
+  while self.killing > 0 and not errors.is(outcome, "cancelled") do
+    self.changed:wait()
+  end
+  return outcome, not ok
+end
+
+---Each plugin fails in its own way where the working directory is missing.
+---@private
+function Job:checkDirectory()
+  local directory = self.request.directory
+  local action = "cannot enter the working directory " .. directory
+  local script = [[exec stat -c '' "$1/."]]
+  local ok, failure = pcall(self.plugin.sh, self.plugin, { script, directory, action = action, user = self.request.user })
+  if not ok and failure.reason and failure.message:sub(1, #action) == action then
+    error(failure)
+  end
+end
+
+---@private
+---@param outcome any
+---@param raised boolean
+function Job:conclude(outcome, raised)
+  local description, reports = self.description, self.reports
+  for reason, cause in pairs(startProblems) do
+    if reports[reason] then
+      local failure = errors.new("exec_failed", ("cannot run %s: %s"):format(self.request.argv[1], cause))
+      failure.reason = reason
+      error(failure)
+    end
+  end
+  local status = reports.exit or reports.signal
+  if description.timedOut or (not raised and outcome.timedOut) then
+    description.timedOut, description.signal = true, status and status > 128 and status - 128 or nil
+    return
+  elseif not status and (raised or outcome.exitCode ~= 0) and not errors.is(outcome, "cancelled") then
+    self:checkDirectory()
+  end
+  if raised then
+    error(outcome, 0)
+  elseif status and outcome.exitCode and outcome.exitCode ~= status then
+    self.plugin:blame("exec", ("returned exitCode %d for a command that gave %d"):format(outcome.exitCode, status))
+  elseif status and status > 128 and (reports.signal or self.sent[status - 128]) then
+    description.signal = status - 128 -- shells pass over SIGINT and SIGPIPE in silence
+  else
+    description.exitCode, description.signal = status or outcome.exitCode, not status and outcome.signal or nil
+  end
+end
+
+---Tries again while the command may be on its way to the sandbox.
+---@private
+---@param attempt fun(): boolean
+function Job:reach(attempt)
+  self.killing = self.killing + 1
+  local _ <close> = tasks.defer(function()
+    self.killing = self.killing - 1
+    self.changed:wake()
+  end)
+  local deadline, pause = core.now() + BACKSTOP_MS, 10
+  while not (attempt() or self.settled) and core.now() < deadline do
+    self.changed:wait(pause)
+    pause = pause * 2
+  end
+end
+
+---@param signal integer
+function Job:signal(signal)
+  self.sent[signal] = true
+  self:reach(function()
+    return require("moonbox.emulation.kill").signal(self, signal)
+  end)
+end
+
+---Ends all of its processes.
+---@param graceMs integer
+function Job:terminate(graceMs)
+  self.sent[SIGTERM], self.sent[SIGKILL] = true, true
+  self:reach(function()
+    return require("moonbox.emulation.kill").terminate(self, graceMs)
+  end)
+end
+
+return Job

@@ -1,0 +1,83 @@
+---Signals a command's processes from inside the sandbox: those with its mark in their environment,
+---and all that descend from them or from the script that started the command.
+local launch = require "moonbox.emulation.launch"
+
+local kill = {}
+
+---One that lost its parent and has no mark is still known from the pass before.
+local FIND = [[
+mark=$1 tree=' '
+pidsWith() {
+  for file in $(grep -l -s -a -F "$1" /proc/[0-9]*/environ); do
+    file=${file%/*}; printf '%s ' "${file##*/}"
+  done
+}
+findTree() {
+  shells=" $(pidsWith "$mark-shell")" known="$tree$(pidsWith "$mark")" family= tree=' '
+  for file in /proc/[0-9]*/stat; do
+    { read -r line <"$file"; } 2>/dev/null || continue
+    set -- ${line##*) }
+    [ "$1" = Z ] || family="$family ${line%% *}:$2"
+  done
+  while
+    before=$tree
+    for pair in $family; do
+      case $tree$shells in *" ${pair%:*} "*) continue ;; esac
+      case $known$tree in *" ${pair%:*} "* | *" ${pair#*:} "*) tree="$tree${pair%:*} " ;; esac
+    done
+    [ "$tree" != "$before" ]
+  do :; done
+  [ "$tree" != ' ' ]
+}
+]]
+
+local SIGNAL = FIND .. [[
+findTree || exit 0
+kill "-$2" $tree 2>/dev/null
+echo found]]
+
+local TERMINATE = FIND
+  .. [[
+findTree || exit 0
+turns=$2
+[ "$turns" = 0 ] || kill -TERM $tree 2>/dev/null
+while [ $((turns -= 1)) -ge 0 ] && findTree; do sleep 0.05; done
+while findTree; do
+  [ $((turns -= 1)) -ge -200 ] || fail 'some outlast SIGKILL'
+  kill -KILL $tree 2>/dev/null
+  sleep 0.01
+done
+echo found]]
+
+local TURN_MS = 60
+
+---@param job moonbox.emulation.Job
+---@param script string
+---@param argument integer
+---@return boolean found
+local function run(job, script, argument)
+  return job.plugin:sh {
+    script,
+    launch.MARK .. "=" .. job.token,
+    ("%d"):format(argument),
+    action = "cannot signal the command's processes",
+    user = job.request.user,
+  } ~= ""
+end
+
+---@param job moonbox.emulation.Job
+---@param signal integer
+---@return boolean found
+function kill.signal(job, signal)
+  return run(job, SIGNAL, signal)
+end
+
+---SIGTERM, then SIGKILL. Returns when all are gone.
+---@param job moonbox.emulation.Job
+---@param graceMs integer
+---@return boolean found
+function kill.terminate(job, graceMs)
+  return run(job, TERMINATE, math.ceil(graceMs / TURN_MS))
+end
+
+return kill
