@@ -35,6 +35,7 @@ local KILL_GRACE_MS = 500
 -- The plugin's own limit is for when this process is gone, or cannot reach the sandbox.
 local BACKSTOP_MS = 5000
 local LAST_OUTPUT_MS = 2000
+local LINGER_MS = 100
 
 local startProblems = { ENOENT = "No such file or directory", EACCES = "Permission denied" }
 
@@ -71,7 +72,7 @@ end
 ---@return moonbox.ExecResult
 function Job:runSpawned(options, onData)
   local plugin, command = self.plugin, nil
-  command, options.env = launch.script(self.request, self.token, false)
+  command, options.env = launch.script(self.request, self.token, false, true)
   options.stdin = self.request.stdin or false
   local process = plugin:guard("spawn", plugin.instance.spawn, command, options)
   for _, method in ipairs { "read", "write", "closeStdin", "wait" } do
@@ -103,19 +104,56 @@ function Job:run(onData)
   if not complete and plugin.instance.spawn then
     return self:runSpawned(options, onData)
   end
-  command, options.env = launch.script(request, self.token, not complete)
+  command, options.env = launch.script(request, self.token, not complete, plugin.streams)
   options.stdin = complete and request.stdin and self.input:take() or nil
-  local running <close> = tasks.spawn(function()
-    return plugin:exec(command, options, onData)
-  end)
+  local running = core.current()
   local _ <close> = not complete and tasks.spawn(function()
     local ok, failure = pcall(self.input.feedPipe, self.input, self)
     -- A command that ends without reading breaks the pipe. One that goes on must not wait for ever.
-    if not ok and not errors.is(failure, "cancelled") and not running.finished:wait(LAST_OUTPUT_MS) then
-      running:cancel(failure)
+    if not ok and not errors.is(failure, "cancelled") then
+      core.sleep(LAST_OUTPUT_MS)
+      return self:status() or running:cancel(failure)
     end
   end)
-  return running:join()
+  return plugin:exec(command, options, onData)
+end
+
+---What the command's shell gave for it, once that is known.
+---@private
+---@return integer?
+function Job:status()
+  return self.reports.exit or self.reports.signal
+end
+
+---Waits for the plugin's call. One that outlasts the command is left to drain what still comes.
+---@private
+---@param onData fun(chunk: string, stream: integer)
+---@return moonbox.ExecResult
+function Job:await(onData)
+  local abandoned, delivering = false, 0
+  local call = tasks.spawn(function()
+    return self:run(function(chunk, stream)
+      if not abandoned then
+        delivering = delivering + 1
+        onData(chunk, stream)
+        delivering = delivering - 1
+        return self.reports.flushed and self.changed:wake()
+      end
+    end)
+  end, self.changed)
+  local _ <close> = tasks.defer(function()
+    local _ <close> = not abandoned and call
+  end)
+  local deadline
+  while not call.done do
+    deadline = deadline or self.reports.flushed and self:status() and core.now() + LINGER_MS or nil
+    if deadline and core.now() >= deadline and delivering == 0 then
+      abandoned = true
+      return { exitCode = self:status() }
+    end
+    self.changed:wait(deadline and LINGER_MS)
+  end
+  return call:join()
 end
 
 ---@private
@@ -123,11 +161,14 @@ end
 ---@return moonbox.ExecResult|moonbox.Error outcome
 ---@return boolean raised
 function Job:supervise(onData)
-  local filter = launch.filter(self.token, function(kind, number)
+  ---@param kind string
+  ---@param number integer
+  local function onReport(kind, number)
     self.reports[kind] = number
-    self.description.pid = self.reports.started
+    self.description.pid = self.reports.started or self.description.pid
     self.changed:wake()
-  end)
+  end
+  local filters = { launch.filter(self.token, onReport), launch.filter(self.token, onReport) }
   ---@param chunk string
   ---@param stream integer
   local function deliver(chunk, stream)
@@ -135,31 +176,34 @@ function Job:supervise(onData)
   end
   local _ <close> = self.request.timeoutMs and tasks.spawn(function()
     core.sleep(self.request.timeoutMs)
-    self.description.timedOut = not (self.reports.exit or self.reports.signal)
+    self.description.timedOut = not self:status()
     tasks.spawn(function()
       self:terminate(KILL_GRACE_MS)
     end)
   end)
-  local ok, outcome = pcall(self.run, self, function(chunk, stream)
-    deliver(stream == 2 and filter(chunk) or chunk, stream)
+  local ok, outcome = pcall(self.await, self, function(chunk, stream)
+    deliver(filters[stream](chunk), stream)
   end)
   self.settled = true
   self.changed:wake()
-  deliver(filter(nil), 2)
+  for stream, filter in ipairs(filters) do
+    deliver(filter(nil), stream)
+  end
   while self.killing > 0 and not errors.is(outcome, "cancelled") do
     self.changed:wait()
   end
   return outcome, not ok
 end
 
----Each plugin fails in its own way where the working directory is missing.
+---Each plugin fails in its own way where the working directory is missing, or the sandbox is.
 ---@private
-function Job:checkDirectory()
+---@param raised boolean The plugin has given a reason of its own.
+function Job:checkDirectory(raised)
   local directory = self.request.directory
   local action = "cannot enter the working directory " .. directory
   local script = [[exec stat -c '' "$1/."]]
   local ok, failure = pcall(self.plugin.sh, self.plugin, { script, directory, action = action, user = self.request.user })
-  if not ok and failure.reason and failure.message:sub(1, #action) == action then
+  if not ok and (failure.reason and failure.message:sub(1, #action) == action or not raised) then
     error(failure)
   end
 end
@@ -176,12 +220,12 @@ function Job:conclude(outcome, raised)
       error(failure)
     end
   end
-  local status = reports.exit or reports.signal
+  local status = self:status()
   if description.timedOut or (not raised and outcome.timedOut) then
     description.timedOut, description.signal = true, status and status > 128 and status - 128 or nil
     return
   elseif not status and (raised or outcome.exitCode ~= 0) and not errors.is(outcome, "cancelled") then
-    self:checkDirectory()
+    self:checkDirectory(raised)
   end
   if raised then
     error(outcome, 0)

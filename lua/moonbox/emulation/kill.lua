@@ -23,7 +23,7 @@ findTree() {
     before=$tree
     for pair in $family; do
       case $tree$shells in *" ${pair%:*} "*) continue ;; esac
-      case $known$tree in *" ${pair%:*} "* | *" ${pair#*:} "*) tree="$tree${pair%:*} " ;; esac
+      case $known$tree$shells in *" ${pair%:*} "* | *" ${pair#*:} "*) tree="$tree${pair%:*} " ;; esac
     done
     [ "$tree" != "$before" ]
   do :; done

@@ -1,4 +1,4 @@
----The script around a user's command, and the reports that it hides in stderr.
+---The script around a user's command, and the reports that it hides in its output.
 ---
 ---A plugin gives only a number, and a shell gives 137 both for `exit 137` and after SIGKILL. But a
 ---shell also remarks on a child that a signal has ended, and the script listens for that.
@@ -43,9 +43,7 @@ exec <"$_input/in"
 : >"$_input/ready"
 ]]
 
-local CLOSE_INPUT = [[
-(PATH=$PATH:/bin:/usr/bin; rm -rf "$_input"); echo >&5
-]]
+local CLOSE_INPUT = [[(PATH=$PATH:/bin:/usr/bin; rm -rf "$_input"); echo >&5]]
 
 ---As sh, bash keeps its remarks to itself.
 local RUN = [[
@@ -54,13 +52,20 @@ exec 3>&1 4>&2
 { (%s=%s; exec "$@" >&3 2>&4 3>&- 4>&- 5>&-); echo "=$?"; } 2>&1 | {
   _how=exit
   while read -r _line; do
-    case $_line in =*) [ "$_line" = =0 ] || _report "$_how ${_line#=}"; exit "${_line#=}" ;; esac
+    case $_line in =*) break ;; esac
     _how=signal
   done
-  exit 1
-}
-_status=$?
-%sexit "$_status"]]
+  %s
+  _status=${_line#=}
+  %s
+  exit "$_status"
+}]]
+
+local REPORT_FAILURE = [[[ "$_status" = 0 ] || _report "$_how $_status"]]
+
+---Where output streams, a report ends each stream. The command is then known to be over even if
+---something that it left behind holds the plugin's pipes open.
+local REPORT_ALWAYS = [[_report "$_how $_status"; _report flushed 2>&1]]
 
 ---@param token string
 ---@return string
@@ -102,9 +107,10 @@ end
 ---@param request table The fields of a SPAWN request.
 ---@param token string
 ---@param fed boolean The input comes through a named pipe.
+---@param streams boolean The plugin passes output on as it comes.
 ---@return string command
 ---@return table<string, string> env
-function launch.script(request, token, fed)
+function launch.script(request, token, fed, streams)
   local env, explicit = splitEnvironment(request)
   local parts = { REPORT:format(token), findProgram(request, explicit) }
   if request.exactEnv or explicit[1] then
@@ -112,7 +118,7 @@ function launch.script(request, token, fed)
   end
   parts[#parts + 1] = fed and OPEN_INPUT:format(launch.inputFolder(token)) or nil
   parts[#parts + 1] = not request.transient and '_report started "$$"\n' or nil
-  parts[#parts + 1] = RUN:format("export " .. launch.MARK, token, fed and CLOSE_INPUT or "")
+  parts[#parts + 1] = RUN:format("export " .. launch.MARK, token, fed and CLOSE_INPUT or "", streams and REPORT_ALWAYS or REPORT_FAILURE)
   env[launch.MARK] = token .. "-shell"
   return table.concat(parts), env
 end
@@ -128,7 +134,7 @@ function launch.check(request)
   end
 end
 
----Takes the reports out of stderr, however it is cut into chunks.
+---Takes the reports out of a stream, however it is cut into chunks.
 ---@param token string
 ---@param onReport fun(kind: string, number: integer?)
 ---@return fun(chunk: string?): string # Gives the command's own bytes. Call it with nil at the end.
@@ -140,10 +146,12 @@ function launch.filter(token, onReport)
     if not (chunk and text:find("\30", 1, true)) then
       return text
     end
-    text = text:gsub(opening .. "(%a+) ?(%d*)\30", function(kind, number)
-      onReport(kind, math.tointeger(tonumber(number) or 0))
-      return ""
-    end)
+    if text:find(token, 1, true) then
+      text = text:gsub(opening .. "(%a+) ?(%d*)\30", function(kind, number)
+        onReport(kind, math.tointeger(tonumber(number) or 0))
+        return ""
+      end)
+    end
     local ending = text:sub(-LONGEST_REPORT):match "\30[^\30]*$"
     if ending and ending:sub(1, #opening) == opening:sub(1, #ending) then
       held = ending

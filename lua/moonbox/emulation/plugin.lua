@@ -23,6 +23,7 @@ local tasks = require "moonbox.tasks"
 ---@class moonbox.emulation.Plugin
 ---@field name string
 ---@field instance moonbox.Instance
+---@field streams boolean
 ---@field timeoutMs integer For one step of a file operation.
 local Plugin = {}
 Plugin.__index = Plugin
@@ -35,7 +36,7 @@ local MOST_SCRIPT_OUTPUT = 256 << 20
 function Plugin.new(sandbox)
   local definition = sandbox._definition
   return setmetatable(
-    { name = definition.providerName, instance = sandbox._instance, timeoutMs = definition.options.timeoutMs },
+    { name = definition.providerName, instance = sandbox._instance, timeoutMs = definition.options.timeoutMs, streams = sandbox.capabilities.streamingExec or false },
     Plugin
   )
 end
