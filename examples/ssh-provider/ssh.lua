@@ -3,7 +3,8 @@
 local moonbox = require "moonbox"
 local shell = require "moonbox.shell"
 
-local KILL = [[while pids=$(grep -lsaz -x "MOONBOX_SANDBOX=$1" /proc/[0-9]*/environ | cut -d/ -f3); [ "$pids" ]
+local KILL =
+  [[while pids=$(grep -lsaz -x "MOONBOX_SANDBOX=$1" /proc/[0-9]*/environ | cut -d/ -f3); [ "$pids" ]
   do kill -9 $pids 2>/dev/null; sleep 0.01; done]]
 
 moonbox.registerProvider("ssh", function(ctx)
@@ -29,26 +30,30 @@ moonbox.registerProvider("ssh", function(ctx)
   ---@return moonbox.Instance?
   local function find(id)
     local folder = call([[[ ! -d "$1" ] || (cd "$1" && pwd)]], root .. "/" .. id):match "^(.+)\n$"
-    return folder and {
-      workingDirectory = folder,
-      exec = function(command, options)
-        local words = { "env", "-C", options.cwd, "MOONBOX_SANDBOX=" .. id }
-        for name, value in pairs(options.env) do
-          words[#words + 1] = name .. "=" .. value
-        end
-        table.move({ "/bin/sh", "-c", command }, 1, 3, #words + 1, words)
-        return ssh(words, { stdin = options.stdin, timeoutMs = options.timeoutMs, onOutput = options.onOutput })
-      end,
-      readFile = function(path)
-        return call([[cat "$1"]], path)
-      end,
-      writeFile = function(path, bytes)
-        call([[cat >"$1"]], path, bytes)
-      end,
-      stop = function()
-        call(KILL, id)
-      end,
-    }
+    return folder
+      and {
+        workingDirectory = folder,
+        exec = function(command, options)
+          local words = { "env", "-C", options.cwd, "MOONBOX_SANDBOX=" .. id }
+          for name, value in pairs(options.env) do
+            words[#words + 1] = name .. "=" .. value
+          end
+          table.move({ "/bin/sh", "-c", command }, 1, 3, #words + 1, words)
+          return ssh(
+            words,
+            { stdin = options.stdin, timeoutMs = options.timeoutMs, onOutput = options.onOutput }
+          )
+        end,
+        readFile = function(path)
+          return call([[cat "$1"]], path)
+        end,
+        writeFile = function(path, bytes)
+          call([[cat >"$1"]], path, bytes)
+        end,
+        stop = function()
+          call(KILL, id)
+        end,
+      }
   end
 
   return {

@@ -11,9 +11,6 @@ local probes = {
   backgroundProcesses = function(t)
     t.sandbox:spawn "true"
   end,
-  journaledExec = function(t)
-    t.sandbox:processes()
-  end,
   terminals = function(t)
     t.sandbox:run { command = "true", pty = {} }
   end,
@@ -66,7 +63,11 @@ function needs.checkRefusal(t, need)
   if ok then
     error(("the provider lacks %s, yet the call that needs it was not refused"):format(need), 0)
   elseif not (errors.is(failure, code) and failure.message:find(need, 1, true)) then
-    error(errors.is(failure, "cancelled") and failure or ("the refusal does not name %s: %s"):format(need, failure), 0)
+    error(
+      errors.is(failure, "cancelled") and failure
+        or ("the refusal does not name %s: %s"):format(need, failure),
+      0
+    )
   end
 end
 

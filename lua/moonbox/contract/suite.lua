@@ -31,7 +31,12 @@ Suite.__index = Suite
 ---@return moonbox.ContractSuite
 function Suite.new(base, patienceMs)
   return setmetatable(
-    { base = base, patienceMs = patienceMs or 120000, scope = "contract-" .. system.randomHex(16), owned = {} },
+    {
+      base = base,
+      patienceMs = patienceMs or 120000,
+      scope = "contract-" .. system.randomHex(16),
+      owned = {},
+    },
     Suite
   )
 end
@@ -61,7 +66,8 @@ end
 ---@param definition moonbox.Definition
 ---@param id string
 function Suite.own(owned, definition, id)
-  owned[#owned + 1] = { definition = definition, id = id, janitor = require("moonbox.janitor").hire(definition, id) }
+  owned[#owned + 1] =
+    { definition = definition, id = id, janitor = require("moonbox.janitor").hire(definition, id) }
 end
 
 ---@param owned moonbox.ContractCharge[]
@@ -116,7 +122,8 @@ function Suite:run(case)
   local outcome = { status = "passed", durationMs = math.floor(core.now() - started) }
   if not ok and not trial.skipped then
     outcome.status = "failed"
-    outcome.reason = errors.is(failure) and ("%s (%s)"):format(failure.message, failure.code) or tostring(failure)
+    outcome.reason = errors.is(failure) and ("%s (%s)"):format(failure.message, failure.code)
+      or tostring(failure)
   elseif not clean then
     outcome.status, outcome.reason = "failed", problem
   elseif trial.skipped then

@@ -181,7 +181,8 @@ function Trial.read(_, process, ending)
   while not (ending and text:find(ending, 1, true)) do
     local chunk = process:read()
     if not chunk then
-      return ending and error(("the output ended as %s, without %s"):format(show(text), show(ending)), 0) or text
+      return ending and error(("the output ended as %s, without %s"):format(show(text), show(ending)), 0)
+        or text
     end
     text = text .. chunk
   end

@@ -11,7 +11,8 @@ local SIGPIPE = 13
 ---@param fields table
 ---@return moonbox.emulation.Job
 local function find(link, fields)
-  return link.jobs[fields.job] or error(errors.new("not_running", ("process %s has ended"):format(fields.job)))
+  return link.jobs[fields.job]
+    or error(errors.new("not_running", ("process %s has ended"):format(fields.job)))
 end
 
 ---A command that ends with its request.
@@ -69,7 +70,10 @@ end
 function commands.spawn(link, fields, channel)
   require("moonbox.emulation.launch").check(fields)
   if fields.cols then
-    errors.raise("capability_unsupported", ("terminals need connect, which the provider %s lacks"):format(link.plugin.name))
+    errors.raise(
+      "capability_unsupported",
+      ("terminals need connect, which the provider %s lacks"):format(link.plugin.name)
+    )
   elseif not (fields.transient or link.plugin.instance.spawn) then
     errors.raise(
       "capability_unsupported",
@@ -83,7 +87,9 @@ end
 ---@type moonbox.emulation.Handler
 function commands.attach(link, fields, channel)
   local job = find(link, fields)
-  local catchUp = fields.stdoutOffset and job.journal and job.journal:reader(channel, { fields.stdoutOffset, fields.stderrOffset })
+  local catchUp = fields.stdoutOffset
+    and job.journal
+    and job.journal:reader(channel, { fields.stdoutOffset, fields.stderrOffset })
   while true do
     local over = job.task.done or not fields.follow
     if catchUp then
@@ -125,11 +131,15 @@ function commands.terminate(link, fields)
   return link.jobs[fields.job] and link.jobs[fields.job]:terminate(fields.graceMs or 0)
 end
 
-local LISTENING = [[grep -q -s -E "^ *[0-9]+: [0-9A-F]+:$1 [0-9A-F:]+ 0A " /proc/net/tcp /proc/net/tcp6 && echo found; true]]
+local LISTENING =
+  [[grep -q -s -E "^ *[0-9]+: [0-9A-F]+:$1 [0-9A-F:]+ 0A " /proc/net/tcp /proc/net/tcp6 && echo found; true]]
 
 ---@type moonbox.emulation.Handler
 function commands.listening(link, fields)
-  return { found = link.plugin:sh { LISTENING, ("%04X"):format(fields.port), action = "cannot look for the port" } ~= "" }
+  return {
+    found = link.plugin:sh { LISTENING, ("%04X"):format(fields.port), action = "cannot look for the port" }
+      ~= "",
+  }
 end
 
 ---@type moonbox.emulation.Handler

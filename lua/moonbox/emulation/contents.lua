@@ -51,8 +51,14 @@ function contents.read(link, fields, channel)
   end
   repeat
     local size = math.min(left, PIECE)
-    local bytes =
-      plugin:sh { SLICE, path, ("%d"):format(offset + 1), ("%d"):format(size), action = action, user = fields.user }
+    local bytes = plugin:sh {
+      SLICE,
+      path,
+      ("%d"):format(offset + 1),
+      ("%d"):format(size),
+      action = action,
+      user = fields.user,
+    }
     if bytes ~= "" then
       channel:send("data", bytes)
     end

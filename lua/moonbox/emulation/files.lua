@@ -41,8 +41,14 @@ exec stat $3 -c "$2" "$1"]]
 ---@param action string
 ---@return moonbox.FileInfo
 function files.describe(plugin, fields, action)
-  local text =
-    plugin:sh { STAT, fields.path, files.FORMAT, fields.follow and "-L" or "", action = action, user = fields.user }
+  local text = plugin:sh {
+    STAT,
+    fields.path,
+    files.FORMAT,
+    fields.follow and "-L" or "",
+    action = action,
+    user = fields.user,
+  }
   local info, after = files.parse(text, 1)
   info.target = info.type == "symlink" and text:sub(after + 1, -2) or nil
   return info
@@ -142,7 +148,14 @@ mkdir -p "$3" && exec ln -s -- "$2" "$1"]]
 
 ---@type moonbox.emulation.Handler
 function files.symlink(link, fields)
-  perform(link, fields, "cannot make the link " .. fields.path, SYMLINK, fields.target, (paths.split(fields.path)))
+  perform(
+    link,
+    fields,
+    "cannot make the link " .. fields.path,
+    SYMLINK,
+    fields.target,
+    (paths.split(fields.path))
+  )
 end
 
 ---Defines `setAttributes PATH MODE TIME`. BusyBox's touch takes whole seconds only.

@@ -19,7 +19,10 @@ local QUIET_MS, MOST_GATHERING_MS = 20, 200
 ---@param open boolean
 ---@return moonbox.emulation.Input
 function Input.new(open)
-  return setmetatable({ chunks = {}, size = 0, ended = not open, refusing = not open, changed = core.event() }, Input)
+  return setmetatable(
+    { chunks = {}, size = 0, ended = not open, refusing = not open, changed = core.event() },
+    Input
+  )
 end
 
 ---@param bytes string

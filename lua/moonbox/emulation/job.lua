@@ -50,7 +50,13 @@ function Job.start(plugin, id, request, onData)
     request = request,
     token = plugin.token(),
     input = Input.new(request.stdin or false),
-    description = { job = id, state = RUNNING, command = request.command, argv = request.argv, startedAt = system.time() },
+    description = {
+      job = id,
+      state = RUNNING,
+      command = request.command,
+      argv = request.argv,
+      startedAt = system.time(),
+    },
     changed = core.event(),
     reports = {},
     sent = {},
@@ -80,10 +86,11 @@ function Job:runSpawned(options, onData)
       plugin:blame("spawn", "must return a process with the method " .. method)
     end
   end
-  local _ <close> = options.stdin and tasks.spawn(function()
-    local _ <close> = self.input
-    self.input:feedProcess(process)
-  end)
+  local _ <close> = options.stdin
+    and tasks.spawn(function()
+      local _ <close> = self.input
+      self.input:feedProcess(process)
+    end)
   while true do
     local chunk, name = plugin:guard("spawn", process.read, process)
     if not chunk then
@@ -107,14 +114,15 @@ function Job:run(onData)
   command, options.env = launch.script(request, self.token, not complete, plugin.streams)
   options.stdin = complete and request.stdin and self.input:take() or nil
   local running = core.current()
-  local _ <close> = not complete and tasks.spawn(function()
-    local ok, failure = pcall(self.input.feedPipe, self.input, self)
-    -- A command that ends without reading breaks the pipe. One that goes on must not wait for ever.
-    if not ok and not errors.is(failure, "cancelled") then
-      core.sleep(LAST_OUTPUT_MS)
-      return self:status() or running:cancel(failure)
-    end
-  end)
+  local _ <close> = not complete
+    and tasks.spawn(function()
+      local ok, failure = pcall(self.input.feedPipe, self.input, self)
+      -- A command that ends without reading breaks the pipe. One that goes on must not wait for ever.
+      if not ok and not errors.is(failure, "cancelled") then
+        core.sleep(LAST_OUTPUT_MS)
+        return self:status() or running:cancel(failure)
+      end
+    end)
   return plugin:exec(command, options, onData)
 end
 
@@ -174,13 +182,14 @@ function Job:supervise(onData)
   local function deliver(chunk, stream)
     return chunk ~= "" and onData(chunk, stream)
   end
-  local _ <close> = self.request.timeoutMs and tasks.spawn(function()
-    core.sleep(self.request.timeoutMs)
-    self.description.timedOut = not self:status()
-    tasks.spawn(function()
-      self:terminate(KILL_GRACE_MS)
+  local _ <close> = self.request.timeoutMs
+    and tasks.spawn(function()
+      core.sleep(self.request.timeoutMs)
+      self.description.timedOut = not self:status()
+      tasks.spawn(function()
+        self:terminate(KILL_GRACE_MS)
+      end)
     end)
-  end)
   local ok, outcome = pcall(self.await, self, function(chunk, stream)
     deliver(filters[stream](chunk), stream)
   end)
@@ -202,7 +211,8 @@ function Job:checkDirectory(raised)
   local directory = self.request.directory
   local action = "cannot enter the working directory " .. directory
   local script = [[exec stat -c '' "$1/."]]
-  local ok, failure = pcall(self.plugin.sh, self.plugin, { script, directory, action = action, user = self.request.user })
+  local ok, failure =
+    pcall(self.plugin.sh, self.plugin, { script, directory, action = action, user = self.request.user })
   if not ok and (failure.reason and failure.message:sub(1, #action) == action or not raised) then
     error(failure)
   end
@@ -230,11 +240,15 @@ function Job:conclude(outcome, raised)
   if raised then
     error(outcome, 0)
   elseif status and outcome.exitCode and outcome.exitCode ~= status then
-    self.plugin:blame("exec", ("returned exitCode %d for a command that gave %d"):format(outcome.exitCode, status))
+    self.plugin:blame(
+      "exec",
+      ("returned exitCode %d for a command that gave %d"):format(outcome.exitCode, status)
+    )
   elseif status and status > 128 and (reports.signal or self.sent[status - 128]) then
     description.signal = status - 128 -- shells pass over SIGINT and SIGPIPE in silence
   else
-    description.exitCode, description.signal = status or outcome.exitCode, not status and outcome.signal or nil
+    description.exitCode, description.signal =
+      status or outcome.exitCode, not status and outcome.signal or nil
   end
 end
 

@@ -114,11 +114,19 @@ function launch.script(request, token, fed, streams)
   local env, explicit = splitEnvironment(request)
   local parts = { REPORT:format(token), findProgram(request, explicit) }
   if request.exactEnv or explicit[1] then
-    parts[#parts + 1] = ('set -- /usr/bin/env %s-- %s "$@"\n'):format(request.exactEnv and "-i " or "", shell.join(explicit))
+    parts[#parts + 1] = ('set -- /usr/bin/env %s-- %s "$@"\n'):format(
+      request.exactEnv and "-i " or "",
+      shell.join(explicit)
+    )
   end
   parts[#parts + 1] = fed and OPEN_INPUT:format(launch.inputFolder(token)) or nil
   parts[#parts + 1] = not request.transient and '_report started "$$"\n' or nil
-  parts[#parts + 1] = RUN:format("export " .. launch.MARK, token, fed and CLOSE_INPUT or "", streams and REPORT_ALWAYS or REPORT_FAILURE)
+  parts[#parts + 1] = RUN:format(
+    "export " .. launch.MARK,
+    token,
+    fed and CLOSE_INPUT or "",
+    streams and REPORT_ALWAYS or REPORT_FAILURE
+  )
   env[launch.MARK] = token .. "-shell"
   return table.concat(parts), env
 end

@@ -36,7 +36,12 @@ local MOST_SCRIPT_OUTPUT = 256 << 20
 function Plugin.new(sandbox)
   local definition = sandbox._definition
   return setmetatable(
-    { name = definition.providerName, instance = sandbox._instance, timeoutMs = definition.options.timeoutMs, streams = sandbox.capabilities.streamingExec or false },
+    {
+      name = definition.providerName,
+      instance = sandbox._instance,
+      timeoutMs = definition.options.timeoutMs,
+      streams = sandbox.capabilities.streamingExec or false,
+    },
     Plugin
   )
 end
@@ -63,10 +68,13 @@ function Plugin:guard(operation, body, ...)
     return result, second
   end
   local failure = select(ok and 2 or 1, result, second)
-  error(errors.is(failure) and failure or errors.new(
-    operation:find "File$" and "io_failed" or "unavailable",
-    ("%s of the provider %s failed: %s"):format(operation, self.name, failure)
-  ))
+  error(
+    errors.is(failure) and failure
+      or errors.new(
+        operation:find "File$" and "io_failed" or "unavailable",
+        ("%s of the provider %s failed: %s"):format(operation, self.name, failure)
+      )
+  )
 end
 
 ---@param operation string
@@ -92,7 +100,10 @@ function Plugin:checkStatus(operation, result)
   for _, key in ipairs { "exitCode", "signal" } do
     local value = result[key]
     if value ~= nil and not (math.type(value) and math.tointeger(value)) then
-      self:blame(operation, ("must return %s as a whole number, not the %s %s"):format(key, type(value), value))
+      self:blame(
+        operation,
+        ("must return %s as a whole number, not the %s %s"):format(key, type(value), value)
+      )
     end
     result[key] = value and math.tointeger(value)
   end
@@ -168,8 +179,10 @@ local function scriptFailure(action, said)
   local line = said:sub(-8192):match "^.*%S" or "it gave no reason"
   local cause = line:match "^.*: (.*)$"
   local reason = reasons[cause]
-  local failure =
-    errors.new(codes[reason] or "io_failed", ("%s: %s"):format(action, reason and cause or line:gsub("^: ", "")))
+  local failure = errors.new(
+    codes[reason] or "io_failed",
+    ("%s: %s"):format(action, reason and cause or line:gsub("^: ", ""))
+  )
   failure.reason = reason
   return failure
 end

@@ -6,12 +6,15 @@ moonbox.registerProvider("piped", function(ctx)
     return ctx.directory .. "/" .. id .. "/files"
   end
   local function find(id)
-    return moonbox.fs.stat(folder(id)) and {
-      workingDirectory = folder(id),
-      connect = function()
-        return moonbox.process.spawn { argv = { moonbox.guestPath, "--jobs=" .. moonbox.fs.realPath(folder(id) .. "/../jobs") } }
-      end,
-    }
+    return moonbox.fs.stat(folder(id))
+      and {
+        workingDirectory = folder(id),
+        connect = function()
+          return moonbox.process.spawn {
+            argv = { moonbox.guestPath, "--jobs=" .. moonbox.fs.realPath(folder(id) .. "/../jobs") },
+          }
+        end,
+      }
   end
   return {
     capabilities = { edgeEgressEnforcement = false },

@@ -27,10 +27,16 @@ return {
       t:needsProgram "python3"
       local sandbox = t:create()
       sandbox:writeFile("server.py", SERVER)
-      sandbox:run(("python3 server.py %s >port 2>/dev/null &"):format(sandbox.capabilities.isolation and "0.0.0.0" or "127.0.0.1"))
+      sandbox:run(
+        ("python3 server.py %s >port 2>/dev/null &"):format(
+          sandbox.capabilities.isolation and "0.0.0.0" or "127.0.0.1"
+        )
+      )
       local endpoint = sandbox:exposePort(tonumber(t:awaitNumber("port", sandbox)) --[[@as integer]])
       local headers = { authorization = "Bearer contract" }
-      for name, value in pairs((endpoint --[[@as table]]).headers or {}) do
+      for name, value in
+        pairs((endpoint --[[@as table]]).headers or {})
+      do
         headers[name] = value
       end
       local response = require("moonbox.host.http").request { url = endpoint.url, headers = headers }
@@ -73,7 +79,10 @@ return {
       local request = [[exec 3<>/dev/tcp/127.0.0.1/$0 && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3]]
       local argv = { "bash", "-c", request, (server:read() or ""):match "%d+" }
       local sandbox = t:create(t:define({}, { networkPolicy = "deny-all" }))
-      t:check(not sandbox:run({ argv = argv, timeoutMs = 5000 }).stdout:find "200 OK", "the sandbox reaches the host")
+      t:check(
+        not sandbox:run({ argv = argv, timeoutMs = 5000 }).stdout:find "200 OK",
+        "the sandbox reaches the host"
+      )
       t:check(process.run({ argv = argv }).stdout:find "200 OK", "the host cannot reach its own server")
     end,
   },
@@ -81,16 +90,37 @@ return {
     name = "a live change of policy or of header rules is stored, or is refused and changes nothing",
     run = function(t)
       local errors, network = require "moonbox.errors", require "moonbox.network"
-      local sandbox = t:create(t:define({}, { allowUnenforcedEgress = false, networkPolicy = t.provider.capabilities.edgeEgressEnforcement and "deny-all" or "allow-all" }))
+      local sandbox = t:create(
+        t:define(
+          {},
+          {
+            allowUnenforcedEgress = false,
+            networkPolicy = t.provider.capabilities.edgeEgressEnforcement and "deny-all" or "allow-all",
+          }
+        )
+      )
       local rule = { transform = { { headers = { ["x-contract"] = "yes" } } } }
       for _, policy in ipairs { { allow = { "a.test" } }, { allow = { ["a.test"] = { rule } } }, "deny-all" } do
         local before = network.inForce(sandbox._definition, sandbox:_currentRecord().network)
         local ok, failure = pcall(sandbox.setNetworkPolicy, sandbox, policy)
-        if not (ok or errors.is(failure, "capability_unsupported") or errors.is(failure, "provider_misconfigured")) then
+        if
+          not (
+            ok
+            or errors.is(failure, "capability_unsupported")
+            or errors.is(failure, "provider_misconfigured")
+          )
+        then
           error(failure, 0)
         end
-        t:check(not ok or t.provider.capabilities.edgeEgressEnforcement, "a policy that cannot hold was accepted")
-        t:same(ok and policy or before, network.inForce(sandbox._definition, sandbox:_currentRecord().network), "the policy")
+        t:check(
+          not ok or t.provider.capabilities.edgeEgressEnforcement,
+          "a policy that cannot hold was accepted"
+        )
+        t:same(
+          ok and policy or before,
+          network.inForce(sandbox._definition, sandbox:_currentRecord().network),
+          "the policy"
+        )
       end
     end,
   },

@@ -45,7 +45,8 @@ return {
   {
     name = "arguments stay text",
     run = function(t)
-      local words = { "", "a  b", "it's", '"q"', "$HOME", "`id`", "*", "a\nb\n", "\\", "-n", "; exit 9", "é€" }
+      local words =
+        { "", "a  b", "it's", '"q"', "$HOME", "`id`", "*", "a\nb\n", "\\", "-n", "; exit 9", "é€" }
       local printed = t:output { argv = { "printf", "[%s]", table.unpack(words) } }
       t:same("[" .. table.concat(words, "][") .. "]", printed, "stdout")
     end,
@@ -69,7 +70,11 @@ return {
     name = "envs reach every command, and env beats them",
     run = function(t)
       local sandbox = t:create(t:define({}, { envs = { FIRST = "1", SECOND = "2" } }))
-      t:same("1 two\n", sandbox:run({ command = "echo $FIRST $SECOND", env = { SECOND = "two" } }).stdout, "stdout")
+      t:same(
+        "1 two\n",
+        sandbox:run({ command = "echo $FIRST $SECOND", env = { SECOND = "two" } }).stdout,
+        "stdout"
+      )
     end,
   },
   {
@@ -80,14 +85,24 @@ return {
       t:same({ exitCode = 124, timedOut = false }, status(t:run "exit 124"), "the result of exit 124")
       local failure = t:fails("exec_failed", "a missing program", t.run, t, { argv = { "no-such-program" } })
       t:same("ENOENT", failure.reason, "the reason")
-      t:fails("not_found", "a missing directory", t.run, t, { command = "true", workingDirectory = t.folder .. "/no" })
+      t:fails(
+        "not_found",
+        "a missing directory",
+        t.run,
+        t,
+        { command = "true", workingDirectory = t.folder .. "/no" }
+      )
     end,
   },
   {
     name = "a file that is not executable cannot start",
     run = function(t)
       t.sandbox:writeFile(t.folder .. "/script", "#!/bin/sh\necho ran\n")
-      t:same("EACCES", t:fails("exec_failed", "running it", t.run, t, { argv = { "./script" } }).reason, "the reason")
+      t:same(
+        "EACCES",
+        t:fails("exec_failed", "running it", t.run, t, { argv = { "./script" } }).reason,
+        "the reason"
+      )
       t:output "chmod +x script"
       t:same("ran\n", t:output { argv = { "./script" } }, "stdout")
     end,
@@ -108,7 +123,10 @@ return {
       t:same({ true, "partial\n" }, { result.timedOut, result.stdout }, "timedOut and stdout")
       t:same(nil, result.exitCode, "the exit code")
       for _, name in ipairs { "deaf", "orphan" } do
-        t:check(not t:isAlive(t:awaitNumber(t.folder .. "/" .. name)), ("the %s child outlives the timeout"):format(name))
+        t:check(
+          not t:isAlive(t:awaitNumber(t.folder .. "/" .. name)),
+          ("the %s child outlives the timeout"):format(name)
+        )
       end
       t:output "touch release"
       t:same("unharmed\n", other:join(), "the other command's stdout")
@@ -155,7 +173,8 @@ return {
     name = "what a command leaves running can go on writing output",
     needs = { "journaledExec" },
     run = function(t)
-      local pid = t:output("(while :; do echo t; echo t >>f; sleep 0.02; done) & echo $! >pid") and t:awaitNumber(t.folder .. "/pid")
+      local pid = t:output("(while :; do echo t; echo t >>f; sleep 0.02; done) & echo $! >pid")
+        and t:awaitNumber(t.folder .. "/pid")
       core.sleep(100)
       local size = #(t.sandbox:readFile(t.folder .. "/f") or "")
       t:eventually("its file grows", function()

@@ -17,7 +17,9 @@ end
 ---@return string
 ---@return table
 local function hostFolder()
-  local folder = require("moonbox.paths").resolve((os.getenv "TMPDIR" or "/tmp") .. "/moonbox-contract-" .. system.randomHex(16))
+  local folder = require("moonbox.paths").resolve(
+    (os.getenv "TMPDIR" or "/tmp") .. "/moonbox-contract-" .. system.randomHex(16)
+  )
   fs.makeDir(folder)
   return folder, tasks.defer(function()
     fs.removePath(folder, { recursive = true })
@@ -57,7 +59,17 @@ return {
   {
     name = "any name works",
     run = function(t)
-      local names = { " a  b ", "$(touch x)", "*", "-rf", ".hidden", "back\\slash", "it's \"q\"", "new\nline\n", "é€%s" }
+      local names = {
+        " a  b ",
+        "$(touch x)",
+        "*",
+        "-rf",
+        ".hidden",
+        "back\\slash",
+        'it\'s "q"',
+        "new\nline\n",
+        "é€%s",
+      }
       for _, name in ipairs(names) do
         local path = t.folder .. "/" .. name
         t.sandbox:writeFile(path .. "/" .. name, name)
@@ -145,7 +157,11 @@ return {
       local entries = t.sandbox:listDir(t.folder)
       t:same({ "file", "folder", "link" }, namesIn(t, t.folder), "the names")
       for _, file in ipairs { entries[1], t.sandbox:stat(t.folder .. "/link") } do
-        t:same({ "file", 3, tonumber("640", 8), 1000000000000 }, { file.type, file.size, file.mode, file.modifiedAt }, "the file")
+        t:same(
+          { "file", 3, tonumber("640", 8), 1000000000000 },
+          { file.type, file.size, file.mode, file.modifiedAt },
+          "the file"
+        )
       end
       t:same("directory", entries[2].type, "the folder's type")
       for _, link in ipairs { entries[3], t.sandbox:stat(t.folder .. "/link", { follow = false }) } do
@@ -161,7 +177,14 @@ return {
       sandbox:rename(folder .. "/a", folder .. "/new/a")
       sandbox:rename(folder .. "/g", folder .. "/new/a/b/f")
       t:same("2\n", sandbox:readFile(folder .. "/new/a/b/f"), "the file")
-      t:fails("io_failed", "renaming onto a full folder", sandbox.rename, sandbox, folder .. "/new", folder .. "/full")
+      t:fails(
+        "io_failed",
+        "renaming onto a full folder",
+        sandbox.rename,
+        sandbox,
+        folder .. "/new",
+        folder .. "/full"
+      )
       t:fails("not_found", "renaming nothing", sandbox.rename, sandbox, folder .. "/a", folder .. "/c/d")
       t:same({ "full", "new" }, namesIn(t, folder), "the listing")
     end,
@@ -202,7 +225,10 @@ return {
       local sandbox, copy = t.sandbox, require "moonbox.copy"
       local host, _ <close> = hostFolder()
       fs.writeFile(host .. "/outside/secret", "secret")
-      t:output { command = 'ln -s "$H/secret" file; ln -s "$H/none" none; ln -s "$H" folder', env = { H = host .. "/outside" } }
+      t:output {
+        command = 'ln -s "$H/secret" file; ln -s "$H/none" none; ln -s "$H" folder',
+        env = { H = host .. "/outside" },
+      }
       t:same(nil, sandbox:readFile(t.folder .. "/file"), "the host's file, through a link")
       t:check(not pcall(sandbox.listDir, sandbox, t.folder .. "/folder"), "a link lists the host's folder")
       pcall(copy.run, copy.inSandbox(sandbox), t.folder .. "/file", copy.onHost(), host .. "/copied")
@@ -214,7 +240,11 @@ return {
       pcall(sandbox.rename, sandbox, t.folder .. "/folder/secret", t.folder .. "/taken")
       pcall(sandbox.removePath, sandbox, t.folder .. "/folder/secret")
       sandbox:removePath(t.folder, { recursive = true })
-      t:same({ 1, "secret" }, { #fs.listDir(host .. "/outside"), fs.readFile(host .. "/outside/secret") }, "the host's folder")
+      t:same(
+        { 1, "secret" },
+        { #fs.listDir(host .. "/outside"), fs.readFile(host .. "/outside/secret") },
+        "the host's folder"
+      )
     end,
   },
 }

@@ -100,7 +100,11 @@ return {
       t.sandbox:writeFile(t.folder .. "/file", "kept")
       for _, reference in ipairs { t.sandbox.id, json.decode(json.encode(t.sandbox:captureState())) } do
         local again <close> = t:define():resume(reference)
-        t:same({ t.sandbox.id, t.sandbox.workingDirectory }, { again.id, again.workingDirectory }, "the id and the folder")
+        t:same(
+          { t.sandbox.id, t.sandbox.workingDirectory },
+          { again.id, again.workingDirectory },
+          "the id and the folder"
+        )
         t:same("kept", again:readFile(t.folder .. "/file"), "the file")
       end
     end,
@@ -119,7 +123,11 @@ return {
     name = "destroy removes everything, shut folders too, and can be repeated",
     run = function(t)
       local sandbox = t:create()
-      t:same(0, sandbox:run("mkdir -p shut/in && touch trace shut/in/f && chmod 0 shut/in shut").exitCode, "the exit code")
+      t:same(
+        0,
+        sandbox:run("mkdir -p shut/in && touch trace shut/in/f && chmod 0 shut/in shut").exitCode,
+        "the exit code"
+      )
       sandbox:destroy()
       sandbox:destroy()
       t.provider.destroy(sandbox.id)

@@ -13,14 +13,21 @@ return {
       end
       t:same({ stdout = "out\0\255", stderr = "err" }, seen, "the output")
       t:same(7, process:wait().exitCode, "the exit code")
-      t:fails("exec_failed", "a missing program", t.sandbox.spawn, t.sandbox, { argv = { "no-such-program" } })
+      t:fails(
+        "exec_failed",
+        "a missing program",
+        t.sandbox.spawn,
+        t.sandbox,
+        { argv = { "no-such-program" } }
+      )
     end,
   },
   {
     name = "a process answers its input line by line",
     needs = BACKGROUND,
     run = function(t)
-      local process <close> = t.sandbox:spawn { command = 'while read line; do echo "got $line"; done', stdin = true }
+      local process <close> =
+        t.sandbox:spawn { command = 'while read line; do echo "got $line"; done', stdin = true }
       for _, line in ipairs { "one\n", "two\n" } do
         process:write(line)
         t:same("got " .. line, t:read(process, "\n"), "the answer")
@@ -100,7 +107,8 @@ return {
     name = "a terminal resizes, takes Ctrl-C and gives its last bytes",
     needs = { "terminals", "backgroundProcesses" },
     run = function(t)
-      local command = [[trap : INT; stty size; read _; stty size; sh -c 'echo asleep; exec sleep 60'; printf last]]
+      local command =
+        [[trap : INT; stty size; read _; stty size; sh -c 'echo asleep; exec sleep 60'; printf last]]
       local process <close> = t.sandbox:spawn { command = command, pty = { cols = 100, rows = 30 } }
       t:read(process, "30 100")
       process:resize(120, 40)

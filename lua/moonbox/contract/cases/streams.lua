@@ -62,7 +62,11 @@ return {
     name = "long output keeps both ends and counts what is dropped",
     run = function(t)
       local result = t:run { command = PRINT_LONG, maxOutputBytes = 1000 }
-      t:same({ 3, "HEAD", "TAIL" }, { result.exitCode, result.stdout:sub(1, 4), result.stdout:sub(-4) }, "the result")
+      t:same(
+        { 3, "HEAD", "TAIL" },
+        { result.exitCode, result.stdout:sub(1, 4), result.stdout:sub(-4) },
+        "the result"
+      )
       t:same({ stdout = LONG + 8 - 1000, stderr = 0 }, result.droppedBytes, "droppedBytes")
     end,
   },
