@@ -218,7 +218,9 @@ void request_set_attributes(struct channel *channel, const struct message *reque
     perform(channel, request, set_attributes);
 }
 
-static int remove_whole_tree(const struct message *request, struct error *error) {
+static int remove_whole_tree(const struct account *account, const struct message *request,
+                             struct buffer *output, struct error *error) {
+    (void)account, (void)output;
     return remove_tree(message_text(request, FIELD_PATH), REMOVE_TREE_UNLIMITED, error);
 }
 

@@ -6,6 +6,7 @@
 #include "guest/jobs.h"
 #include "guest/lifetime.h"
 #include "guest/ports.h"
+#include "guest/search.h"
 #include "guest/usage.h"
 
 #include <fcntl.h>
@@ -50,6 +51,7 @@ static request_handler *const handlers[FRAME_TYPE_COUNT] = {
     [FRAME_SET_ATTRIBUTES] = request_set_attributes,
     [FRAME_WATCH] = request_watch,
     [FRAME_USAGE] = request_usage,
+    [FRAME_SEARCH] = request_search,
 };
 
 struct settings {

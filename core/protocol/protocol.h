@@ -46,7 +46,8 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(SYMLINK, "symlink")                                                                          \
     X(SET_ATTRIBUTES, "setAttributes")                                                             \
     X(WATCH, "watch")                                                                              \
-    X(USAGE, "usage")
+    X(USAGE, "usage")                                                                              \
+    X(SEARCH, "search")
 
 // A TEXT holds no NUL, BYTES hold anything, and a LIST is a TEXT that repeats.
 #define PROTOCOL_FIELDS(X)                                                                         \
@@ -104,7 +105,15 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(CPU_MS, "cpuMs", INTEGER)                                                                    \
     X(PRIVATE_BYTES, "privateBytes", INTEGER)                                                      \
     X(SHARED_BYTES, "sharedBytes", INTEGER)                                                        \
-    X(FREE_BYTES, "freeBytes", INTEGER)
+    X(FREE_BYTES, "freeBytes", INTEGER)                                                            \
+    X(HOME, "home", TEXT)                                                                          \
+    X(GLOB, "glob", TEXT)                                                                          \
+    X(PATTERN, "pattern", TEXT)                                                                    \
+    X(LITERAL, "literal", FLAG)                                                                    \
+    X(IGNORE_CASE, "ignoreCase", FLAG)                                                             \
+    X(CONTEXT, "context", INTEGER)                                                                 \
+    X(MOST_LINES, "mostLines", INTEGER)                                                            \
+    X(MOST_FILES, "mostFiles", INTEGER)
 
 enum frame_type {
 #define X(symbol, name) FRAME_##symbol,

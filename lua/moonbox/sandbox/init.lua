@@ -9,6 +9,8 @@ local tasks = require "moonbox.tasks"
 ---@field session? string
 ---@field workingDirectory string
 ---@field capabilities table<string, boolean>
+---@field tools moonbox.Tools
+---@field _home? string The home folder of its user, once that is known.
 ---@field _definition moonbox.Definition
 ---@field _folder string
 ---@field _record moonbox.Record
@@ -31,8 +33,12 @@ local parts = {
   ["moonbox.sandbox.delegated"] = { "pause", "snapshot", "restore", "fork", "diff" },
 }
 
+---@param sandbox moonbox.Sandbox
 ---@param key string
-function Sandbox.__index(_, key)
+function Sandbox.__index(sandbox, key)
+  if key == "tools" then
+    return require("moonbox.tools").bind(sandbox)
+  end
   if Sandbox[key] == nil and type(key) == "string" and key:sub(1, 1) ~= "_" then
     for module, names in pairs(parts) do
       for _, name in ipairs(names) do

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "guest/connection.h"
+
+request_handler request_search;

@@ -1,0 +1,88 @@
+---Replaces passages of a text, and changes no byte outside them.
+local errors = require "moonbox.errors"
+local passage = require "moonbox.core.passage"
+
+local edits = {}
+
+---@class moonbox.Edit
+---@field oldText string
+---@field newText string
+
+---The ending of the line at `position`, or of the first line where that one has none.
+---@param body string
+---@param position integer
+---@return string
+local function endingAt(body, position)
+  local feed = body:find("\n", position, true) or body:find("\n", 1, true)
+  if not feed then
+    return body:find("\r", 1, true) and "\r" or "\n"
+  end
+  return body:sub(feed - 1, feed) == "\r\n" and "\r\n" or "\n"
+end
+
+---@param body string
+---@param edit moonbox.Edit
+---@return integer? from
+---@return integer to
+---@return boolean unique
+local function locate(body, edit)
+  local from, to, unique = passage.find(body, edit.oldText)
+  if not from then
+    from, to, unique = passage.find(body, edit.oldText, true)
+  end
+  if not from and edit.oldText:find "[ \t]$" and edit.oldText:find "%S" then
+    -- Its last blanks can be left out only where the line ends.
+    from, to, unique = passage.find(body .. "\n", edit.oldText .. "\n", true)
+    to = from and to - (body:sub(to - 1, to) == "\r\n" and 2 or 1)
+  end
+  return from, to, unique
+end
+
+---@param body string
+---@param list moonbox.Edit[]
+---@param path string
+---@return string
+function edits.apply(body, list, path)
+  local places = {}
+  for index, edit in ipairs(list) do
+    local from, to, unique = locate(body, edit)
+    local subject = #list == 1 and "oldText" or ("the oldText of edit %d of %d"):format(index, #list)
+    if not from then
+      errors.raise(
+        "not_found",
+        ("%s is not in %s"):format(subject, path),
+        "read the file, and copy the passage from it"
+      )
+    elseif not unique then
+      errors.raise(
+        "invalid_options",
+        ("%s occurs more than once in %s"):format(subject, path),
+        "add the lines around it"
+      )
+    end
+    local newText = edit.newText:gsub("\r\n?", "\n"):gsub("\n", endingAt(body, from))
+    places[index] = { index = index, from = from, to = to, newText = newText }
+  end
+  table.sort(places, function(a, b)
+    return a.from < b.from or (a.from == b.from and a.index < b.index)
+  end)
+  local parts, done = {}, 0
+  for order, place in ipairs(places) do
+    if place.from <= done then
+      local message = "edits %d and %d overlap in %s"
+      errors.raise(
+        "invalid_options",
+        message:format(places[order - 1].index, place.index, path),
+        "merge them into one"
+      )
+    end
+    parts[2 * order - 1], parts[2 * order], done = body:sub(done + 1, place.from - 1), place.newText, place.to
+  end
+  local edited = table.concat(parts) .. body:sub(done + 1)
+  if edited == body then
+    errors.raise("invalid_options", "the edits change nothing in " .. path)
+  end
+  return edited
+end
+
+return edits

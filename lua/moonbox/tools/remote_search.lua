@@ -1,0 +1,148 @@
+---Search for a sandbox that has no guest. The same C code runs on the host, over what it asks to
+---have fetched: first folders and ignore files, a level at a time, then the files that count.
+local engine = require "moonbox.extension.search"
+local errors = require "moonbox.errors"
+local inputs = require "moonbox.tools.inputs"
+local tasks = require "moonbox.tasks"
+
+local remote = {}
+
+local AT_ONCE = 8
+local LARGEST_FILE = 256 << 20
+local MOST_ENTRIES = 2000000
+local KINDS = { file = "f", directory = "d" }
+
+---A path that cannot be read is passed over. A provider that fails ends the search.
+---@param operation function
+---@return any result
+---@return moonbox.Error? failure
+local function attempt(operation, ...)
+  local ok, result, cut = pcall(operation, ...)
+  if ok then
+    return not cut and result or nil, cut and errors.new("io_failed", "it is over 256 MiB") or nil
+  elseif errors.is(result) and result.reason then
+    return nil, result
+  end
+  error(result, 0)
+end
+
+---Calls `visit` for each item in order, a few at a time, until `enough` says so.
+---@param items string[]
+---@param visit fun(item: string, index: integer)
+---@param enough? fun(): boolean
+local function eachAtOnce(items, visit, enough)
+  local taken, workers = 0, {}
+  for worker = 1, math.min(AT_ONCE, #items) do
+    workers[worker] = function()
+      while taken < #items and not (enough and enough()) do
+        taken = taken + 1
+        visit(items[taken], taken)
+      end
+    end
+  end
+  tasks.all(workers)
+end
+
+---@param rows string
+---@param pattern string
+---@return string[]
+local function collect(rows, pattern)
+  local list = {}
+  for row in rows:gmatch(pattern) do
+    list[#list + 1] = row
+  end
+  return list
+end
+
+---@param sandbox moonbox.Sandbox
+---@param request table
+---@return string rows One for each file that the request covers.
+local function listFiles(sandbox, request)
+  local listing = { path = request.path, glob = request.glob, home = request.home or inputs.home(sandbox) }
+  local listings, contents, entryCount = {}, {}, 0
+
+  ---@param wanted string
+  local function fetch(wanted)
+    local path = wanted:sub(2)
+    if wanted:sub(1, 1) == KINDS.file then
+      local bytes, failure = attempt(sandbox.readFile, sandbox, path, { maxBytes = LARGEST_FILE })
+      contents[path] = bytes or (failure and failure.reason == "EISDIR" and "") or false
+      return
+    end
+    local entries, failure = attempt(sandbox.listDir, sandbox, path)
+    for index, entry in ipairs(entries or {}) do
+      entries[index], entryCount = (KINDS[entry.type] or "o") .. entry.name .. "\0", entryCount + 1
+    end
+    listings[path] = entries and table.concat(entries)
+      or (not errors.is(failure, "not_found") and engine.FORBIDDEN)
+    if entryCount > MOST_ENTRIES then
+      errors.raise(
+        "io_failed",
+        ("%s has over %d entries"):format(request.path, MOST_ENTRIES),
+        "narrow the path"
+      )
+    end
+  end
+
+  fetch(KINDS.directory .. request.path)
+  while true do
+    local rows, missing = engine.run(listing, listings, contents)
+    if missing == "" then
+      return rows
+    end
+    -- Ignore files go first, since they may rule folders out.
+    local files = collect("\0" .. missing, "\0(f[^\0]*)")
+    eachAtOnce(files[1] and files or collect(missing, "[^\0]+"), fetch)
+  end
+end
+
+---@param sandbox moonbox.Sandbox
+---@param request table
+---@param path string
+---@return string rows
+local function searchFile(sandbox, request, path)
+  local bytes, failure = attempt(sandbox.readFile, sandbox, path, { maxBytes = LARGEST_FILE })
+  if not bytes then
+    return failure and ("s%s: %s\0"):format(path, failure.message:match "([^:]*)$":gsub("^ ", "")) or ""
+  end
+  local single = {}
+  for key, value in pairs(request) do
+    single[key] = value
+  end
+  single.path = path
+  return (engine.run(single, {}, { [path] = bytes }, true))
+end
+
+---@param sandbox moonbox.Sandbox
+---@param request table A SEARCH request.
+---@return string rows At least those that a guest would answer with.
+function remote.rows(sandbox, request)
+  local root = sandbox:stat(request.path)
+  if not root then
+    errors.raise("not_found", ("cannot search %s: No such file or directory"):format(request.path))
+  elseif root.type == "other" then
+    errors.raise("invalid_options", ("cannot search %s: it is no file or folder"):format(request.path))
+  end
+  local named = engine.run(request, {}, {}, true) -- also refuses a malformed pattern before any fetch
+  if root.type == "file" then
+    return request.pattern and searchFile(sandbox, request, request.path) or named
+  end
+  local listed = listFiles(sandbox, request)
+  if not request.pattern then
+    return listed
+  end
+  local parts, files, weight = {}, 0, 0
+  eachAtOnce(collect("\0" .. listed, "\0m([^\0]*)"), function(path, index)
+    local rows = searchFile(sandbox, request, path)
+    parts[index] = rows:sub(1, 1) ~= "n" and rows or ""
+    if rows:find "^[mb]" then
+      -- A row is shown with at least a fifth of its bytes.
+      files, weight = files + 1, weight + #rows // 5
+    end
+  end, function()
+    return files > (request.mostFiles or math.huge) or weight > request.size
+  end)
+  return table.concat(parts) .. (("\0" .. listed):match "\0(s.*)" or "") -- skipped folders come last
+end
+
+return remote

@@ -1,0 +1,41 @@
+---@meta moonbox.core.text
+
+---Text cut to the size that the agent tools show.
+local text = {}
+
+---The most bytes of one result.
+text.MOST_BYTES = 51200
+
+---The line as valid UTF-8, cut and marked past 2000 UTF-16 units.
+---@param line string
+---@return string
+function text.clip(line) end
+
+---Up to `most` numbered, clipped lines from the line `first`, within MOST_BYTES.
+---@param body string
+---@param first integer
+---@param most integer
+---@return string page
+---@return integer shown
+---@return integer total
+function text.page(body, first, most) end
+
+---The end of a stream, in bounded memory.
+---@class moonbox.core.Tail
+local Tail = {}
+
+---@param chunk string
+function Tail:add(chunk) end
+
+---The last 2000 clipped lines, within MOST_BYTES.
+---@return string kept
+---@return integer shown
+---@return integer total
+function Tail:result() end
+
+function Tail:close() end
+
+---@return moonbox.core.Tail
+function text.tail() end
+
+return text
