@@ -35,10 +35,10 @@ local registry = {}
 ---@field env? table<string, string> Variables for every command.
 ---@field user? string Who commands run as by default.
 ---@field connect? fun(): table|userdata, moonbox.GuestStart? A byte stream to a guest.
----@field exec? fun(command: string, options: table): { stdout: string, stderr: string, exitCode: integer? }
----@field readFile? fun(path: string): string?
----@field writeFile? fun(path: string, bytes: string)
----@field spawn? function
+---@field exec? fun(command: string, options: moonbox.ExecOptions): moonbox.ExecResult
+---@field readFile? fun(path: string, options: { user?: string }): string?
+---@field writeFile? fun(path: string, bytes: string, options: { user?: string })
+---@field spawn? fun(command: string, options: table): moonbox.PluginProcess
 ---@field stop? fun()
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
 ---@field exposePort? fun(port: integer): { url: string }
@@ -242,7 +242,64 @@ function registry.instantiate(context)
       )
     end
   end
+  for name, value in pairs(provider.capabilities) do
+    if type(name) ~= "string" or type(value) ~= "boolean" then
+      errors.raise(
+        "provider_misconfigured",
+        ("the capabilities of the provider %s must be names with true or false, not %s = %s"):format(
+          context.name,
+          name,
+          value
+        )
+      )
+    end
+  end
   return provider
+end
+
+---What an instance's functions show that it can do, where its provider is silent.
+local implied = {
+  connect = { "streamingExec", "backgroundProcesses", "terminals" },
+  spawn = { "backgroundProcesses" },
+  raw = { "rawProviderHandle" },
+  exposePort = { "previewUrls" },
+}
+
+local withoutConnect = { "exec", "readFile", "writeFile" }
+
+---Checks what `get` or `find` has returned.
+---@param definition moonbox.Definition
+---@param instance any
+---@return table<string, boolean> capabilities
+function registry.checkInstance(definition, instance)
+  ---@param problem string
+  ---@param hint? string
+  local function refuse(problem, hint)
+    local message = ("an instance of the provider %s %s"):format(definition.providerName, problem)
+    errors.raise("provider_misconfigured", message, hint)
+  end
+  if type(instance) ~= "table" then
+    refuse("must be a table, not a " .. type(instance))
+  end
+  for _, name in ipairs(type(instance.connect) == "function" and {} or withoutConnect) do
+    if type(instance[name]) ~= "function" then
+      refuse("lacks " .. name, "it needs connect, or else exec, readFile and writeFile")
+    end
+  end
+  local folder = instance.workingDirectory or "/"
+  if type(folder) ~= "string" or folder:sub(1, 1) ~= "/" then
+    refuse("needs an absolute path as its workingDirectory")
+  end
+  local capabilities = {}
+  for operation, names in pairs(implied) do
+    for _, name in ipairs(instance[operation] and names or {}) do
+      capabilities[name] = true
+    end
+  end
+  for name, value in pairs(definition.provider.capabilities) do
+    capabilities[name] = value
+  end
+  return capabilities
 end
 
 return registry

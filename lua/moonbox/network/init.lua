@@ -9,7 +9,7 @@ local network = {}
 ---@field declared string The digest of the definition's policy when it was last seen.
 ---@field source string
 ---@field policy? moonbox.NetworkPolicy Absent while the definition's holds.
----@field consent? boolean The definition had allowUnenforcedEgress.
+---@field consent? boolean|"allow-all" The definition had allowUnenforcedEgress, or else that policy.
 
 ---@param definition moonbox.Definition
 ---@return string
@@ -46,6 +46,18 @@ function network.inForce(definition, record)
   return withExtraHosts(definition, record and record.policy or definition.options.networkPolicy)
 end
 
+---A caller with no definition file goes by what the sandbox's creator agreed to. Having asked for an
+---open network is no consent to a stricter policy that would not hold.
+---@param definition moonbox.Definition
+---@param record? moonbox.NetworkRecord
+---@return boolean
+local function hasConsent(definition, record)
+  local stored = not definition.file and record or {}
+  return definition.options.allowUnenforcedEgress
+    or stored.consent == true
+    or (stored.consent == "allow-all" and not stored.policy and not definition.options.networkPolicy)
+end
+
 ---Refuses a policy that would not hold.
 ---@param definition moonbox.Definition
 ---@param record? moonbox.NetworkRecord
@@ -57,9 +69,7 @@ function network.check(definition, record)
     return
   elseif require("moonbox.network.policy").hasRules(policy) then
     errors.unsupported(definition.providerName, "edgeEgressEnforcement", "a rule that changes requests")
-  elseif
-    not (definition.options.allowUnenforcedEgress or (not definition.file and record and record.consent))
-  then
+  elseif not hasConsent(definition, record) then
     errors.raise(
       "provider_misconfigured",
       ("the provider %s cannot enforce the network policy (%s): it lacks edgeEgressEnforcement"):format(
@@ -79,7 +89,8 @@ function network.initial(definition, policy)
     declared = digest(definition),
     source = policy and "create" or definition.options.networkPolicy and "definition" or "default",
     policy = policy,
-    consent = definition.options.allowUnenforcedEgress or definition.options.networkPolicy == "allow-all",
+    consent = definition.options.allowUnenforcedEgress
+      or definition.options.networkPolicy == "allow-all" and "allow-all",
   }
   network.check(definition, record)
   return record

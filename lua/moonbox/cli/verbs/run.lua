@@ -28,6 +28,8 @@ return {
     if not options.detach then
       return foreground.run(sandbox, wanted)
     end
+    sandbox:_require("backgroundProcesses", "run -d")
+    sandbox:_require("journaledExec", "a process that outlives its caller")
     local ok, process = pcall(sandbox.spawn, sandbox, wanted)
     print(ok and process.id or error(foreground.startFailure(process, sandbox, argv[1]), 0))
   end,
