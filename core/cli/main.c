@@ -1,6 +1,6 @@
 // moonbox: sets up Lua and the event loop, and runs `moonbox.cli` as the first task.
-#include "runtime/allocator.h"
 #include "base/sanitizer.h"
+#include "runtime/allocator.h"
 #include "runtime/modules.h"
 #include "runtime/task.h"
 

@@ -1,5 +1,6 @@
 // moonbox-guest: the first process of a sandbox. It runs commands and file operations for callers.
 #include "base/cleanup.h"
+#include "base/sanitizer.h"
 #include "guest/account.h"
 #include "guest/changes.h"
 #include "guest/files.h"
@@ -136,6 +137,7 @@ static void serve_standard_streams(void) {
 }
 
 int main(int argc, char **argv) {
+    sanitizer_start();
     // Commands may have the guest's own uid; this keeps them out of its memory and descriptors.
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_NAME, "moonbox-guest");
