@@ -47,6 +47,12 @@ function contract.describe(name, factory, options)
   end
   busted.describe("the provider " .. name, function()
     local suite = Suite.new(definitions.bare(name, options))
+    -- Only a running test has the `pending` that skips it.
+    local test
+    busted.subscribe({ "test", "start" }, function(element)
+      test = element
+      return nil, true
+    end)
     busted.teardown(function()
       suite:close()
     end)
@@ -54,10 +60,9 @@ function contract.describe(name, factory, options)
       busted.it(contract.title(case), function()
         local outcome = suite:run(case)
         if outcome.status == "failed" then
-          error(outcome.reason, 0)
+          busted.fail(outcome.reason, 0)
         elseif outcome.status == "skipped" then
-          -- busted puts this function beside the test only while the test runs.
-          pending(outcome.reason) -- luacheck: ignore 113
+          test.env.pending(outcome.reason)
         end
       end)
     end

@@ -17,6 +17,7 @@ local tasks = require "moonbox.tasks"
 ---@field _envs? table<string, string> Variables for every command of this handle.
 ---@field _instance moonbox.Instance
 ---@field _link? moonbox.Transport
+---@field _emulation? moonbox.emulation.Link
 ---@field _connecting moonbox.Mutex
 ---@field _lock? moonbox.core.Stream Held during set-up, and for the life of a throwaway.
 ---@field _isNew boolean Its set-up is under way.
@@ -88,17 +89,7 @@ function Sandbox:_attach(lookup)
   if not instance then
     return false
   end
-  for _, name in
-    ipairs(type(instance) == "table" and instance.connect and {} or { "exec", "readFile", "writeFile" })
-  do
-    if type(instance) ~= "table" or type(instance[name]) ~= "function" then
-      errors.raise(
-        "provider_misconfigured",
-        ("an instance of the provider %s lacks %s"):format(definition.providerName, name),
-        "it needs connect, or else exec, readFile and writeFile"
-      )
-    end
-  end
+  self.capabilities = require("moonbox.registry").checkInstance(definition, instance)
   self._instance, self.workingDirectory = instance, instance.workingDirectory or "/workspace"
   return true
 end

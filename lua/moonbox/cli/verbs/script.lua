@@ -33,6 +33,9 @@ return {
     package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(folder, folder, package.path)
     rawset(_G, "arg", table.move(arguments, 1, #arguments, 0, {}))
     io.stdout:setvbuf "line"
+    -- busted unloads what a spec file has loaded, and these must last until the clean-up at exit.
+    require "moonbox.scoped"
+    require "moonbox.janitor"
     return catchingExit(function()
       chunk(table.unpack(arguments, 2))
     end)
