@@ -195,3 +195,21 @@ struct process_usage process_tree_measure(const struct process_tree *tree) {
     }
     return usage;
 }
+
+void process_tree_list(const struct process_tree *tree, struct buffer *members) {
+    AUTO_BUFFER struct buffer table = {0};
+    scan(tree, &table);
+    struct process *all = (struct process *)buffer_data(&table);
+    size_t count = buffer_size(&table) / sizeof *all;
+    for (size_t i = 0; i < count; i++) {
+        decide_by_descent(&all[i], all, count);
+        if (all[i].membership == INSIDE && !all[i].dead && all[i].pid != getpid()) {
+            struct process_member member = {all[i].pid, all[i].parent, all[i].started};
+            buffer_append(members, &member, sizeof member);
+        }
+    }
+}
+
+bool process_member_signal(const struct process_member *member, int signal) {
+    return deliver(&(struct process){.pid = member->pid, .started = member->started}, signal);
+}

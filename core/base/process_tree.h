@@ -5,6 +5,9 @@
 // that descends from those. The mark's high half names the sandbox and its low half the job.
 #pragma once
 
+#include "base/buffer.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -29,3 +32,15 @@ struct process_usage {
 
 // Sums over the processes of the tree, the caller included if it is one.
 struct process_usage process_tree_measure(const struct process_tree *tree);
+
+struct process_member {
+    pid_t pid;
+    pid_t parent;
+    unsigned long long started; // tells it from a later process with the same id
+};
+
+// Appends each live process of the tree but the caller.
+void process_tree_list(const struct process_tree *tree, struct buffer *members);
+
+// False where the process is gone.
+bool process_member_signal(const struct process_member *member, int signal);

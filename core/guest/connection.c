@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "guest/freeze.h"
 #include "guest/loop.h"
 
 #include <fcntl.h>
@@ -24,6 +25,19 @@ struct connection {
 };
 
 static LIST_HEAD(, connection) connections;
+static const struct connection *only_served;
+
+static void watch_input(struct connection *connection) {
+    watch_set(&connection->input, !only_served || only_served == connection ? EPOLLIN : 0);
+}
+
+void connections_serve_only(const struct connection *connection) {
+    only_served = connection;
+    struct connection *each;
+    LIST_FOREACH (each, &connections, link) {
+        watch_input(each);
+    }
+}
 
 size_t channel_room(struct channel *channel) {
     if (buffer_size(&channel->connection->queued) >= FRAME_DATA_STEP) {
@@ -129,6 +143,7 @@ static void start_request(struct connection *connection, struct frame_header hea
     channel->credit = message_integer(request, FIELD_WINDOW, WINDOW_DEFAULT);
     LIST_INSERT_HEAD(&connection->channels, channel, link);
     if (header.type < FRAME_TYPE_COUNT && connection->handlers[header.type]) {
+        freeze_note_request(header.type);
         connection->handlers[header.type](channel, request);
     } else {
         channel_refuse(channel, "capability_unsupported",
@@ -210,7 +225,7 @@ void connection_open(int input, int output, request_handler *const *handlers) {
     fcntl(input, F_SETFL, O_NONBLOCK);
     fcntl(output, F_SETFL, O_NONBLOCK);
     setsockopt(output, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER}, sizeof(int));
-    watch_set(&connection->input, EPOLLIN);
+    watch_input(connection);
     LIST_INSERT_HEAD(&connections, connection, link);
 
     struct frame_writer hello = frame_begin(&connection->queued, FRAME_HELLO, 0);

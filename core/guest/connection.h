@@ -38,6 +38,9 @@ void connection_open(int input, int output, request_handler *const *handlers);
 // Sends what is queued and frees the connections that have ended. Returns how many are left.
 size_t connections_flush(void);
 
+// Leaves what all other connections send unread, until it is called with NULL.
+void connections_serve_only(const struct connection *connection);
+
 // How many bytes of data the channel should send now; 0 means to wait for `resume`.
 size_t channel_room(struct channel *channel);
 

@@ -33,6 +33,10 @@ void job_store_open(int directory_fd) {
     fcntl(directory, F_SETLK, &(struct flock){.l_type = F_RDLCK});
 }
 
+void job_store_show_paused(bool paused) {
+    fcntl(directory, F_SETLK, &(struct flock){.l_type = paused ? F_UNLCK : F_RDLCK, .l_len = 1});
+}
+
 static const char *part_name(char name[NAME_SIZE], uint32_t id, enum part part) {
     static const char *const endings[] = {"out", "err", "job"};
     snprintf(name, NAME_SIZE, "%" PRIu32 ".%s", id, endings[part]);

@@ -8,6 +8,9 @@
 // `directory` keeps job records and journals; with -1 they live in memory alone.
 void jobs_init(int directory, uint32_t sandbox_mark);
 
+// The host sees a pause as a gap at the first byte of the guest's lock on that folder.
+void job_store_show_paused(bool paused);
+
 void jobs_reaped(pid_t pid, int status);
 
 // Frees the jobs that nothing needs in memory any more.

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/process_tree.h"
+#include "guest/freeze.h"
 #include "guest/jobs.h"
 
 #include <signal.h>
@@ -62,6 +63,7 @@ static void begin_shutdown(int64_t grace_ms) {
     if (lifetime.kill_at) {
         return;
     }
+    freeze_end();
     lifetime.kill_at = clock_ms(CLOCK_MONOTONIC) + grace_ms;
     watch_set(lifetime.listener, 0);
     if (grace_ms > 0) {
@@ -133,6 +135,7 @@ void lifetime_review(size_t connections) {
     if (lifetime.kill_at && !has_children()) {
         leave();
     }
+    freeze_review(has_children);
     if (connections > 0 || lifetime.idle_ms < 0 || has_children()) {
         timer_stop(&lifetime.idle);
     } else if (!timer_is_set(&lifetime.idle)) {

@@ -11,6 +11,7 @@ static int poller = -1;
 static LIST_HEAD(, timer) timers;
 static struct epoll_event batch[64];
 static int batch_size;
+static int64_t held_at; // 0 while the timers run
 
 int loop_init(void) {
     poller = epoll_create1(EPOLL_CLOEXEC);
@@ -48,7 +49,7 @@ void watch_close(struct watch *watch) {
 
 void timer_start(struct timer *timer, int64_t delay_ms) {
     timer_stop(timer);
-    int64_t now = clock_ms(CLOCK_MONOTONIC);
+    int64_t now = held_at ? held_at : clock_ms(CLOCK_MONOTONIC);
     timer->deadline = delay_ms < INT64_MAX - now ? now + delay_ms : INT64_MAX;
     LIST_INSERT_HEAD(&timers, timer, link);
 }
@@ -58,6 +59,16 @@ void timer_stop(struct timer *timer) {
         LIST_REMOVE(timer, link);
         timer->deadline = 0;
     }
+}
+
+void timers_hold(bool held) {
+    int64_t now = clock_ms(CLOCK_MONOTONIC);
+    int64_t lost = held_at ? now - held_at : 0;
+    struct timer *timer;
+    LIST_FOREACH (timer, &timers, link) {
+        timer->deadline += timer->deadline < INT64_MAX - lost ? lost : 0;
+    }
+    held_at = held ? now : 0;
 }
 
 static struct timer *earliest_timer(void) {
@@ -73,7 +84,7 @@ static struct timer *earliest_timer(void) {
 
 void loop_turn(void) {
     int64_t wait_ms = -1;
-    struct timer *timer = earliest_timer();
+    struct timer *timer = held_at ? NULL : earliest_timer();
     if (timer) {
         wait_ms = timer->deadline - clock_ms(CLOCK_MONOTONIC);
         if (wait_ms <= 0) {

@@ -30,6 +30,9 @@ void watch_close(struct watch *watch);
 void timer_start(struct timer *timer, int64_t delay_ms);
 void timer_stop(struct timer *timer);
 
+// While the clock is held no timer fires, and each keeps the time that it has left.
+void timers_hold(bool held);
+
 static inline bool timer_is_set(const struct timer *timer) {
     return timer->deadline != 0;
 }

@@ -4,6 +4,7 @@
 #include "guest/account.h"
 #include "guest/changes.h"
 #include "guest/files.h"
+#include "guest/freeze.h"
 #include "guest/jobs.h"
 #include "guest/lifetime.h"
 #include "guest/ports.h"
@@ -53,6 +54,9 @@ static request_handler *const handlers[FRAME_TYPE_COUNT] = {
     [FRAME_WATCH] = request_watch,
     [FRAME_USAGE] = request_usage,
     [FRAME_SEARCH] = request_search,
+    [FRAME_PAUSE] = request_pause,
+    [FRAME_RESUME] = request_resume,
+    [FRAME_FREEZE] = request_freeze,
 };
 
 struct settings {

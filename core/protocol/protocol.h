@@ -47,7 +47,10 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(SET_ATTRIBUTES, "setAttributes")                                                             \
     X(WATCH, "watch")                                                                              \
     X(USAGE, "usage")                                                                              \
-    X(SEARCH, "search")
+    X(SEARCH, "search")                                                                            \
+    X(PAUSE, "pause")                                                                              \
+    X(RESUME, "resume")                                                                            \
+    X(FREEZE, "freeze")
 
 // A TEXT holds no NUL, BYTES hold anything, and a LIST is a TEXT that repeats.
 #define PROTOCOL_FIELDS(X)                                                                         \

@@ -210,14 +210,19 @@ static int l_holder_of(lua_State *L) {
     return 1;
 }
 
-static bool is_held(const char *path) {
+// Where the held range starts, or -1.
+static off_t held_from(const char *path) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && lock_holder(fd) > 0;
+    struct flock lock = {.l_type = F_WRLCK};
+    bool held = fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return held && lock.l_pid > 0 ? lock.l_start : -1;
 }
 
 static int l_is_held(lua_State *L) {
-    lua_pushboolean(L, is_held(binding_check_text(L, 1)));
-    return 1;
+    off_t start = held_from(binding_check_text(L, 1));
+    lua_pushboolean(L, start >= 0);
+    lua_pushinteger(L, start);
+    return 2;
 }
 
 static int l_signal_marked(lua_State *L) {

@@ -27,6 +27,7 @@ function child.holderOf(path) end
 
 ---@param path string
 ---@return boolean
+---@return integer from The first byte of the held range.
 function child.isHeld(path) end
 
 ---Signals the processes that carry a sandbox's mark.
