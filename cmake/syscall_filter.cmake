@@ -5,9 +5,11 @@ target_link_libraries(syscall_filter PRIVATE seccomp)
 
 set(generated "${PROJECT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
-add_custom_command(
-  OUTPUT "${generated}/syscall_filter.inc"
-  COMMAND syscall_filter > "${generated}/syscall_filter.inc"
-  DEPENDS syscall_filter)
-target_sources(native PRIVATE "${generated}/syscall_filter.inc")
+foreach(name syscall set_id owner)
+  add_custom_command(
+    OUTPUT "${generated}/${name}_filter.inc"
+    COMMAND syscall_filter ${name} > "${generated}/${name}_filter.inc"
+    DEPENDS syscall_filter)
+  target_sources(native PRIVATE "${generated}/${name}_filter.inc")
+endforeach()
 target_include_directories(native PRIVATE "${generated}")

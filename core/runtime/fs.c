@@ -113,13 +113,14 @@ static int l_set_attributes(lua_State *L) {
     const char *path = binding_check_text(L, 1);
     luaL_checktype(L, 2, LUA_TTABLE);
     lua_Integer owner = binding_integer_field(L, 2, "owner", -1);
+    lua_Integer group = binding_integer_field(L, 2, "group", owner);
     lua_Integer mode = binding_integer_field(L, 2, "mode", -1);
     lua_Integer modified = binding_integer_field(L, 2, "modifiedAt", LUA_MININTEGER);
     struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_OMIT}};
     if (modified != LUA_MININTEGER) {
         times[1] = timespec_from_ms(modified);
     }
-    if ((owner >= 0 && lchown(path, (uid_t)owner, (gid_t)owner) < 0) ||
+    if ((owner >= 0 && lchown(path, (uid_t)owner, (gid_t)group) < 0) ||
         (mode >= 0 && chmod(path, (mode_t)mode) < 0) ||
         (modified != LUA_MININTEGER && utimensat(AT_FDCWD, path, times, 0) < 0)) {
         return failure_raise_errno(L, "cannot set the attributes of %s", path);

@@ -16,6 +16,7 @@ local registry = {}
 ---@field directory string A folder that is the sandbox's own, and is removed with it.
 ---@field networkPolicy moonbox.NetworkPolicy
 ---@field session? string
+---@field resolvePath fun(path: string): string The absolute form of a host path in `options`.
 ---@field throwaway boolean Nobody but this caller will ever connect.
 
 ---@class moonbox.Provider

@@ -39,7 +39,7 @@ function fs.rename(from, to) end
 function fs.symlink(target, path) end
 
 ---@param path string
----@param attributes { owner?: integer, mode?: integer, modifiedAt?: integer }
+---@param attributes { owner?: integer, group?: integer, mode?: integer, modifiedAt?: integer }
 function fs.setAttributes(path, attributes) end
 
 ---@param path string

@@ -21,8 +21,9 @@ static const char *item_text(lua_State *L, int step, int position) {
 
 // A step is { kind, path, source, options, writable = true }.
 static struct step read_step(lua_State *L, int index) {
-    static const char *const kinds[] = {"directory", "file",  "symlink", "bind", "mirror",
-                                        "cover",     "mount", "set",     NULL};
+    static const char *const kinds[] = {"directory", "file",  "symlink", "bind",  "mirror",
+                                        "cover",     "mount", "set",     "enter", "attach",
+                                        "graft",     "guard", "hide",    NULL};
     luaL_checktype(L, index, LUA_TTABLE);
     lua_rawgeti(L, index, 1);
     struct step step = {
@@ -31,6 +32,9 @@ static struct step read_step(lua_State *L, int index) {
         .source = item_text(L, index, 3),
         .options = item_text(L, index, 4),
         .writable = binding_flag_field(L, index, "writable"),
+        .uid_map = binding_text_field(L, index, "uidMap"),
+        .gid_map = binding_text_field(L, index, "gidMap"),
+        .map_is_optional = binding_flag_field(L, index, "mapIsOptional"),
         .tree = -1,
     };
     lua_pop(L, 1);
@@ -67,6 +71,12 @@ static int l_launch(lua_State *L) {
         .uid_map = required_text(L, 1, "uidMap"),
         .gid_map = required_text(L, 1, "gidMap"),
         .root_map = binding_text_field(L, 1, "rootMap"),
+        .user_uid = (uid_t)binding_integer_field(L, 1, "userUid", 0),
+        .user_gid = (gid_t)binding_integer_field(L, 1, "userGid", 0),
+        .writable_root = binding_flag_field(L, 1, "writableRoot"),
+        .no_set_ids = binding_flag_field(L, 1, "noSetIds"),
+        .no_host_sockets = binding_flag_field(L, 1, "noHostSockets"),
+        .ignore_owners = binding_flag_field(L, 1, "ignoreOwners"),
         .most_processes = (long)binding_integer_field(L, 1, "mostProcesses", -1),
     };
     read_steps(L, &plan);

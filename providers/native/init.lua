@@ -48,7 +48,13 @@ end
 
 require("moonbox.registry").register("native", function(context)
   return guest.provider(context, {
-    capabilities = { edgeEgressEnforcement = true, isolation = true, users = true },
+    capabilities = {
+      edgeEgressEnforcement = true,
+      isolation = true,
+      users = true,
+      mounts = true,
+      persistentVolumes = true,
+    },
     options = { image = require("moonbox.schema").oneOf { "host" } },
     checkPolicy = function(policy)
       if policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy) then
@@ -59,7 +65,11 @@ require("moonbox.registry").register("native", function(context)
       end
     end,
     destroy = function(id)
-      guest.destroy(context.directory .. "/" .. id)
+      local folder = context.directory .. "/" .. id
+      guest.destroy(folder)
+      if require("moonbox.core.fs").stat(folder .. "/overlays") then
+        require("moonbox.providers.native.overlays").clear(folder)
+      end
     end,
   }, prepare, instance)
 end)

@@ -1,6 +1,7 @@
 // Makes the namespaces and starts the guest in them.
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/id_maps.h"
 #include "base/sanitizer.h"
 #include "native/plan.h"
 
@@ -20,16 +21,6 @@
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET)
 
 enum { HELPER_STACK_SIZE = 64 << 10 };
-
-static int write_id_maps(const char *process, const char *uid_map, const char *gid_map,
-                         bool single) {
-    AUTO_CLOSE int directory = open(process, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    bool failed = directory < 0 ||
-                  (single && file_write_control(directory, "setgroups", "deny") < 0) ||
-                  file_write_control(directory, "uid_map", uid_map) < 0 ||
-                  file_write_control(directory, "gid_map", gid_map) < 0;
-    return failed ? -1 : 0;
-}
 
 static int raise_loopback(struct error *error) {
     AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -53,7 +44,7 @@ struct root_namespace {
 
 static int open_own_namespace(void *argument) {
     struct root_namespace *namespace = argument;
-    if (write_id_maps("/proc/self", namespace->map, namespace->map, true) == 0) {
+    if (id_maps_write("/proc/self", namespace->map, namespace->map, true) == 0) {
         namespace->fd = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
     }
     return 0;
@@ -155,7 +146,11 @@ static _Noreturn void become_guest(struct plan *plan, int gate[2]) {
 static int map_ids(const struct plan *plan, pid_t pid, int gate, struct error *error) {
     char process[32];
     snprintf(process, sizeof process, "/proc/%d", pid);
-    if (write_id_maps(process, plan->uid_map, plan->gid_map, plan->root_map != NULL) < 0) {
+    if (!plan->root_map && geteuid() != 0) {
+        if (id_maps_write_with_helpers(pid, plan->uid_map, plan->gid_map, error) < 0) {
+            return -1;
+        }
+    } else if (id_maps_write(process, plan->uid_map, plan->gid_map, plan->root_map != NULL) < 0) {
         return error_from_errno(error, "cannot map ids in the user namespace");
     }
     // A child that has already failed says why on its own.
@@ -164,11 +159,21 @@ static int map_ids(const struct plan *plan, pid_t pid, int gate, struct error *e
                : 0;
 }
 
+static bool maps_owners(const struct plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        if (plan->steps[i].uid_map && !plan->steps[i].map_is_optional) {
+            return true;
+        }
+    }
+    return false;
+}
+
 pid_t native_launch(struct plan *plan, int *pidfd, struct error *error) {
     // Root may reach folders that it could no longer reach from the user namespace. Whatever is
-    // left unopened here, the child opens.
-    if (geteuid() == 0) {
-        rootfs_open_sources(plan, error);
+    // left unopened here, the child opens, but it could not map an owner.
+    if (geteuid() == 0 && rootfs_open_sources(plan, error) < 0 && maps_owners(plan)) {
+        rootfs_close_sources(plan);
+        return -1;
     }
     int gate[2] = {-1, -1};
     sigset_t all;

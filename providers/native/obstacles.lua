@@ -34,7 +34,21 @@ function obstacles.identify(message, host)
   local makingNamespaces = message:find "cannot make namespaces"
   local inContainer = host.read "/.dockerenv" or host.read "/run/.containerenv"
   local elsewhere = IN_CONTAINER:format "local"
-  if makingNamespaces and setting "user.max_user_namespaces" == 0 then
+  if message:find "cannot set up /.*Too many levels of symbolic links" then
+    return "a link in the sandbox's files lies on the way to a mount point",
+      "name the place that the link leads to, or start without that mount and remove the link"
+  elseif message:find "cannot set up /.*Read%-only file system" then
+    return "a mount point cannot be made in a read-only folder",
+      "choose one that exists, or one in another folder"
+  elseif message:find "cannot map the owner of" then
+    return "root can write through a mount only where the kernel can map the folder's owner",
+      'use the mode "ro" or a folder on ext4, XFS or Btrfs, or run moonbox as the folder\'s owner'
+  elseif message:find "cannot set up /merged%d*:" then
+    return "the kernel will not make this overlay",
+      "MOONBOX_HOME must be on ext4, XFS or Btrfs. An overlay mount must hold no other mount, and under root needs Linux 5.19"
+  elseif message:find "cannot map subordinate ids" then
+    return nil, "check /etc/subuid and /etc/subgid, and that newuidmap may gain privileges here"
+  elseif makingNamespaces and setting "user.max_user_namespaces" == 0 then
     return "user namespaces are turned off (user.max_user_namespaces is 0)",
       "turn them on with `sudo sysctl user.max_user_namespaces=65536`"
   elseif makingNamespaces and message:find "No space left" then

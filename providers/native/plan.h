@@ -18,6 +18,12 @@ enum step_kind {
     STEP_COVER,  // binds over a path that exists, and does nothing where there is none
     STEP_MOUNT,  // `source` is the type of filesystem
     STEP_SET,    // writes `source` to a control file
+    STEP_ENTER,  // makes this mount the root, and leaves all that was built beside it behind
+    // The rest follow no link in their path.
+    STEP_ATTACH, // as STEP_BIND, but makes the folders above, and opens no device
+    STEP_GRAFT,  // the same for a mount that an earlier step made
+    STEP_GUARD,  // a path that exists can no longer be moved, nor changed unless `writable`
+    STEP_HIDE,   // covers a path that exists with nothing
 };
 
 // One step in building the sandbox's root. Its path is relative to that root.
@@ -27,6 +33,10 @@ struct step {
     const char *source;
     const char *options; // of a STEP_MOUNT
     bool writable;
+    // How the owners of a host source appear. Only root can map them.
+    const char *uid_map;
+    const char *gid_map;
+    bool map_is_optional;
     int tree; // the source as a detached mount, once it is open
 };
 
@@ -40,6 +50,12 @@ struct plan {
     const char *gid_map;
     // With a single id mapped, this maps root to it in a nested namespace. NULL for a range.
     const char *root_map;
+    uid_t user_uid; // who stands for the owners of mounts
+    gid_t user_gid;
+    bool writable_root;
+    bool no_set_ids;      // refuses to give a file the set-user-id or set-group-id bit
+    bool no_host_sockets; // refuses to connect to a socket made outside, where the kernel can
+    bool ignore_owners;   // changing an owner succeeds and does nothing
     long most_processes;
     // If set, this gets a pipe. The child waits for a byte on it, and ends if it closes first.
     int *held;
@@ -55,6 +71,14 @@ int rootfs_open_sources(struct plan *plan, struct error *error);
 void rootfs_close_sources(struct plan *plan);
 // Builds the root and moves into it.
 int rootfs_enter(const struct plan *plan, struct error *error);
+
+// mount_steps.c
+// Those that fail give -1 and set errno.
+// A user namespace with these maps, for the owners of a mount.
+int mount_id_namespace(const char *uid_map, const char *gid_map);
+int mount_attach(int tree, const char *path);
+int mount_graft(const struct step *step);
+int mount_protect(const struct plan *plan, const struct step *step);
 
 // confine.c
 // Gives up, for good, all that the guest does not need.

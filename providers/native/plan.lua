@@ -94,6 +94,9 @@ function plan.make(spec, argv, streams)
   made.steps, made.argv, made.env, made.streams = steps, argv, environment, streams
   made.guest, made.jobs = guest.program, guest.jobsFolder(folder)
   made.hostname, made.mostProcesses = "sandbox", MOST_PROCESSES
+  if spec.options.mounts or spec.options.volumes then
+    require("moonbox.providers.native.layout").arrange(made, spec)
+  end
   return made
 end
 

@@ -14,7 +14,19 @@
 enum { TREE_NONE = -1, TREE_MISSING = -2, TREE_LINK = -3 };
 
 static bool has_host_source(const struct step *step) {
-    return step->kind == STEP_BIND || step->kind == STEP_MIRROR || step->kind == STEP_COVER;
+    return step->kind == STEP_BIND || step->kind == STEP_MIRROR || step->kind == STEP_COVER ||
+           step->kind == STEP_ATTACH;
+}
+
+static int map_owners(int tree, const struct step *step, struct error *error) {
+    AUTO_CLOSE int namespace = mount_id_namespace(step->uid_map, step->gid_map);
+    struct mount_attr attributes = {.attr_set = MOUNT_ATTR_IDMAP,
+                                    .userns_fd = (uint64_t) namespace};
+    bool failed = namespace < 0 || mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE,
+                                                 &attributes, sizeof attributes) < 0;
+    return failed && !step->map_is_optional
+               ? error_from_errno(error, "cannot map the owner of %s", step->source)
+               : 0;
 }
 
 static int open_source(struct step *step, struct error *error) {
@@ -34,9 +46,13 @@ static int open_source(struct step *step, struct error *error) {
         .attr_set = MOUNT_ATTR_NOSUID | (step->writable ? MOUNT_ATTR_NODEV : MOUNT_ATTR_RDONLY),
         .propagation = MS_PRIVATE,
     };
+    attributes.attr_set |= step->kind == STEP_ATTACH ? MOUNT_ATTR_NODEV : 0;
     if (tree < 0 ||
         mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) < 0) {
         return error_from_errno(error, "cannot mount %s", step->source);
+    }
+    if (step->uid_map && map_owners(tree, step, error) < 0) {
+        return -1;
     }
     step->tree = fd_take(&tree);
     return 0;
@@ -104,7 +120,12 @@ static int mount_filesystem(const struct step *step) {
                : mount(step->source, step->path, step->source, flags, step->options);
 }
 
-static int apply(const struct step *step) {
+// The folder that an image's root is written to was made by the caller, who need not be its root.
+static int enter(const struct plan *plan, const struct step *step) {
+    return chdir(step->path) < 0 || (!plan->root_map && chown(".", 0, 0) < 0) ? -1 : 0;
+}
+
+static int apply(const struct plan *plan, const struct step *step) {
     switch (step->kind) {
     case STEP_DIRECTORY: return make_directory(step->path);
     case STEP_FILE: return make_file(step->path, step->source);
@@ -112,6 +133,11 @@ static int apply(const struct step *step) {
     case STEP_COVER: return attach(step) < 0 && errno != ENOENT ? -1 : 0;
     case STEP_MOUNT: return mount_filesystem(step);
     case STEP_SET: return file_write_control(AT_FDCWD, step->path, step->source);
+    case STEP_ENTER: return enter(plan, step);
+    case STEP_ATTACH: return mount_attach(step->tree, step->path);
+    case STEP_GRAFT: return mount_graft(step);
+    case STEP_GUARD:
+    case STEP_HIDE: return mount_protect(plan, step);
     default: return bind(step);
     }
 }
@@ -122,11 +148,11 @@ int rootfs_enter(const struct plan *plan, struct error *error) {
         return error_from_errno(error, "cannot make the sandbox's root");
     }
     for (size_t i = 0; i < plan->step_count; i++) {
-        if (apply(&plan->steps[i]) < 0) {
+        if (apply(plan, &plan->steps[i]) < 0) {
             return error_from_errno(error, "cannot set up /%s", plan->steps[i].path);
         }
     }
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    struct mount_attr read_only = {.attr_set = plan->writable_root ? 0 : MOUNT_ATTR_RDONLY};
     // With the same folder twice, the old root ends up stacked on the new one, where it can go.
     if (mount_setattr(AT_FDCWD, ".", 0, &read_only, sizeof read_only) < 0 ||
         syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0) {

@@ -85,6 +85,9 @@ function Sandbox:_attach(lookup)
     networkPolicy = require("moonbox.network").inForce(definition, self._record.network),
     session = self.session,
     throwaway = self._throwaway or false,
+    resolvePath = function(path)
+      return definition:resolvePath(path)
+    end,
   })
   if not instance then
     return false

@@ -1,7 +1,8 @@
-// Compiles the sandbox's system call filter at build time, and prints it as a C initializer.
+// Compiles the named system call filter at build time, and prints it as a C initializer.
 //
-// It shuts what ordinary programs do without and what has a record of letting them out: new
-// namespaces and mounts, kernel keyrings, eBPF, io_uring, odd socket families, terminal injection.
+// The main one shuts what ordinary programs do without and what has a record of letting them out:
+// new namespaces and mounts, kernel keyrings, eBPF, io_uring, odd socket families, terminal
+// injection.
 #include "base/memory.h"
 
 #include <errno.h>
@@ -12,12 +13,16 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 // System calls from this number on are newer than this list, and are refused unseen. They have the
 // same numbers on every architecture.
 enum { FIRST_UNREVIEWED = 457 };
+
+enum { FCHMODAT2 = 452 }; // newer than libseccomp 2.5.4
 
 static const char *const forbidden[] = {
     "acct",
@@ -125,11 +130,34 @@ static void print_program(void) {
     fclose(compiled);
 }
 
-int main(void) {
-    context = seccomp_init(SCMP_ACT_ALLOW);
-    check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
-          "other architectures");
-    check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
+// Under root a file in an rw mount becomes its folder's owner's, who may be root.
+static void add_set_id_rules(void) {
+    static const struct {
+        const char *name;
+        unsigned mode; // the place of that argument
+    } calls[] = {{"chmod", 1}, {"fchmod", 1}, {"fchmodat", 2}, {"creat", 1},
+                 {"open", 2},  {"openat", 3}, {"mknod", 1},    {"mknodat", 2}};
+    for (unsigned bit = S_ISGID; bit <= S_ISUID; bit <<= 1) {
+        for (size_t i = 0; i < COUNT_OF(calls); i++) {
+            refuse_if(calls[i].name, EPERM, 1,
+                      &SCMP_CMP(calls[i].mode, SCMP_CMP_MASKED_EQ, bit, bit));
+        }
+        check(seccomp_rule_add(context, SCMP_ACT_ERRNO(EPERM), FCHMODAT2, 1,
+                               SCMP_A2(SCMP_CMP_MASKED_EQ, bit, bit)),
+              "fchmodat2");
+    }
+    refuse_if("openat2", ENOSYS, 0, NULL); // a filter cannot read its mode
+}
+
+// With a single id there is no other owner to give a file to, and tar and dpkg would stop at that.
+static void add_owner_rules(void) {
+    static const char *const calls[] = {"chown", "fchown", "fchownat", "lchown"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        refuse_if(calls[i], 0, 0, NULL);
+    }
+}
+
+static void add_main_rules(void) {
     for (size_t i = 0; i < COUNT_OF(forbidden); i++) {
         refuse_if(forbidden[i], EPERM, 0, NULL);
     }
@@ -142,6 +170,21 @@ int main(void) {
     refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){low_half_is(1, TIOCSTI)});
     refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){low_half_is(1, TIOCLINUX)});
     refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){low_half_is(1, TIOCSETD)});
+}
+
+int main(int argc, char **argv) {
+    context = seccomp_init(SCMP_ACT_ALLOW);
+    check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
+          "other architectures");
+    check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
+    const char *name = argv[argc - 1];
+    if (strcmp(name, "set_id") == 0) {
+        add_set_id_rules();
+    } else if (strcmp(name, "owner") == 0) {
+        add_owner_rules();
+    } else {
+        add_main_rules();
+    }
     print_program();
     seccomp_release(context);
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
