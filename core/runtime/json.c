@@ -6,6 +6,7 @@
 #include "runtime/binding.h"
 
 #include <cJSON.h>
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -103,15 +104,27 @@ static bool is_array(lua_State *L, int index) {
 }
 
 static cJSON *create_number(lua_State *L, int index) {
+    char digits[32];
     if (lua_isinteger(L, index)) { // a double would round those past 2^53
-        char digits[24];
         snprintf(digits, sizeof digits, LUA_INTEGER_FMT, lua_tointeger(L, index));
         return cJSON_CreateRaw(digits);
     }
-    if (!isfinite(lua_tonumber(L, index))) {
+    double number = lua_tonumber(L, index);
+    if (!isfinite(number)) {
         failure_raise(L, "invalid_options", "JSON cannot hold a number that is not finite");
     }
-    return cJSON_CreateNumber(lua_tonumber(L, index));
+    // cJSON settles for digits that are nearly right.
+    for (int precision = DBL_DIG; precision <= DBL_DECIMAL_DIG; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, number);
+        if (strtod(digits, NULL) == number) {
+            break;
+        }
+    }
+    char *comma = strchr(digits, ','); // after os.setlocale
+    if (comma) {
+        *comma = '.';
+    }
+    return cJSON_CreateRaw(digits);
 }
 
 static cJSON *create_item(lua_State *L, int index, struct work *work) {
