@@ -12,6 +12,10 @@
 // Lua code that runs this many instructions after a signal is in a loop that will not wait.
 enum { BUSY_INSTRUCTIONS = 1000000 };
 
+// No hook reaches a blocking read or the user's own coroutine. An interrupt that is not taken
+// within this time ends the program as if it had not been caught.
+enum { STUCK_SECONDS = 3 };
+
 static atomic_ullong pending;
 static volatile sig_atomic_t interrupting; // bit N set: signal N also breaks into busy Lua code
 static volatile sig_atomic_t last_interrupt;
@@ -33,15 +37,30 @@ static bool stdout_is_broken(void) {
     return poll(&probe, 1, 0) > 0;
 }
 
+static void on_stuck(int unused) {
+    (void)unused;
+    if (atomic_load(&pending) >> last_interrupt & 1) {
+        signal(last_interrupt, SIG_DFL);
+        raise(last_interrupt);
+    }
+}
+
+static void interrupt(lua_State *thread, int signal) {
+    last_interrupt = signal;
+    lua_sethook(thread, on_busy, LUA_MASKCOUNT, BUSY_INSTRUCTIONS); // Lua does too
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_stuck, .sa_flags = SA_RESTART}, NULL);
+    alarm(STUCK_SECONDS);
+}
+
 static void on_signal(int signal) {
     int saved = errno;
     if (signal != SIGPIPE || stdout_is_broken()) {
-        atomic_fetch_or(&pending, 1ULL << signal);
+        // A loop that prints raises SIGPIPE again and again, which must not restart the count.
+        bool repeated = atomic_fetch_or(&pending, 1ULL << signal) >> signal & 1;
         uv_async_send(&notice); // NOLINT(bugprone-signal-handler): libuv documents it as safe
         lua_State *thread = task_running_thread();
-        if (thread && (interrupting >> signal & 1)) {
-            last_interrupt = signal;
-            lua_sethook(thread, on_busy, LUA_MASKCOUNT, BUSY_INSTRUCTIONS); // Lua does too
+        if (thread && !repeated && (interrupting >> signal & 1)) {
+            interrupt(thread, signal);
         }
     }
     errno = saved;
