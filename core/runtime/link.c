@@ -70,7 +70,8 @@ static void deliver(struct link *link, struct packet *packet) {
         take_hello(link, packet);
     } else if (channel) {
         channel->queued += FRAME_HEADER_SIZE + packet->header.size;
-        if (packet->header.type > FRAME_FAIL || channel->queued > channel->window + WINDOW_SLACK) {
+        bool is_answer = packet->header.type >= FRAME_DATA && packet->header.type <= FRAME_FAIL;
+        if (!is_answer || channel->queued > channel->window + WINDOW_SLACK) {
             end_link(link, rule_broken);
         } else {
             packet->done = 0;

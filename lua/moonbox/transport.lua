@@ -16,7 +16,7 @@ local transport = {}
 ---@field explain? fun(): moonbox.Error? Why the guest did not come up.
 
 local MOST_ATTEMPTS = 5
-local MOST_ITEMS = 2000000
+local MOST_ITEMS, MOST_ITEM_TEXT = 2000000, 256 << 20
 local SHUTDOWN_PATIENCE_MS = 3000
 
 ---Shakes hands with the guest at the other end of a socket.
@@ -144,6 +144,17 @@ function transport.begin(sandbox, request, fields)
   return channel, first
 end
 
+---@param fields table
+---@return integer
+local function textSize(fields)
+  local size = 0
+  for _, value in pairs(fields) do
+    size = size
+      + (type(value) == "string" and #value or type(value) == "table" and textSize(value) + #value or 0)
+  end
+  return size
+end
+
 ---A request that is answered with a list.
 ---@param sandbox moonbox.Sandbox
 ---@param request string
@@ -151,15 +162,46 @@ end
 ---@return table[]
 function transport.collect(sandbox, request, fields)
   local channel <close> = sandbox:_transport():open(request, fields)
-  local items = {}
+  local items, text = {}, 0
   for count = 1, MOST_ITEMS + 1 do
     local kind, item = transport.receive(channel)
     if kind ~= "item" then
       return items
     end
-    items[count] = item
+    items[count], text = item, text + textSize(item)
+    if text > MOST_ITEM_TEXT then
+      break
+    end
   end
-  error(errors.new("io_failed", ("the listing is over the limit of %d entries"):format(MOST_ITEMS)))
+  local limits = ("%d entries or %d MiB"):format(MOST_ITEMS, MOST_ITEM_TEXT >> 20)
+  error(errors.new("io_failed", "the listing is over the limit of " .. limits))
+end
+
+---A guest keeps a command's time limit itself. Past that limit, this closes the link to one that has
+---stopped answering, which ends the wait.
+---@param link moonbox.Transport
+---@param limitMs integer
+---@param patienceMs integer
+---@return fun(): boolean dismiss Ends the watch, and tells whether it closed the link.
+function transport.watch(link, limitMs, patienceMs)
+  local dismissed, over, closed = require("moonbox.core.task").event(), false, false
+  local function ask()
+    local channel <close> = link:open("jobs", { job = 0 })
+    channel:receive()
+  end
+  tasks.spawn(function()
+    local pause = limitMs
+    while not (over or closed or dismissed:wait(pause)) do
+      local _, failure = pcall(tasks.within, patienceMs, "asking the guest", ask)
+      closed, pause = not over and errors.is(failure, "timeout"), patienceMs
+    end
+    return closed and link:close()
+  end)
+  return function()
+    over = true
+    dismissed:wake()
+    return closed
+  end
 end
 
 ---Has the guest end every process, and then itself.

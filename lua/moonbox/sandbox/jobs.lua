@@ -142,8 +142,13 @@ function jobs.attend(sandbox, request, attendant)
   local link = sandbox:_transport()
   local channel <close> = link:open("spawn", request)
   local job
+  local dismissWatch = request.timeoutMs
+    and sandbox._instance.connect
+    and transport.watch(link, request.timeoutMs, sandbox._definition.options.startupTimeoutMs)
   local _ <close> = tasks.defer(function(failure)
-    if
+    if dismissWatch and dismissWatch() and failure then
+      errors.raise("timeout", "the command is past its time limit, and the sandbox does not answer")
+    elseif
       failure
       and (job or errors.is(failure, "cancelled") or errors.is(failure, "timeout"))
       and link:isOpen()

@@ -89,6 +89,9 @@ function Process:receive()
   if kind == "data" then
     self:enqueue(value, stream)
   elseif kind == "gap" then
+    if (value.size or 0) <= 0 then
+      errors.raise("unavailable", "the sandbox's guest marked an impossible gap")
+    end
     self:enqueue(require("moonbox.capture").gapMark(value.size), value.stream, value.size)
   elseif kind == "done" then
     self.complete, self.status = true, value.state ~= RUNNING and jobs.status(value) or nil
