@@ -4,7 +4,7 @@ local system = require "moonbox.core.system"
 
 local identity = {}
 
-local CONFIGURATION_DIGITS = 6
+local KEY_DIGITS, CONFIGURATION_DIGITS = 14, 6
 
 ---@param name any
 function identity.checkSession(name)
@@ -57,7 +57,7 @@ end
 ---@param session string
 ---@return string
 function identity.sessionKey(scope, session)
-  return system.sha256(scope .. "\0" .. session):sub(1, 14)
+  return system.sha256(scope .. "\0" .. session):sub(1, KEY_DIGITS)
 end
 
 ---At most 49 lower-case letters, digits and hyphens, which every provider can take.
@@ -79,7 +79,14 @@ end
 ---@param sessionKey string
 ---@return boolean
 function identity.belongsTo(id, sessionKey)
-  return id:sub(-#sessionKey - CONFIGURATION_DIGITS, -CONFIGURATION_DIGITS - 1) == sessionKey
+  return identity.keyOf(id) == sessionKey
+end
+
+---The session key in the id of a session's sandbox.
+---@param id string
+---@return string
+function identity.keyOf(id)
+  return id:sub(-KEY_DIGITS - CONFIGURATION_DIGITS, -CONFIGURATION_DIGITS - 1)
 end
 
 ---@param definition moonbox.Definition

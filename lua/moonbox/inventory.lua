@@ -67,7 +67,7 @@ end
 function inventory.describe(place, id)
   local folder = place.directory .. "/" .. id
   local readable, record = pcall(store.read, folder)
-  if not readable then
+  if not readable or (not record and store.lacksRecord(folder)) then
     return { id = id, provider = place.provider, state = "damaged" }
   elseif store.isUnfinished(folder) then
     return nil
@@ -95,7 +95,9 @@ local function idsIn(place)
   end
   local ids = {}
   for _, id in ipairs(fs.list(place.directory) or {}) do
-    ids[#ids + 1] = identity.isId(id) and store.isWhole(place.directory .. "/" .. id) and id or nil
+    local folder = place.directory .. "/" .. id
+    local isSandbox = store.isWhole(folder) or (store.isPrivate(folder) and store.lacksRecord(folder))
+    ids[#ids + 1] = identity.isId(id) and isSandbox and id or nil
   end
   return ids
 end

@@ -127,7 +127,7 @@ end
 ---@param definition moonbox.Definition
 ---@param id string
 ---@param session string
----@param beforeCreating fun()
+---@param beforeCreating fun(): table? May give a `<close>` value, which sees the outcome.
 ---@return moonbox.Sandbox
 function lifecycle.getOrCreate(definition, id, session, beforeCreating)
   local folder = folderOf(definition, id)
@@ -147,7 +147,7 @@ function lifecycle.getOrCreate(definition, id, session, beforeCreating)
     found = findOrClear(definition, id, record)
     if not found then
       local sandbox = Sandbox.new(definition, id, record, true)
-      beforeCreating()
+      local _ <close> = beforeCreating()
       build(sandbox, lock, nil)
       return sandbox
     end
@@ -233,10 +233,12 @@ function lifecycle.destroy(definition, id, lock)
   if not held then
     return definition.provider.destroy(id)
   end
-  local readable, record = pcall(store.read, folder)
+  if not lock then
+    store.requireOurs(folder)
+  end
   tasks.shielded(wipe, definition, id)
-  if readable and record and record.session then
-    require("moonbox.sessions").forget(record, id)
+  if not lock then -- a throwaway's handle has the lock, and no session
+    require("moonbox.sessions").forget(id)
   end
 end
 

@@ -8,18 +8,16 @@ local state = require "moonbox.state"
 
 local sessions = {}
 
----@param scope string
----@param name string
+---@param key string
 ---@return string
-local function flagsPath(scope, name)
-  return paths.home() .. "/sessions/" .. identity.sessionKey(scope, name) .. ".json"
+local function flagsPath(key)
+  return paths.home() .. "/sessions/" .. key .. ".json"
 end
 
----@param scope string
----@param name string
+---@param key string
 ---@return { id: string, flags: moonbox.Flags }?
-local function storedFlags(scope, name)
-  return state.read(flagsPath(scope, name), "delete it, and give the session's flags again")
+local function storedFlags(key)
+  return state.read(flagsPath(key), "delete it, and give the session's flags again")
 end
 
 ---The definition with the flags that the session was created with, under any that it has itself.
@@ -29,7 +27,7 @@ end
 ---@return string id
 function sessions.locate(definition, name)
   identity.checkSession(name)
-  local flags = (storedFlags(definition.scope, name) or {}).flags or {}
+  local flags = (storedFlags(identity.sessionKey(definition.scope, name)) or {}).flags or {}
   for key in pairs(definition.flags) do
     flags[key] = nil
   end
@@ -54,6 +52,22 @@ local function announceOlder(definition, name, id)
   end
 end
 
+---Stores them before the sandbox is made, so that other callers wait for that one.
+---@param key string
+---@param stored { id: string, flags: moonbox.Flags }
+---@return table undo A `<close>` value that puts the earlier flags back after a failure.
+local function storeFlags(key, stored)
+  local earlier = storedFlags(key)
+  state.write(flagsPath(key), stored)
+  return require("moonbox.tasks").defer(function(failure)
+    if failure and earlier and earlier.id ~= stored.id then
+      pcall(state.write, flagsPath(key), earlier)
+    elseif failure then
+      fs.remove(flagsPath(key))
+    end
+  end)
+end
+
 ---@param definition moonbox.Definition
 ---@param name string
 ---@return moonbox.Sandbox
@@ -63,20 +77,18 @@ function sessions.open(definition, name)
   return lifecycle.getOrCreate(definition, id, name, function()
     announceOlder(definition, name, id)
     if next(definition.flags) then
-      state.write(flagsPath(definition.scope, name), { id = id, flags = definition.flags })
+      return storeFlags(identity.keyOf(id), { id = id, flags = definition.flags })
     end
   end)
 end
 
 ---Drops a session's flags along with the sandbox that they made.
----@param record moonbox.Record
 ---@param id string
-function sessions.forget(record, id)
-  if record.scope and record.session then
-    local ok, stored = pcall(storedFlags, record.scope, record.session)
-    if not ok or (stored and stored.id == id) then
-      fs.remove(flagsPath(record.scope, record.session))
-    end
+function sessions.forget(id)
+  local key = identity.keyOf(id)
+  local ok, stored = pcall(storedFlags, key)
+  if not ok or (stored and stored.id == id) then
+    fs.remove(flagsPath(key))
   end
 end
 

@@ -90,10 +90,43 @@ function store.claim(folder)
   end
 end
 
+---Whether the folder holds files, but neither a record nor a marker.
+---@param folder string
+---@return boolean
+function store.lacksRecord(folder)
+  local names = fs.list(folder) or {}
+  for _, name in ipairs(names) do
+    if name == RECORD or name == MARKER then
+      return false
+    end
+  end
+  return #names > 0
+end
+
+---A definition's own `directory` may also hold folders of the user's.
+---@param folder string
+---@return boolean
+function store.isPrivate(folder)
+  local paths = require "moonbox.paths"
+  return paths.isInside(folder, paths.home())
+end
+
+---@param folder string
+function store.requireOurs(folder)
+  if not store.isPrivate(folder) and store.lacksRecord(folder) then
+    errors.raise(
+      "io_failed",
+      ("%s has no %s, so it may be no sandbox"):format(folder, RECORD),
+      ("if it is one, write {} into %s"):format(RECORD)
+    )
+  end
+end
+
 ---Refuses a folder that holds files but has lost its record: making it anew would delete them.
 ---@param folder string
 function store.requireEmpty(folder)
   if #(fs.list(folder) or {}) > 0 then
+    store.requireOurs(folder)
     errors.raise("io_failed", ("the state file %s/%s is missing"):format(folder, RECORD), repairHint(folder))
   end
 end

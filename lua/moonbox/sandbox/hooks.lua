@@ -31,6 +31,9 @@ end
 function hooks.run(sandbox, name)
   local ok, failure = tasks.try(sandbox._definition.fields[name], newContext(sandbox))
   if not ok then
+    if name == "onResume" and sandbox._instance.stop then
+      tasks.shielded(pcall, sandbox.stop, sandbox) -- so that the next use runs the hook again
+    end
     if not errors.is(failure) then
       failure = errors.new("exec_failed", tostring(failure))
     end
