@@ -39,6 +39,22 @@ function source.compile(path, environment)
   return chunk
 end
 
+---The file of a module beside the definition. One that `package.path` finds outside the system's
+---folders counts too where there is a guard, which must see it.
+---@param folder string
+---@param name string
+---@return string?
+local function findModule(folder, name)
+  for _, ending in ipairs { ".lua", "/init.lua" } do
+    local candidate = folder .. "/" .. name:gsub("%.", "/") .. ending
+    if fs.stat(candidate, true) then
+      return candidate
+    end
+  end
+  local found = source.guard and not package.loaded[name] and package.searchpath(name, package.path)
+  return found and not found:find "^/usr/" and paths.resolve(found) or nil
+end
+
 ---Globals for a definition or a plugin: it finds its other files beside itself.
 ---@param folder string
 ---@return table
@@ -57,11 +73,7 @@ function source.environment(folder)
 
   function environment.require(name)
     if loaded[name] == nil and not name:find "^moonbox%f[.%z]" then
-      local path
-      for _, ending in ipairs { ".lua", "/init.lua" } do
-        local candidate = folder .. "/" .. name:gsub("%.", "/") .. ending
-        path = path or fs.stat(candidate, true) and candidate
-      end
+      local path = findModule(folder, name)
       if path then
         local module = source.compile(path, environment)(name, path)
         loaded[name] = module == nil or module
