@@ -55,11 +55,13 @@ static void release_writer(struct channel *channel) {
     job_remove_waiter(&writer->job->writers, writer);
 }
 
-// A terminal cannot be closed on one side; its end of input is a key.
+// A terminal cannot be closed on one side; its end of input is a key. After half a line the
+// first press only hands that over.
 static void press_end_of_file(const struct job *job, struct job_waiter *writer) {
     struct termios settings;
     if (tcgetattr(job->input.fd, &settings) == 0) {
-        buffer_append(&writer->unwritten, &settings.c_cc[VEOF], 1);
+        const cc_t presses[] = {settings.c_cc[VEOF], settings.c_cc[VEOF]};
+        buffer_append(&writer->unwritten, presses, sizeof presses);
     }
     writer->last_input = false;
 }

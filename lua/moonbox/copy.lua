@@ -33,6 +33,18 @@ local function attributesOf(info)
   return { mode = (info.mode or OWNER_ALL) & PERMISSIONS, modifiedAt = info.modifiedAt }
 end
 
+---Whether a path of the host is a device, a pipe or a descriptor, to be written to and not replaced.
+---Any other link may be one that came out of a sandbox.
+---@param path string
+---@return boolean
+function copy.isOutlet(path)
+  local info, absolute = fs.stat(path), paths.resolve(path)
+  local isDescriptor = absolute:find "^/dev/std%l+$"
+    or absolute:find "^/dev/fd/%d+$"
+    or absolute:find "^/proc/%w+/fd/%d+$"
+  return info ~= nil and (info.type == "other" or isDescriptor ~= nil)
+end
+
 ---@return moonbox.CopySide
 function copy.onHost()
   return {

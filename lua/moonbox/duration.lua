@@ -19,7 +19,7 @@ function duration.parse(text)
     total = scale and total + tonumber(amount) * (scale + 0.0) or math.huge
     return ""
   end)
-  return rest == "" and total > 0 and total <= LONGEST and math.ceil(total) or nil
+  return rest == "" and total > 0 and total <= LONGEST and math.max(math.floor(total + 0.5), 1) or nil
 end
 
 ---@type moonbox.Rule

@@ -169,9 +169,11 @@ local strings = schema.map "string"
 ---@type moonbox.Rule
 function schema.environment(value, path)
   schema.check(value, strings, path)
-  for name in pairs(value) do
+  for name, text in pairs(value) do
     if not name:find "^[^=%z]+$" then
       schema.fail(path, ("has %q, which cannot be the name of a variable"):format(name))
+    elseif text:find("\0", 1, true) then
+      schema.fail(path, "has a NUL byte in " .. name)
     end
   end
 end

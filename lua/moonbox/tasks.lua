@@ -16,6 +16,19 @@ Task.__index = Task
 
 local tracing = os.getenv "MOONBOX_DEBUG" == "1"
 
+---Lua cuts a long file name short in its messages.
+---@param message string
+---@return string
+local function withWholeFileName(message)
+  for level = 2, 200 do
+    local frame = debug.getinfo(level, "S")
+    if frame and message:sub(1, #frame.short_src + 1) == frame.short_src .. ":" then
+      return frame.source:sub(2) .. message:sub(#frame.short_src + 1)
+    end
+  end
+  return message
+end
+
 ---Notes where a failure passed through the user's code, while the stack is still there.
 ---@param failure any
 ---@return any
@@ -26,6 +39,8 @@ local function locate(failure)
   if errors.is(failure) and failure.where == nil then
     local caller = errors.caller()
     failure.where = caller and caller.file .. ":" .. caller.line
+  elseif type(failure) == "string" and failure:find "^%.%.%." then
+    return withWholeFileName(failure)
   end
   return failure == nil and "an error with no message" or failure
 end
@@ -146,9 +161,8 @@ end
 ---@param functions (fun(): any)[]
 ---@return any[]
 function tasks.all(functions)
-  if type(functions) ~= "table" then
-    errors.raise("invalid_options", "moonbox.all takes a list of functions")
-  end
+  local schema = require "moonbox.schema"
+  schema.check(functions, schema.list "function", { subject = "what moonbox.all is given" })
   local started, results, left, failure = {}, {}, #functions, nil
   local settled = core.event()
   local _ <close> = tasks.defer(function()
@@ -219,12 +233,10 @@ local function passWaitsOn(thread, ok, ...)
   return ok, ...
 end
 
----@param thread thread
 ---@param ok boolean
-local function raiseOrReturn(thread, ok, ...)
+local function raiseOrReturn(ok, ...)
   if not ok then
-    local _, failure = coroutine.close(thread)
-    error(failure or ..., 0)
+    error((...), 0)
   end
   return ...
 end
@@ -234,9 +246,12 @@ rawset(coroutine, "resume", function(thread, ...)
   return passWaitsOn(thread, plainResume(thread, ...))
 end)
 rawset(coroutine, "wrap", function(body)
-  local thread = coroutine.create(body)
+  -- `<close>` variables can wait while pcall unwinds, but not once their coroutine is dead.
+  local thread = coroutine.create(function(...)
+    return raiseOrReturn(pcall(body, ...))
+  end)
   return function(...)
-    return raiseOrReturn(thread, coroutine.resume(thread, ...))
+    return raiseOrReturn(coroutine.resume(thread, ...))
   end
 end)
 

@@ -57,8 +57,8 @@ end
 ---@param options moonbox.HostCommand
 ---@return moonbox.HostProcess
 local function start(options)
-  if (options.command == nil) == (options.argv == nil) then
-    errors.raise("invalid_options", "give either command or argv")
+  if (options.command == nil) == (options.argv == nil) or (options.argv and #options.argv == 0) then
+    errors.raise("invalid_options", "give either command, or argv with at least one item")
   end
   local childIn <close>, stdin = streams.pipe()
   local stdout, childOut <close> = streams.pipe()

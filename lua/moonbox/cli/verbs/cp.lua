@@ -16,10 +16,16 @@ return {
         "exactly one of the paths must start with a colon",
         "for example: moonbox cp -s demo notes.txt :notes.txt"
       )
+    elseif arguments[1] == "" or arguments[2] == "" then
+      require("moonbox.cli.arguments").misuse "the path on the host is empty"
     end
     local target, copy = require "moonbox.cli.target", require "moonbox.copy"
     local sandbox <close> = (to and target.open or target.existing)(options)
     local inside, host = copy.inSandbox(sandbox, options.user), copy.onHost()
+    if from and copy.isOutlet(arguments[2]) then
+      local sink <close> = require("moonbox.core.fs").open(arguments[2], "a")
+      return inside.fetch(inside.resolve(from), sink)
+    end
     local skipped =
       copy.run(to and host or inside, from or arguments[1], to and inside or host, to or arguments[2])
     for _, path in ipairs(skipped) do

@@ -16,7 +16,12 @@ return {
           ("[... %d bytes of %s dropped from the journal ...]"):format(missing, name)
         )
       else
-        sinks[name]:write(chunk)
+        local written, failure = pcall(sinks[name].write, sinks[name], chunk)
+        if not written then
+          ---@cast failure +moonbox.Error, -nil
+          return failure.reason == "EPIPE" and 128 + require("moonbox.cli.interrupts").SIGPIPE
+            or error(failure)
+        end
       end
     end
   end,
