@@ -9,6 +9,7 @@ local tasks = require "moonbox.tasks"
 ---@field details? string
 ---@field options? moonbox.CliOption[]
 ---@field sandbox? boolean Takes -f, -s, --id and --provider.
+---@field choices? string[] The words that completion offers as arguments.
 ---@field least? integer How many arguments it needs.
 ---@field most? number
 ---@field ownArguments? boolean Options end at the first argument.
