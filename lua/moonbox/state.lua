@@ -5,7 +5,7 @@ local json = require "moonbox.core.json"
 
 local state = {}
 
-local FORMAT = 1
+state.FORMAT = 1
 local LARGEST_FILE = 4 << 20
 local PRIVATE_FILE = tonumber("600", 8)
 state.PRIVATE_FOLDER = tonumber("700", 8)
@@ -23,10 +23,10 @@ function state.read(path, hint)
     local cause = text == "" and "it is empty" or ok and "it is no JSON object" or value.message
     errors.raise("io_failed", ("the state file %s is damaged: %s"):format(path, cause), hint)
   end
-  if value.format ~= nil and value.format ~= FORMAT then
+  if value.format ~= nil and value.format ~= state.FORMAT then
     errors.raise(
       "io_failed",
-      ("%s has format %s, and this moonbox reads format %d"):format(path, value.format, FORMAT),
+      ("%s has format %s, and this moonbox reads format %d"):format(path, value.format, state.FORMAT),
       "use the newer moonbox that wrote it"
     )
   end
@@ -37,7 +37,7 @@ end
 ---@param path string
 ---@param value table
 function state.write(path, value)
-  value.format = FORMAT
+  value.format = state.FORMAT
   fs.makeDir(path:match "^(.*)/", state.PRIVATE_FOLDER)
   local text = json.encode(value, { pretty = true, replaceInvalid = true }) .. "\n"
   require("moonbox.host.fs").writeFile(path, text, { mode = PRIVATE_FILE, sync = true })
