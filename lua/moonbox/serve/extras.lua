@@ -1,0 +1,29 @@
+---The routes that are moonbox's own.
+local access = require "moonbox.serve.access"
+local refusals = require "moonbox.serve.refusals"
+local schema = require "moonbox.schema"
+local wire = require "moonbox.serve.wire"
+
+local extras = {}
+
+---The server's health, or with E2b-Sandbox-Id that sandbox's, as envd gives it.
+---@type moonbox.serve.Handler
+function extras.health(request)
+  if not request.headers["e2b-sandbox-id"] then
+    return wire.reply(request, 200, { status = "ok" })
+  end
+  local terms = access.namedSandbox(request).terms
+  if terms.paused then
+    error(refusals.gone "it is paused")
+  end
+  wire.reply(request, 204)
+end
+
+local portRule = schema.requiring({ port = schema.port }, { "port" })
+
+---@type moonbox.serve.Handler
+function extras.exposePort(request)
+  wire.reply(request, 200, request.sandbox:exposePort(wire.read(request, portRule).port))
+end
+
+return extras
