@@ -35,6 +35,7 @@ end
 ---@return fun(): table?
 function connect.messages(request, rule)
   checkCodec(request)
+  ---@type string?, integer
   local held, used = "", 0
   ---@param size integer
   ---@return string # Shorter at the end of the body.

@@ -140,7 +140,7 @@ function Fleet:beginExpiry(lease)
   end)
 end
 
----@private
+---@package
 function Fleet:reap()
   while true do
     local now, soonest = system.time(), math.huge
@@ -222,7 +222,9 @@ function Fleet:create(terms, snapshot)
   local _ <close> = tasks.defer(function(failure)
     if failure then
       self.count = self.count - 1
-      return sandbox and sandbox:destroy()
+      if sandbox then
+        sandbox:destroy()
+      end
     end
   end)
   if snapshot then

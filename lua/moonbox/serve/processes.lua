@@ -76,8 +76,9 @@ local function search(request, selector)
   end
   for _, fields in ipairs(transport.collect(request.sandbox, "jobs")) do
     local process = (selector.tag or fields.pid == selector.pid) and fromListing(fields)
-    local named = process and (selector.pid or process.tag == selector.tag)
-    found = named and (process.running or not (found and found.running)) and process or found
+    if process and (process.pid == selector.pid or process.tag == selector.tag) then
+      found = (process.running or not (found and found.running)) and process or found
+    end
   end
   return found or nil
 end
@@ -125,7 +126,8 @@ local function relay(request, channel, process)
     if kind == "done" then
       return value
     elseif kind == "gap" then
-      value, stream = require("moonbox.capture").gapMark(value.size), value.stream
+      stream = value.stream
+      value = require("moonbox.capture").gapMark(value.size)
     end
     connect.send(
       request,

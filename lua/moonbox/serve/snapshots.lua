@@ -99,7 +99,9 @@ function Snapshots.create(request)
   local snapshot = take(request.lease)
   snapshot.name = body.name
   local _ <close> = tasks.defer(function(failure)
-    return failure and request.lease.definition:deleteSnapshot(snapshot.source)
+    if failure then
+      request.lease.definition:deleteSnapshot(snapshot.source)
+    end
   end)
   state.write(("%s/%s.json"):format(self.folder, snapshot.id), snapshot)
   self.byId[snapshot.id] = snapshot

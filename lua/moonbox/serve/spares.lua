@@ -25,7 +25,7 @@ function Spares:addOne()
   accounts.home(sandbox)
 end
 
----@private
+---@package
 function Spares:fill()
   while true do
     local delay = self.takenAt + REFILL_DELAY_MS - core.now()

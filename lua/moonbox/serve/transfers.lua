@@ -135,6 +135,7 @@ function transfers.upload(request)
   end
 
   if expectBody(request) then
+    ---@type string?
     local name = exchange:read() or error(refusals.new(400, 'the form has no part named "file"'))
     while name do
       name = receive(targetOfPart(request, name, #written))

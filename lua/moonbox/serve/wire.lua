@@ -54,7 +54,7 @@ end
 ---@param request moonbox.serve.Request
 ---@param status integer
 ---@param value? any
----@param headers? table<string, string>
+---@param headers? table<string, string?>
 function wire.reply(request, status, value, headers)
   headers = headers or {}
   headers["Content-Type"] = value and "application/json"
