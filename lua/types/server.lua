@@ -64,13 +64,13 @@ function Exchange:expect(kind) end
 function Exchange:read() end
 
 ---@param status integer
----@param headers table<string, string>
+---@param headers table<string, string?>
 ---@param body? string
 function Exchange:respond(status, headers, body) end
 
 ---Starts a response whose body is written piece by piece.
 ---@param status integer
----@param headers table<string, string>
+---@param headers table<string, string?>
 ---@param size? integer
 function Exchange:begin(status, headers, size) end
 

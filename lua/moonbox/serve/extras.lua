@@ -2,6 +2,7 @@
 local access = require "moonbox.serve.access"
 local refusals = require "moonbox.serve.refusals"
 local schema = require "moonbox.schema"
+local tools = require "moonbox.tools"
 local wire = require "moonbox.serve.wire"
 
 local extras = {}
@@ -17,6 +18,17 @@ function extras.health(request)
     error(refusals.gone "it is paused")
   end
   wire.reply(request, 204)
+end
+
+---@type moonbox.serve.Handler
+function extras.listTools(request)
+  wire.reply(request, 200, { tools = tools.list })
+end
+
+---@type moonbox.serve.Handler
+function extras.callTool(request)
+  local input = wire.read(request, "table", wire.MOST_MESSAGE_BYTES)
+  wire.reply(request, 200, tools.call(request.sandbox, request.parameters.tool, input))
 end
 
 local portRule = schema.requiring({ port = schema.port }, { "port" })

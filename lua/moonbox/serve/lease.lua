@@ -211,7 +211,7 @@ function Lease:pause(keepProcesses)
   end)
   self:interrupt(Lease.whilePaused())
   if keepProcesses then
-    sandbox:pause()
+    sandbox:pause() ---@diagnostic disable-line: undefined-field
   else
     sandbox:stop()
   end

@@ -1,4 +1,5 @@
 ---Snapshots, which serve as templates, and forks.
+---@diagnostic disable: undefined-field
 local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
 local messages = require "moonbox.messages"

@@ -199,6 +199,16 @@ describe("the life of serve", function()
     assert.same(before, idsOnDisk())
   end)
 
+  it("runs the agent tools, with the sandbox's variables", function()
+    local server <close> = serve.start { "--ready", "0" }
+    local box = server:create { envVars = { WORD = "needle" } }
+    assert.equal(6, #server:ok("GET", "/tools").tools)
+    assert.equal(0, server:ok("POST", box.path .. "/tools/bash", { command = "echo $WORD >a.txt" }).exitCode)
+    assert.equal(1, server:ok("POST", box.path .. "/tools/grep", { pattern = "ne+dle" }).matchCount)
+    assert.equal(400, (server:call("POST", box.path .. "/tools/grep", { patern = "x" })))
+    assert.equal(404, (server:call("POST", box.path .. "/tools/sed", {})))
+  end)
+
   it("counts for Prometheus", function()
     local server <close> = serve.start { "--ready", "0" }
     server:create()

@@ -162,7 +162,7 @@ describe("serve's limits and refusals", function()
     assert.equal(150 << 20, size)
     unread:close()
     large:ok("DELETE", own.path)
-    if moonbox.fs.readFile(("/proc/%d/maps"):format(large.process.pid)):find "libasan" then
+    if harness.isSanitized then
       return pending "memory is measured, but not under the sanitizers"
     end
     assert.is_true(peakMiB() - before < 40, peakMiB() - before)
