@@ -67,7 +67,7 @@ function node.project(packages, files)
   local folder = harness.folder { ["package.json"] = manifest }
   fs.symlink(installed .. "/node_modules", folder .. "/node_modules")
   for name, source in pairs(files or {}) do
-    moonbox.fs.writeFile(folder .. "/" .. name, assert(fs.readFile(harness.root .. "/" .. source), source))
+    moonbox.fs.writeFile(folder .. "/" .. name, (assert(fs.readFile(harness.root .. "/" .. source), source)))
   end
   return setmetatable({ folder = folder, node = bin .. "/node", path = path }, Project)
 end
