@@ -78,12 +78,16 @@ static bool read_status(int directory, struct process *process) {
     return false;
 }
 
-static bool carries_mark(int directory, const struct process_tree *tree) {
+static uint64_t read_mark(int directory) {
     static const char label[] = "Max file locks";
     AUTO_BUFFER struct buffer contents = {0};
     const char *text = read_text(directory, "limits", &contents);
     const char *line = text ? strstr(text, label) : NULL;
-    uint64_t mark = line ? strtoull(line + sizeof label, NULL, 10) : 0;
+    return line ? strtoull(line + sizeof label, NULL, 10) : 0;
+}
+
+static bool carries_mark(int directory, const struct process_tree *tree) {
+    uint64_t mark = read_mark(directory);
     return mark == mark_of(tree->sandbox, tree->job ? tree->job : (uint32_t)mark);
 }
 
@@ -91,6 +95,11 @@ static int open_process(pid_t pid) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", pid);
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+uint32_t process_tree_job_of(pid_t pid) {
+    AUTO_CLOSE int directory = open_process(pid);
+    return directory < 0 ? 0 : (uint32_t)read_mark(directory);
 }
 
 static int by_pid(const void *left, const void *right) {

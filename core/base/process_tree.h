@@ -20,6 +20,9 @@ struct process_tree {
 // Marks the calling process. Safe after vfork.
 int process_tree_join(uint32_t sandbox, uint32_t job);
 
+// The job whose mark a process carries.
+uint32_t process_tree_job_of(pid_t pid);
+
 // Signals each live process of the tree but the caller, and returns how many there were. Signal 0
 // only counts them.
 int process_tree_signal(const struct process_tree *tree, int signal);

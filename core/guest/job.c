@@ -164,6 +164,20 @@ void jobs_conclude(void) {
     }
 }
 
+void jobs_hit_limit(uint32_t id, enum job_limit limit) {
+    struct job *job = find_in_memory(id);
+    if (job && job->alive) {
+        job->limit = limit;
+    }
+}
+
+static enum job_limit limit_behind(const struct job *job) {
+    if (job->exit_code == 0 || job->kill_started) {
+        return LIMIT_NONE;
+    }
+    return job->limit != LIMIT_NONE ? job->limit : limits_blame(job->limits_before);
+}
+
 void jobs_reaped(pid_t pid, int status) {
     struct job *job;
     LIST_FOREACH (job, &jobs, link) {
@@ -172,6 +186,7 @@ void jobs_reaped(pid_t pid, int status) {
             job->ended_at = clock_ms(CLOCK_REALTIME);
             job->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
             job->exit_code = WIFEXITED(status) && !job->timed_out ? WEXITSTATUS(status) : -1;
+            job->limit = limit_behind(job);
             timer_stop(&job->deadline);
             job_kill_check(job);
             job_advance(job);
@@ -221,6 +236,7 @@ void request_spawn(struct channel *channel, const struct message *request) {
     static const struct channel_handler owner = {.resume = resume_owner, .release = release_owner};
     struct launched launched;
     struct launch_failure failure;
+    struct limit_counts limits_before = limits_job_started();
     if (launch(request, sandbox_mark, last_id + 1, &launched, &failure) < 0) {
         channel_fail_as(channel, failure.code, &failure.error);
         return;
@@ -228,6 +244,7 @@ void request_spawn(struct channel *channel, const struct message *request) {
     struct job *job = job_new(++last_id);
     job->pid = launched.pid;
     job->alive = true;
+    job->limits_before = limits_before;
     job->terminal = launched.terminal;
     job->transient = message_flag(request, FIELD_TRANSIENT);
     job->started_at = clock_ms(CLOCK_REALTIME);

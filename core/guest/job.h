@@ -4,6 +4,7 @@
 
 #include "guest/connection.h"
 #include "guest/journal.h"
+#include "guest/limits.h"
 #include "guest/loop.h"
 
 struct job;
@@ -36,6 +37,8 @@ struct job {
     int exit_code;        // -1 for none
     int signal;
     bool timed_out;
+    enum job_limit limit;
+    struct limit_counts limits_before;
     int64_t started_at;
     int64_t ended_at;
     struct buffer command; // the request's COMMAND or ARGV fields, and its NOTE

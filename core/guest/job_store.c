@@ -105,6 +105,7 @@ void job_describe(const struct job *job, struct frame_writer *writer, bool with_
     frame_put_integer(writer, FIELD_EXIT_CODE, job->exit_code);
     frame_put_integer(writer, FIELD_SIGNAL, job->signal);
     frame_put_integer(writer, FIELD_TIMED_OUT, job->timed_out);
+    frame_put_integer(writer, FIELD_LIMIT, job->limit);
     frame_put_integer(writer, FIELD_STARTED_AT, job->started_at);
     frame_put_integer(writer, FIELD_ENDED_AT, job->ended_at);
     if (with_command) {
@@ -172,6 +173,7 @@ struct job *job_store_load(uint32_t id) {
         job->exit_code = (int)message_integer(&record, FIELD_EXIT_CODE, -1);
         job->signal = (int)message_integer(&record, FIELD_SIGNAL, 0);
         job->timed_out = message_flag(&record, FIELD_TIMED_OUT);
+        job->limit = (enum job_limit)message_integer(&record, FIELD_LIMIT, LIMIT_NONE);
         job->started_at = message_integer(&record, FIELD_STARTED_AT, 0);
         job->ended_at = message_integer(&record, FIELD_ENDED_AT, 0);
         job_copy_command(job, &record);

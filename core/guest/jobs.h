@@ -13,6 +13,9 @@ void job_store_show_paused(bool paused);
 
 void jobs_reaped(pid_t pid, int status);
 
+// A limit is about to end one of the job's processes.
+void jobs_hit_limit(uint32_t id, enum job_limit limit);
+
 // Frees the jobs that nothing needs in memory any more.
 void jobs_collect(void);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/process_tree.h"
+#include "guest/activity.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
 
@@ -43,6 +44,7 @@ static void signal_everything(int signal) {
 
 static _Noreturn void leave(void) {
     jobs_conclude();
+    activity_note(false);
     watch_close(lifetime.listener); // from here on a caller starts a new guest
     if (lifetime.requester) {
         channel_finish(lifetime.requester);
@@ -136,7 +138,9 @@ void lifetime_review(size_t connections) {
         leave();
     }
     freeze_review(has_children);
-    if (connections > 0 || lifetime.idle_ms < 0 || has_children()) {
+    bool busy = connections > 0 || has_children();
+    activity_note(busy);
+    if (busy || lifetime.idle_ms < 0) {
         timer_stop(&lifetime.idle);
     } else if (!timer_is_set(&lifetime.idle)) {
         // However short the limit, the caller that started the guest gets time to connect.

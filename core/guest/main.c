@@ -2,11 +2,13 @@
 #include "base/cleanup.h"
 #include "base/sanitizer.h"
 #include "guest/account.h"
+#include "guest/activity.h"
 #include "guest/changes.h"
 #include "guest/files.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
 #include "guest/lifetime.h"
+#include "guest/limits.h"
 #include "guest/ports.h"
 #include "guest/search.h"
 #include "guest/usage.h"
@@ -26,6 +28,9 @@ static const char usage[] =
     "  --idle-ms N            with --listen-fd, end after this long with no caller and no process\n"
     "  --jobs DIR             keep job records and output journals here\n"
     "  --jobs-fd N            the same, for a folder that is already open\n"
+    "  --cgroup               /sys/fs/cgroup tells when a limit has struck\n"
+    "  --memory-bytes N       kill the largest process while all together hold more than this\n"
+    "  --most-processes N     the limit on processes that the guest was started under\n"
     "  --mark N               the number that marks this sandbox's processes\n"
     "  --root-namespace-fd N  the user namespace in which commands run as root\n";
 
@@ -63,6 +68,7 @@ struct settings {
     int jobs;
     int64_t idle_ms;
     uint32_t mark;
+    struct limit_settings limits;
 };
 
 static struct watch listener = {.fd = -1};
@@ -105,6 +111,9 @@ static struct settings parse_arguments(int argc, char **argv) {
         {"jobs-fd", required_argument, NULL, 'j'},
         {"mark", required_argument, NULL, 'm'},
         {"root-namespace-fd", required_argument, NULL, 'r'},
+        {"cgroup", no_argument, NULL, 'c'},
+        {"memory-bytes", required_argument, NULL, 'M'},
+        {"most-processes", required_argument, NULL, 'P'},
         {0},
     };
     struct settings settings = {.jobs = -1, .idle_ms = -1};
@@ -118,6 +127,9 @@ static struct settings parse_arguments(int argc, char **argv) {
         case 'j': settings.jobs = inherited_fd(optarg); break;
         case 'm': settings.mark = (uint32_t)strtoul(optarg, NULL, 10); break;
         case 'r': account_use_root_namespace(inherited_fd(optarg)); break;
+        case 'c': settings.limits.cgroup = true; break;
+        case 'M': settings.limits.memory_bytes = strtoll(optarg, NULL, 10); break;
+        case 'P': settings.limits.most_processes = strtoll(optarg, NULL, 10); break;
         case 'd':
             if ((settings.jobs = open(optarg, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0) {
                 die(optarg);
@@ -151,10 +163,12 @@ int main(int argc, char **argv) {
         die("moonbox-guest: cannot start");
     }
     jobs_init(settings.jobs, settings.mark);
+    limits_init(settings.limits);
     if (listener.fd < 0) {
         serve_standard_streams();
     } else {
         fcntl(listener.fd, F_SETFL, O_NONBLOCK);
+        activity_open(settings.jobs);
         listener.ready = on_caller;
         watch_set(&listener, EPOLLIN);
     }

@@ -116,7 +116,8 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(IGNORE_CASE, "ignoreCase", FLAG)                                                             \
     X(CONTEXT, "context", INTEGER)                                                                 \
     X(MOST_LINES, "mostLines", INTEGER)                                                            \
-    X(MOST_FILES, "mostFiles", INTEGER)
+    X(MOST_FILES, "mostFiles", INTEGER)                                                            \
+    X(LIMIT, "limit", INTEGER)
 
 enum frame_type {
 #define X(symbol, name) FRAME_##symbol,
@@ -136,3 +137,6 @@ enum field_kind { KIND_INTEGER, KIND_FLAG, KIND_TEXT, KIND_BYTES, KIND_LIST };
 
 // Values of FIELD_STATE. A job is lost when its guest died before it ended.
 enum job_state { JOB_RUNNING, JOB_EXITED, JOB_LOST };
+
+// Values of FIELD_LIMIT: what was behind a job's failure.
+enum job_limit { LIMIT_NONE, LIMIT_MEMORY, LIMIT_PROCESSES };

@@ -10,7 +10,7 @@ local inventory = {}
 ---@field id string
 ---@field session? string
 ---@field provider string
----@field state string "running", "stopped", "damaged", or what else the provider says.
+---@field state string "running", "stopped", "expired", "damaged", or what else the provider says.
 ---@field definition? string
 ---@field createdAt? integer
 
@@ -40,6 +40,28 @@ end
 function inventory.definitionOf(place)
   place.definition = place.definition or require("moonbox.definition").bare(place.provider)
   return place.definition
+end
+
+---The definition through which to reach one sandbox. `given` serves only if it is the sandbox's own,
+---or the user insists: another project's hooks and policy must not reach it.
+---@param place moonbox.Place
+---@param record moonbox.Record
+---@param given? moonbox.Definition
+---@param insisting? boolean
+---@return moonbox.Definition
+function inventory.definitionFor(place, record, given, insisting)
+  local options = require("moonbox.resources").asOptions(record)
+  if given and (insisting or record.scope == given.scope) then
+    local own = given:_with {
+      provider = place.provider ~= given.providerName and place.provider or nil,
+      image = options.image ~= given.written.image and (options.image or "host") or nil,
+    }
+    if own.directory == place.directory then
+      return own
+    end
+  end
+  options.directory = place.definition and place.definition.written.directory and place.directory
+  return require("moonbox.definition").bare(place.provider, options)
 end
 
 ---The ids of whole sandboxes, in all places, that pass a test.
@@ -75,11 +97,14 @@ function inventory.describe(place, id)
   local known, definition = pcall(inventory.definitionOf, place)
   local provider = known and definition.provider or {}
   record = record or {}
+  local expired = known
+    and record.expiration
+    and require("moonbox.expiry").deadlines(definition, id, record) <= require("moonbox.core.system").time()
   return {
     id = id,
     session = record.session,
     provider = place.provider,
-    state = provider.state and provider.state(id) or "unknown",
+    state = expired and "expired" or provider.state and provider.state(id) or "unknown",
     definition = record.definition,
     createdAt = record.createdAt,
   },

@@ -21,9 +21,10 @@ local function send(order)
 end
 
 ---@param definition moonbox.Definition
+---@param withHooks? boolean
 ---@return table? # How another process gets the same provider, if it can.
-local function recipe(definition)
-  if not registry.isInstalled(definition.providerName) then
+function janitor.recipe(definition, withHooks)
+  if not registry.isInstalled(definition.providerName) or (withHooks and definition.loadable) then
     return definition.loadable and { file = definition.file, flags = definition.flags } or nil
   end
   local options = {}
@@ -40,7 +41,7 @@ end
 ---@param id string
 ---@return { dismiss: fun() }? # Nil for a provider that only this script knows.
 function janitor.hire(definition, id)
-  local how = recipe(definition)
+  local how = janitor.recipe(definition)
   if not how then
     return nil
   end
@@ -74,7 +75,7 @@ end
 
 ---@param how table
 ---@return moonbox.Definition
-local function follow(how)
+function janitor.follow(how)
   local definition = require "moonbox.definition"
   if how.file then
     return definition.loadFile(how.file, true):_with(how.flags)
@@ -89,7 +90,7 @@ function janitor.serve()
     local whole, order = pcall(json.decode, line)
     if whole then
       -- The definition is loaded now, while its file is still the one that the caller ran.
-      local ok, definition = pcall(follow, order.recipe)
+      local ok, definition = pcall(janitor.follow, order.recipe)
       charges[order.key] = order.recipe and ok and { definition = definition, id = order.id } or nil
     end
   end

@@ -16,6 +16,14 @@ local function folderOf(definition, id)
   return definition.directory .. "/" .. id
 end
 
+---Whether moonbox itself must see to the expiry that the definition asks for.
+---@param definition moonbox.Definition
+---@return boolean
+local function expires(definition)
+  return definition.provider.idleSince ~= nil
+    and (definition.options.ttl or definition.options.lifecycle) ~= nil
+end
+
 ---Raises, before anything is made, if the provider cannot give what is asked.
 ---@param definition moonbox.Definition
 ---@param session? string
@@ -29,6 +37,7 @@ local function newRecord(definition, session, createOptions)
     definition = definition.file,
     createdAt = require("moonbox.core.system").time(),
     network = network.initial(definition, createOptions.networkPolicy),
+    expiration = expires(definition) and require("moonbox.expiry.terms").ofDefinition(definition) or nil,
   }
 end
 
@@ -48,7 +57,12 @@ end
 function lifecycle.wake(sandbox)
   sandbox._definition:_checkCapabilities()
   network.reconcile(sandbox)
-  sandbox:_transport()
+  local newTerms = (sandbox._record.expiration or expires(sandbox._definition))
+    and require("moonbox.expiry").adoptTerms(sandbox)
+  local _, started = sandbox:_transport()
+  if newTerms and not started and sandbox._record.expiration then
+    require("moonbox.expiry").post(sandbox)
+  end
   return sandbox
 end
 
@@ -122,6 +136,9 @@ local function build(sandbox, lock, ports)
     store.markWhole(sandbox._folder, sandbox._record)
     sandbox._lock = nil
   end
+  if sandbox._record.expiration then
+    require("moonbox.expiry").post(sandbox)
+  end
 end
 
 ---@param definition moonbox.Definition
@@ -137,8 +154,13 @@ function lifecycle.getOrCreate(definition, id, session, beforeCreating)
     local ok, failure = tasks.try(lifecycle.wake, found)
     if ok then
       return found
-    elseif not errors.is(failure, "not_found") or store.isWhole(folder) then
+    elseif
+      not errors.is(failure, "not_found")
+      or (failure.reason ~= "gone" and failure.reason ~= "expired" and store.isWhole(folder))
+    then
       error(failure, 0)
+    elseif failure.reason == "expired" then
+      require("moonbox.messages").say(failure.message .. "; the session gets a new one")
     end
   end
   local record = newRecord(definition, session, {})

@@ -26,14 +26,13 @@ local policyShape = schema.requiring({
   type = schema.oneOf { "ttl-idle", "ttl-max-age", "date" },
   value = "string",
   action = schema.oneOf { "delete", "stop" },
-}, { "type", "value" })
+}, { "type", "value", "action" })
 
 rules.lifecycle = {
   expirationPolicies = schema.list(function(policy, path)
     schema.check(policy, policyShape, path)
-    if policy.type ~= "date" then
-      schema.checkField(policy.value, duration.rule, path, "value")
-    end
+    local form = policy.type == "date" and require "moonbox.timestamp" or duration
+    schema.checkField(policy.value, form.rule, path, "value")
   end),
 }
 

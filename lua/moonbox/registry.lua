@@ -27,6 +27,7 @@ local registry = {}
 ---@field find? fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance? Never creates.
 ---@field list? fun(): string[]
 ---@field state? fun(id: string): string Such as "running". Must not wake the sandbox.
+---@field idleSince? fun(id: string): integer? Bundled providers on this host have it, and moonbox expires their sandboxes.
 ---@field destroy fun(id: string) Can be repeated.
 ---@field checkPolicy? fun(policy: moonbox.NetworkPolicy) Raises for a policy that it cannot enforce.
 ---@field doctor? fun(): string? Raises if the provider cannot work here; may return a remark.
@@ -44,6 +45,7 @@ local registry = {}
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
 ---@field exposePort? fun(port: integer): { url: string }
 ---@field snapshot? function
+---@field describe? fun(): table More facts for `inspect`.
 ---@field raw? fun(): any
 
 ---@alias moonbox.ProviderFactory fun(ctx: moonbox.ProviderContext): moonbox.Provider

@@ -14,6 +14,8 @@ local store = {}
 ---@field createdAt? integer
 ---@field ports? integer[]
 ---@field network? table
+---@field options? table<string, any> What it last started with; see `moonbox.resources`.
+---@field expiration? moonbox.Expiration
 
 local RECORD, MARKER = "sandbox.json", "unfinished"
 
@@ -24,6 +26,8 @@ local fieldTypes = {
   createdAt = "number",
   ports = "table",
   network = "table",
+  options = "table",
+  expiration = "table",
 }
 
 ---@param folder string

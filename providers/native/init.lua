@@ -7,6 +7,13 @@ local function prepare(folder)
   require("moonbox.providers.native.plan").prepare(folder)
 end
 
+---@param folder string
+local function releaseLimits(folder)
+  if require("moonbox.core.fs").stat(folder .. "/limits.json") then
+    require("moonbox.providers.native.limits").release(folder)
+  end
+end
+
 ---@param spec moonbox.SandboxSpec
 ---@return moonbox.Instance
 local function instance(spec)
@@ -16,11 +23,22 @@ local function instance(spec)
     return require("moonbox.providers.native.obstacles").explain(failure)
   end
 
+  ---@param plan table
+  ---@return moonbox.core.Child, moonbox.core.Stream?
+  local function carryOut(plan)
+    local ok, result, gate = pcall(require("moonbox.core.native").launch, plan)
+    return ok and result or error(explain(result --[[@as moonbox.Error]])), gate
+  end
+
   ---@type moonbox.Launcher
   local function launch(argv, streams)
     local plan = require("moonbox.providers.native.plan").make(spec, argv, streams)
-    local ok, result = pcall(require("moonbox.core.native").launch, plan)
-    return ok and result or error(explain(result --[[@as moonbox.Error]]))
+    if spec.options.memory or spec.options.cpus or spec.options.pids then
+      return require("moonbox.providers.native.limits").launch(plan, spec, carryOut)
+    elseif not spec.throwaway then
+      releaseLimits(spec.directory)
+    end
+    return (carryOut(plan))
   end
 
   return {
@@ -36,7 +54,12 @@ local function instance(spec)
       return socket, start
     end,
     stop = function()
-      guest.stop(spec.directory)
+      guest.stop(spec.directory, function()
+        releaseLimits(spec.directory)
+      end)
+    end,
+    describe = function()
+      return { limits = require("moonbox.providers.native.limits").describe(spec) }
     end,
     -- Only a policy that allows nothing passes checkPolicy, and that is how every sandbox starts.
     setNetworkPolicy = function() end,
@@ -52,6 +75,7 @@ require("moonbox.registry").register("native", function(context)
       edgeEgressEnforcement = true,
       isolation = true,
       users = true,
+      resourceLimits = true,
       mounts = true,
       persistentVolumes = true,
     },
@@ -64,9 +88,13 @@ require("moonbox.registry").register("native", function(context)
         )
       end
     end,
+    doctor = function()
+      return require("moonbox.providers.native.limits").examine()
+    end,
     destroy = function(id)
       local folder = context.directory .. "/" .. id
       guest.destroy(folder)
+      releaseLimits(folder)
       if require("moonbox.core.fs").stat(folder .. "/overlays") then
         require("moonbox.providers.native.overlays").clear(folder)
       end

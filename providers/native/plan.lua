@@ -6,7 +6,7 @@ local ids = require "moonbox.providers.native.ids"
 
 local plan = {}
 
-local MOST_PROCESSES = 4096
+plan.MOST_PROCESSES = 4096
 
 ---The folders that last, by their names in the sandbox's folder on the host.
 local ownFolders = {
@@ -93,7 +93,7 @@ function plan.make(spec, argv, streams)
   argv[#argv + 1] = made.rootMap and "--root-namespace-fd=" .. #streams + 1
   made.steps, made.argv, made.env, made.streams = steps, argv, environment, streams
   made.guest, made.jobs = guest.program, guest.jobsFolder(folder)
-  made.hostname, made.mostProcesses = "sandbox", MOST_PROCESSES
+  made.hostname, made.mostProcesses = "sandbox", plan.MOST_PROCESSES
   if spec.options.mounts or spec.options.volumes then
     require("moonbox.providers.native.layout").arrange(made, spec)
   end

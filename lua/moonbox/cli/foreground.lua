@@ -22,6 +22,9 @@ end
 ---@param status moonbox.ExitStatus
 ---@return integer
 function foreground.exitStatus(status)
+  if status.limit then
+    say(("the sandbox reached its %s limit"):format(status.limit))
+  end
   if status.timedOut then
     say "the command timed out"
     return STATUS_TIMEOUT

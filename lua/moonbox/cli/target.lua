@@ -94,8 +94,6 @@ function target.session(options)
   return not options.id and (options.session or paths.variable "MOONBOX_SESSION") or nil
 end
 
----A definition applies to a sandbox that is named by id only if it is that sandbox's own, or -f
----names it: another project's hooks and policy must not reach it.
 ---@param options table
 ---@return moonbox.Definition
 local function definitionForId(options)
@@ -109,16 +107,7 @@ local function definitionForId(options)
       or store.isUnfinished(folder)
     if ours and (options.provider or place.provider) == place.provider then
       local readable, record = pcall(store.read, folder)
-      if given and (options.file or (readable and record or {}).scope == given.scope) then
-        local own = given:_with { provider = place.provider ~= given.providerName and place.provider or nil }
-        if own.directory == place.directory then
-          return own
-        end
-      end
-      return definitions.bare(
-        place.provider,
-        { directory = place.definition and given and given.written.directory and place.directory }
-      )
+      return inventory.definitionFor(place, readable and record or {}, given, options.file ~= nil)
     end
   end
   return (given or definitions.bare(options.provider)):_with { provider = options.provider }

@@ -30,15 +30,12 @@ Suite.__index = Suite
 ---@param patienceMs? integer
 ---@return moonbox.ContractSuite
 function Suite.new(base, patienceMs)
-  return setmetatable(
-    {
-      base = base,
-      patienceMs = patienceMs or 120000,
-      scope = "contract-" .. system.randomHex(16),
-      owned = {},
-    },
-    Suite
-  )
+  return setmetatable({
+    base = base,
+    patienceMs = patienceMs or 120000,
+    scope = "contract-" .. system.randomHex(16),
+    owned = {},
+  }, Suite)
 end
 
 ---@param fields? moonbox.DefinitionFields

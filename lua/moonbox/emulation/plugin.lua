@@ -35,15 +35,12 @@ local MOST_SCRIPT_OUTPUT = 256 << 20
 ---@return moonbox.emulation.Plugin
 function Plugin.new(sandbox)
   local definition = sandbox._definition
-  return setmetatable(
-    {
-      name = definition.providerName,
-      instance = sandbox._instance,
-      timeoutMs = definition.options.timeoutMs,
-      streams = sandbox.capabilities.streamingExec or false,
-    },
-    Plugin
-  )
+  return setmetatable({
+    name = definition.providerName,
+    instance = sandbox._instance,
+    timeoutMs = definition.options.timeoutMs,
+    streams = sandbox.capabilities.streamingExec or false,
+  }, Plugin)
 end
 
 ---A word that nothing in the sandbox can hold by chance.

@@ -49,7 +49,11 @@ local function start(spec, launch)
   else
     theirs = sockets.listen(spec.directory, SOCKET)
     socket = sockets.connect(spec.directory, SOCKET) --[[@as moonbox.core.Stream]]
-    argv = { argv[1], "--listen-fd=3", ("--idle-ms=%d"):format(spec.options.idleTimeoutMs or -1) }
+    local idleMs = spec.options.idleTimeoutMs
+    if spec.options.lifecycle then
+      idleMs = require("moonbox.expiry.terms").idleLimit(spec.options)
+    end
+    argv = { argv[1], "--listen-fd=3", ("--idle-ms=%d"):format(idleMs or -1) }
   end
   local _ <close> = theirs
   launch(argv, spec.throwaway and { theirs, theirs, reportEnd } or { false, false, reportEnd, theirs })
@@ -161,6 +165,7 @@ function guest.provider(context, provider, prepare, instance)
     "journaledExec",
     "rawProviderHandle",
     "endsWithCaller",
+    "expiration",
   } do
     provider.capabilities[name] = true
   end
@@ -186,6 +191,10 @@ function guest.provider(context, provider, prepare, instance)
 
   function provider.state(id)
     return guest.isRunning(context.directory .. "/" .. id) and "running" or "stopped"
+  end
+
+  function provider.idleSince(id)
+    return require("moonbox.expiry.activity").idleSince(context.directory .. "/" .. id)
   end
 
   return provider

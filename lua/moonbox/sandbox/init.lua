@@ -104,27 +104,45 @@ function Sandbox:_runHook(name)
   end
 end
 
+---@return any
+function Sandbox:_raiseGone()
+  local failure = errors.new("not_found", ("the sandbox %s has been destroyed"):format(self.id))
+  failure.reason = "gone"
+  error(failure)
+end
+
 ---The connection, made anew if need be. That starts a stopped sandbox.
 ---@return moonbox.Transport
+---@return boolean? started
 function Sandbox:_transport()
   if self._link and self._link:isOpen() then
     return self._link
+  end
+  local watched = self._record.expiration and not (self._lock or self._destroyed)
+  if watched then
+    require("moonbox.expiry").admit(self)
   end
   local link, started
   do
     local _ <close> = self._connecting:hold()
     if self._destroyed or not (self._lock or store.isWhole(self._folder)) then
-      errors.raise("not_found", ("the sandbox %s has been destroyed"):format(self.id))
+      self:_raiseGone()
     elseif self._link and self._link:isOpen() then
       return self._link
     end
     link, started = require("moonbox.transport").open(self)
     self._link = link
   end
+  if self._record.options or next(self._definition.written) then
+    require("moonbox.resources").review(self, started or self._isNew)
+  end
+  if started and watched then
+    require("moonbox.expiry").post(self)
+  end
   if started and not self._isNew then
     self:_runHook "onResume"
   end
-  return link
+  return link, started
 end
 
 ---Changes the stored record, under its lock.
@@ -143,8 +161,7 @@ end
 ---@return moonbox.Record
 function Sandbox:_currentRecord()
   if not self._lock then
-    self._record = store.read(self._folder)
-      or error(errors.new("not_found", ("the sandbox %s has been destroyed"):format(self.id)))
+    self._record = store.read(self._folder) or self:_raiseGone()
   end
   return self._record
 end

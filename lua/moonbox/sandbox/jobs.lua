@@ -20,6 +20,7 @@ local jobs = {}
 ---@field exitCode? integer Nil after a signal or a timeout, and for a lost process.
 ---@field signal? integer
 ---@field timedOut boolean
+---@field limit? "memory"|"pids" The limit that struck while a command that failed ran.
 ---@field lost? boolean The sandbox died while the process ran.
 
 jobs.STREAM_NAMES = { "stdout", "stderr" }
@@ -27,6 +28,7 @@ jobs.KILL_GRACE_MS = 500
 
 local INPUT_STEP = 256 << 10
 local LOST = 2
+local LIMIT_NAMES = { "memory", "pids" }
 
 jobs.terminalSize = schema.integer(1, 65535)
 
@@ -109,6 +111,7 @@ function jobs.status(fields)
     exitCode = (fields.exitCode or -1) >= 0 and fields.exitCode or nil,
     signal = (fields.signal or 0) > 0 and fields.signal or nil,
     timedOut = fields.timedOut or false,
+    limit = LIMIT_NAMES[fields.limit],
     lost = fields.state == LOST or nil,
   }
 end

@@ -13,29 +13,54 @@ local function removeIfEmpty(folder)
   end
 end
 
+---@param place moonbox.Place
+---@param id string
+---@param given? moonbox.Definition
+---@return "unfinished"|"expired"|nil # Why it was removed.
+local function collect(place, id, given)
+  local inventory, store = require "moonbox.inventory", require "moonbox.store"
+  local folder = place.directory .. "/" .. id
+  local lock <close> = store.isUnfinished(folder) and require("moonbox.core.fs").tryLock(folder)
+  if lock and store.isUnfinished(folder) and pcall(inventory.definitionOf, place) then
+    require("moonbox.lifecycle").destroy(inventory.definitionOf(place), id, lock)
+    require("moonbox.sessions").forget(id)
+    return "unfinished"
+  elseif store.isWhole(folder) then
+    return require("moonbox.expiry").collect(place, id, given) and "expired" or nil
+  elseif store.isPrivate(folder) then
+    removeIfEmpty(folder)
+  end
+end
+
 ---@type moonbox.Verb
 return {
-  summary = "remove what killed callers left half made, and print its ids",
+  summary = "remove what has expired, and what killed callers left half made",
   options = { arguments.file, arguments.json },
   main = function(options)
-    local fs, inventory, store =
-      require "moonbox.core.fs", require "moonbox.inventory", require "moonbox.store"
-    local removed = {}
-    for _, place in ipairs(inventory.places(require("moonbox.cli.target").definitionForListing(options))) do
-      for _, id in ipairs(fs.list(place.directory) or {}) do
-        local folder = place.directory .. "/" .. id
-        local lock <close> = store.isUnfinished(folder) and fs.tryLock(folder)
-        if lock and store.isUnfinished(folder) and pcall(inventory.definitionOf, place) then
-          require("moonbox.lifecycle").destroy(inventory.definitionOf(place), id, lock)
-          require("moonbox.sessions").forget(id)
-          removed[#removed + 1] = { id = id, provider = place.provider }
-        elseif store.isPrivate(folder) then
-          removeIfEmpty(folder)
+    local given = require("moonbox.cli.target").definitionForListing(options)
+    local removed, status = {}, 0
+    for _, place in ipairs(require("moonbox.inventory").places(given)) do
+      for _, id in ipairs(require("moonbox.core.fs").list(place.directory) or {}) do
+        -- One sandbox that resists must not keep the rest from their turn.
+        local ok, result = pcall(collect, place, id, given)
+        if ok then
+          removed[#removed + 1] = result and { id = id, provider = place.provider, reason = result }
+        elseif require("moonbox.errors").is(result, "cancelled") then
+          error(result)
+        else
+          require("moonbox.messages").report(result)
+          status = 1
         end
       end
     end
-    require("moonbox.cli.output").listing(options, removed, { "REMOVED", "PROVIDER" }, function(item)
-      return { item.id, item.provider }
-    end)
+    require("moonbox.cli.output").listing(
+      options,
+      removed,
+      { "REMOVED", "PROVIDER", "REASON" },
+      function(item)
+        return { item.id, item.provider, item.reason }
+      end
+    )
+    return status
   end,
 }

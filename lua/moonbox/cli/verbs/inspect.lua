@@ -14,6 +14,10 @@ return {
     facts.capabilities, facts.labels = sandbox.capabilities, definition.options.labels or {}
     facts.ports = json.array(record.ports or {})
     facts.network = require("moonbox.network").describe(definition, record.network)
+    facts.expiration = record.expiration and record.expiration.terms
+    for key, value in pairs(sandbox._instance.describe and sandbox._instance.describe() or {}) do
+      facts[key] = value
+    end
     require("moonbox.cli.output").json(facts)
   end,
 }

@@ -90,15 +90,10 @@ return {
     name = "a live change of policy or of header rules is stored, or is refused and changes nothing",
     run = function(t)
       local errors, network = require "moonbox.errors", require "moonbox.network"
-      local sandbox = t:create(
-        t:define(
-          {},
-          {
-            allowUnenforcedEgress = false,
-            networkPolicy = t.provider.capabilities.edgeEgressEnforcement and "deny-all" or "allow-all",
-          }
-        )
-      )
+      local sandbox = t:create(t:define({}, {
+        allowUnenforcedEgress = false,
+        networkPolicy = t.provider.capabilities.edgeEgressEnforcement and "deny-all" or "allow-all",
+      }))
       local rule = { transform = { { headers = { ["x-contract"] = "yes" } } } }
       for _, policy in ipairs { { allow = { "a.test" } }, { allow = { ["a.test"] = { rule } } }, "deny-all" } do
         local before = network.inForce(sandbox._definition, sandbox:_currentRecord().network)

@@ -1,0 +1,81 @@
+---When a sandbox expires, as plain data that its record keeps.
+local duration = require "moonbox.duration"
+local fs = require "moonbox.core.fs"
+local system = require "moonbox.core.system"
+
+local terms = {}
+
+---@class moonbox.Term
+---@field type "ttl-idle"|"ttl-max-age"|"date"
+---@field ms integer A length of time, or for a date the moment.
+---@field action "delete"|"stop"
+
+---@class moonbox.Expiration
+---@field terms moonbox.Term[]
+---@field digest? string Of the definition's file. Once that changes, the terms may be outdated.
+---@field hook? boolean The definition has an onDestroy.
+---@field stoppedAt? integer A term to stop acts once; those up to this moment have.
+
+---@param file? string
+---@return string?
+function terms.digestOf(file)
+  local ok, text = pcall(fs.readFile, file or "")
+  return ok and text and system.sha256(text) or nil
+end
+
+---@param options moonbox.Options
+---@return moonbox.Term[]
+function terms.ofOptions(options)
+  local list =
+    { options.ttl and { type = "ttl-max-age", ms = duration.parse(options.ttl), action = "delete" } }
+  for _, policy in ipairs((options.lifecycle or {}).expirationPolicies or {}) do
+    local parse = policy.type == "date" and require("moonbox.timestamp").parse or duration.parse
+    list[#list + 1] = { type = policy.type, ms = parse(policy.value), action = policy.action }
+  end
+  return list
+end
+
+---@param definition moonbox.Definition
+---@return moonbox.Expiration?
+function terms.ofDefinition(definition)
+  local list = terms.ofOptions(definition.options)
+  return list[1]
+    and {
+      terms = list,
+      digest = definition.loadable and terms.digestOf(definition.file) or nil,
+      hook = definition.fields.onDestroy ~= nil or nil,
+    }
+end
+
+---How long a guest may stay idle: a term on idleness can only shorten that.
+---@param options moonbox.Options
+---@return integer|false
+function terms.idleLimit(options)
+  local limit = options.idleTimeoutMs or math.huge
+  for _, term in ipairs(terms.ofOptions(options)) do
+    limit = term.type == "ttl-idle" and math.min(limit, term.ms) or limit
+  end
+  return limit < math.huge and limit --[[@as integer]]
+end
+
+---The moments at which the sandbox is to be deleted and to be stopped; math.huge for never.
+---@param record moonbox.Record
+---@param idleSince? integer Nil while the sandbox is busy.
+---@return number deleteAt
+---@return number stopAt
+function terms.deadlines(record, idleSince)
+  local expiration = record.expiration --[[@as moonbox.Expiration]]
+  local starts = { ["ttl-idle"] = idleSince, ["ttl-max-age"] = record.createdAt, date = 0 }
+  local deleteAt, stopAt = math.huge, math.huge
+  for _, term in ipairs(expiration.terms or {}) do
+    local moment = (starts[term.type] or math.huge) + term.ms
+    if term.action == "delete" then
+      deleteAt = math.min(deleteAt, moment)
+    elseif term.type ~= "ttl-idle" and moment > (expiration.stoppedAt or 0) then -- a guest stops itself when idle
+      stopAt = math.min(stopAt, moment)
+    end
+  end
+  return deleteAt, stopAt
+end
+
+return terms
