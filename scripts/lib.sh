@@ -7,6 +7,14 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" </dev/null 2>&1) && return
+  echo "$output" >&2
+  return 1
+}
+
 # The Debian packages that the files in scripts/packages/NAME list, for each NAME.
 listed_packages() {
   local name
@@ -25,20 +33,17 @@ need_packages() {
   done
   if ((${#missing[@]} > 0)); then
     echo "Installing ${missing[*]}" >&2
-    as_root apt-get -qq update </dev/null >&2
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install -y \
-      --no-install-recommends "${missing[@]}" </dev/null >&2
+    # One unreachable source need not stop the installation, which fails by itself if it must.
+    quietly as_root apt-get -qq update || true
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install -y \
+      --no-install-recommends "${missing[@]}"
   fi
 }
 
 # in_build NAME COMMAND...: one at a time in build/NAME, and silent unless it fails.
 in_build() {
-  local log folder=$root/build/$1
-  mkdir -p "$folder"
-  if ! log=$(flock "$folder/lock" "${@:2}" </dev/null 2>&1); then
-    echo "$log" >&2
-    return 1
-  fi
+  mkdir -p "$root/build/$1"
+  quietly flock "$root/build/$1/lock" "${@:2}"
 }
 
 # configure NAME [CMAKE_OPTION]...

@@ -4,6 +4,7 @@
 #include "base/process_tree.h"
 #include "guest/activity.h"
 #include "guest/freeze.h"
+#include "base/sanitizer.h"
 #include "guest/jobs.h"
 
 #include <signal.h>
@@ -44,6 +45,7 @@ static void signal_everything(int signal) {
 
 static _Noreturn void leave(void) {
     jobs_conclude();
+    sanitizer_check_leaks();
     activity_note(false);
     watch_close(lifetime.listener); // from here on a caller starts a new guest
     if (lifetime.requester) {

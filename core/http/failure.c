@@ -38,8 +38,8 @@ int transfer_raise(lua_State *L, const struct transfer *transfer) {
     } else if (result == CURLE_COULDNT_CONNECT) {
         words = "cannot connect";
         curl_easy_getinfo(transfer->easy, CURLINFO_OS_ERRNO, &number);
-    } else if (result == CURLE_UNSUPPORTED_PROTOCOL) {
-        words = "the answer is not HTTP";
+    } else if (result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY) {
+        words = "the answer is malformed, or is not HTTP";
     } else if (has_safe_detail(result) && transfer->detail[0]) {
         words = transfer->detail;
     }

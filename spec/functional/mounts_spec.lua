@@ -57,7 +57,7 @@ describe("a mount", function()
 
   it("under root never gives the host a set-user-id file, new or changed", function()
     if not harness.isRoot then
-      return pending "only root maps a folder's owner"
+      return pending "only as root, who alone maps a folder's owner"
     end
     local folder = harness.folder { existing = "x" }
     host("chmod 4755 existing", folder)
