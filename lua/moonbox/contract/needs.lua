@@ -46,6 +46,8 @@ local probes = {
 function needs.has(t, need)
   if need == "find" then
     return t.provider.find ~= nil
+  elseif need == "concurrentExec" then
+    return t.sandbox._instance.connect ~= nil or not t.sandbox._emulation.plugin:blocks()
   elseif need == "stop" then
     return t.sandbox._instance.stop ~= nil
   end

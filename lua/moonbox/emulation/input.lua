@@ -14,6 +14,7 @@ local Input = {}
 Input.__index = Input
 
 local MOST_HELD = 16 << 20
+local LARGEST_WHOLE = 256 << 20
 local QUIET_MS, MOST_GATHERING_MS = 20, 200
 
 ---@param open boolean
@@ -70,6 +71,24 @@ function Input:take()
   self.chunks, self.size = {}, 0
   self.changed:wake()
   return bytes, self.ended
+end
+
+---@return boolean # Whether anything comes within a moment.
+function Input:hasBegun()
+  return self.size > 0 or self.ended or self.changed:wait(MOST_GATHERING_MS)
+end
+
+---@return string
+function Input:takeAll()
+  local parts, size = {}, 0
+  repeat
+    local bytes, last = self:take()
+    parts[#parts + 1], size = bytes, size + #bytes
+    if size > LARGEST_WHOLE then
+      errors.raise("io_failed", "the input is over 256 MiB, the most for a provider whose exec blocks")
+    end
+  until last
+  return table.concat(parts)
 end
 
 ---Opening for both reading and writing first means that the second open cannot block.

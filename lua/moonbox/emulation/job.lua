@@ -31,8 +31,6 @@ Job.__index = Job
 
 local RUNNING, EXITED = 0, 1
 local SIGKILL, SIGTERM = 9, 15
-local KILL_GRACE_MS = 500
--- The plugin's own limit is for when this process is gone, or cannot reach the sandbox.
 local BACKSTOP_MS = 5000
 local LAST_OUTPUT_MS = 2000
 local LINGER_MS = 100
@@ -78,7 +76,7 @@ end
 ---@return moonbox.ExecResult
 function Job:runSpawned(options, onData)
   local plugin, command = self.plugin, nil
-  command, options.env = launch.script(self.request, self.token, false, true)
+  command, options.env = launch.script(self.request, self.token, "given", true)
   options.stdin = self.request.stdin or false
   local process = plugin:guard("spawn", plugin.instance.spawn, command, options)
   for _, method in ipairs { "read", "write", "closeStdin", "wait" } do
@@ -106,15 +104,20 @@ end
 function Job:run(onData)
   local request, plugin, command = self.request, self.plugin, nil
   local options = { cwd = request.directory, user = request.user }
-  options.timeoutMs = request.timeoutMs and request.timeoutMs + BACKSTOP_MS
+  options.timeoutMs = request.timeoutMs and request.timeoutMs + 2 * BACKSTOP_MS
   local complete = request.transient and self.input:gather()
   if not complete and plugin.instance.spawn then
     return self:runSpawned(options, onData)
   end
-  command, options.env = launch.script(request, self.token, not complete, plugin.streams)
-  options.stdin = complete and request.stdin and self.input:take() or nil
+  -- While an exec that blocks is running, nothing can be sent after it.
+  local input = complete and "given"
+    or (plugin.streams or not plugin:blocks()) and "fed"
+    or self.input:hasBegun() and "given"
+    or "shut"
+  command, options.env = launch.script(request, self.token, input, plugin.streams)
+  options.stdin = input == "given" and request.stdin and self.input:takeAll() or nil
   local running = core.current()
-  local _ <close> = not complete
+  local _ <close> = input == "fed"
     and tasks.spawn(function()
       local ok, failure = pcall(self.input.feedPipe, self.input, self)
       -- A command that ends without reading breaks the pipe. One that goes on must not wait for ever.
@@ -184,10 +187,10 @@ function Job:supervise(onData)
   end
   local _ <close> = self.request.timeoutMs
     and tasks.spawn(function()
-      core.sleep(self.request.timeoutMs)
+      core.sleep(self.request.timeoutMs + BACKSTOP_MS) -- the command has done away with its timer
       self.description.timedOut = not self:status()
       tasks.spawn(function()
-        self:terminate(KILL_GRACE_MS)
+        self:terminate(0)
       end)
     end)
   local ok, outcome = pcall(self.await, self, function(chunk, stream)
@@ -231,7 +234,7 @@ function Job:conclude(outcome, raised)
     end
   end
   local status = self:status()
-  if description.timedOut or (not raised and outcome.timedOut) then
+  if description.timedOut or reports.timedOut or (not raised and outcome.timedOut) then
     description.timedOut, description.signal = true, status and status > 128 and status - 128 or nil
     return
   elseif not status and (raised or outcome.exitCode ~= 0) and not errors.is(outcome, "cancelled") then

@@ -1,8 +1,10 @@
 ---Signals a command's processes from inside the sandbox: those with its mark in their environment,
 ---and all that descend from them or from the script that started the command.
-local launch = require "moonbox.emulation.launch"
-
 local kill = {}
+
+---Marks a command's processes with its token. The script's own shells have more after the token.
+kill.MARK = "MOONBOX_JOB"
+kill.GRACE_MS = require("moonbox.sandbox.jobs").KILL_GRACE_MS
 
 ---One that lost its parent and has no mark is still known from the pass before.
 local FIND = [[
@@ -58,7 +60,7 @@ local TURN_MS = 60
 local function run(job, script, argument)
   return job.plugin:sh {
     script,
-    launch.MARK .. "=" .. job.token,
+    kill.MARK .. "=" .. job.token,
     ("%d"):format(argument),
     action = "cannot signal the command's processes",
     user = job.request.user,
@@ -78,6 +80,14 @@ end
 ---@return boolean found
 function kill.terminate(job, graceMs)
   return run(job, TERMINATE, math.ceil(graceMs / TURN_MS))
+end
+
+---The same as text, for the command's own script.
+---@param token string
+---@return string
+function kill.onTimeout(token)
+  local start = "fail() { exit; }; set -- %s=%s %d\n"
+  return start:format(kill.MARK, token, math.ceil(kill.GRACE_MS / TURN_MS)) .. TERMINATE
 end
 
 return kill

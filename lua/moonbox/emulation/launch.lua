@@ -3,18 +3,18 @@
 ---A plugin gives only a number, and a shell gives 137 both for `exit 137` and after SIGKILL. But a
 ---shell also remarks on a child that a signal has ended, and the script listens for that.
 local errors = require "moonbox.errors"
+local kill = require "moonbox.emulation.kill"
 local shell = require "moonbox.shell"
 
 local launch = {}
 
----Marks a command's processes with its token. The script's own shells have more after the token.
-launch.MARK = "MOONBOX_JOB"
-
 local DEFAULT_PATH = "/bin:/usr/bin"
 local LONGEST_REPORT = 80
 
-local REPORT = [[
-_report() { printf '\036%%s %%s\036' %s "$*" >&2; }
+local PRELUDE = [[
+_report() { printf '\036%%s %%s\n' "$_token" "$*"; }
+_useTools() { export PATH="$PATH:/usr/bin:/bin" LC_ALL=C; }
+_token=%s
 ]]
 
 local FIND_SHELL = [[
@@ -30,42 +30,72 @@ while [ "$_problem" ] && [ "$_rest" ]; do
   case $1 in */*) _file=$1 _rest= ;; *) _file=${_file:-.}/$1 ;; esac
   if [ -f "$_file" ] && [ -x "$_file" ]; then _problem=; elif [ "$1" ] && [ -e "$_file" ]; then _problem=EACCES; fi
 done
-[ -z "$_problem" ] || { _report "$_problem"; exit 127; }
+[ -z "$_problem" ] || { _report "$_problem" >&2; exit 127; }
 ]]
 
 ---A helper holds the named pipe open between the calls that feed it, until a line comes on `end`.
 local OPEN_INPUT = [[
 _input=%s
-(PATH=$PATH:/bin:/usr/bin; mkdir -m 700 "$_input" && mkfifo "$_input/in" "$_input/end") || exit
+(_useTools; mkdir -m 700 "$_input" && mkfifo "$_input/in" "$_input/end") || exit
 exec 5<>"$_input/end"
 { read -r _line <&5; } >"$_input/in" 2>/dev/null &
 exec <"$_input/in"
 : >"$_input/ready"
 ]]
 
-local CLOSE_INPUT = [[(PATH=$PATH:/bin:/usr/bin; rm -rf "$_input"); echo >&5]]
+local CLOSE_INPUT = [[rm -rf "$_input"; echo >&5]]
 
----As sh, bash keeps its remarks to itself.
+---Reading this input fails, so that no command takes it for an empty one.
+local SHUT_INPUT = "exec 0>/dev/null\n"
+
+---The limit is kept inside the sandbox, where it holds whatever becomes of the caller.
+local TIMER =
+  [[{ _useTools; sleep %.3f & echo "timer=$!"; wait $! && echo expired; } </dev/null 2>/dev/null 3>&- 4>&- &]]
+
+---The left side starts the command and the right side follows it. As sh, bash makes no remarks. A
+---report ends each stream, since what the command leaves running may hold them open. It comes
+---twice because BusyBox's sed reads a line ahead.
 local RUN = [[
-[ -z "$BASH_VERSION" ] || set +o posix
-exec 3>&1 4>&2
-{ (%s=%s; exec "$@" >&3 2>&4 3>&- 4>&- 5>&-); echo "=$?"; } 2>&1 | {
-  _how=exit
-  while read -r _line; do
-    case $_line in =*) break ;; esac
-    _how=signal
-  done
-  %s
-  _status=${_line#=}
-  %s
-  exit "$_status"
-}]]
+_run() {
+  [ -z "$BASH_VERSION" ] || set +o posix
+  exec 3>&1 4>&2
+  {
+    <timer>
+    (export <mark>="$_token"; exec "$@" >&3 2>&4 3>&- 4>&- 5>&-); echo "=$?"
+  } 2>&1 | {
+    _useTools
+    _how=exit _status= _timer=<waiting>
+    while [ -z "$_status" ] || [ "$_timer" = waiting ]; do
+      read -r _line || { _how=signal _status=137; break; }
+      case $_line in
+        =*) _status=${_line#=} ;;
+        timer=*) _timer=${_line#*=} ;;
+        expired) _timer=; _report timedOut >&2; (<terminate>) >/dev/null 2>&1 ;;
+        *) _how=signal ;;
+      esac
+    done
+    [ -z "$_timer" ] || kill "$_timer" 2>/dev/null
+    <closeInput>
+    _report "$_how $_status" >&2
+    for _turn in 1 2; do _report flushed >&2; _report flushed; done
+    exit "$_status"
+  }
+}
+]]
 
-local REPORT_FAILURE = [[[ "$_status" = 0 ] || _report "$_how $_status"]]
+local RUN_STREAMED = '_run "$@"'
 
----Where output streams, a report ends each stream. The command is then known to be over even if
----something that it left behind holds the plugin's pipes open.
-local REPORT_ALWAYS = [[_report "$_how $_status"; _report flushed 2>&1]]
+---A plugin that does not stream may wait for its pipes to close, so no command is given those.
+local RUN_RELAYED = [[
+_relay() {
+  _useTools
+  sed "/$_token f[l]ushed/q"
+  exec 6<&0 >/dev/null 2>&1 7>&- 8>&-
+  cat <&6 &
+}
+exec 8>&1
+{ { { (_run "$@") 6>&- 7>&- 8>&-; echo "$?" >&7; } 2>&1 >&6 | _relay >&2; } 6>&1 | _relay >&8; } 7>&1 |
+  { read -r _status; exit "${_status:-137}"; }]]
 
 ---@param token string
 ---@return string
@@ -106,28 +136,31 @@ end
 
 ---@param request table The fields of a SPAWN request.
 ---@param token string
----@param fed boolean The input comes through a named pipe.
+---@param input "given"|"fed"|"shut" A fed input comes through a named pipe.
 ---@param streams boolean The plugin passes output on as it comes.
 ---@return string command
 ---@return table<string, string> env
-function launch.script(request, token, fed, streams)
+function launch.script(request, token, input, streams)
   local env, explicit = splitEnvironment(request)
-  local parts = { REPORT:format(token), findProgram(request, explicit) }
+  local limit = request.timeoutMs
+  local parts = { PRELUDE:format(token), findProgram(request, explicit) }
   if request.exactEnv or explicit[1] then
-    parts[#parts + 1] = ('set -- /usr/bin/env %s-- %s "$@"\n'):format(
-      request.exactEnv and "-i " or "",
-      shell.join(explicit)
-    )
+    local flag = request.exactEnv and "-i" or ""
+    parts[#parts + 1] = ('set -- /usr/bin/env %s -- %s "$@"\n'):format(flag, shell.join(explicit))
   end
-  parts[#parts + 1] = fed and OPEN_INPUT:format(launch.inputFolder(token)) or nil
-  parts[#parts + 1] = not request.transient and '_report started "$$"\n' or nil
-  parts[#parts + 1] = RUN:format(
-    "export " .. launch.MARK,
-    token,
-    fed and CLOSE_INPUT or "",
-    streams and REPORT_ALWAYS or REPORT_FAILURE
-  )
-  env[launch.MARK] = token .. "-shell"
+  parts[#parts + 1] = input == "fed" and OPEN_INPUT:format(launch.inputFolder(token))
+    or input == "shut" and SHUT_INPUT
+    or nil
+  parts[#parts + 1] = not request.transient and '_report started "$$" >&2\n' or nil
+  parts[#parts + 1] = RUN:gsub("<(%a+)>", {
+    mark = kill.MARK,
+    timer = limit and TIMER:format(limit / 1000) or "",
+    waiting = limit and "waiting" or "",
+    terminate = limit and kill.onTimeout(token) or ":",
+    closeInput = input == "fed" and CLOSE_INPUT or "",
+  })
+  parts[#parts + 1] = streams and RUN_STREAMED or RUN_RELAYED
+  env[kill.MARK] = token .. "-shell"
   return table.concat(parts), env
 end
 
@@ -155,12 +188,12 @@ function launch.filter(token, onReport)
       return text
     end
     if text:find(token, 1, true) then
-      text = text:gsub(opening .. "(%a+) ?(%d*)\30", function(kind, number)
+      text = text:gsub(opening .. "(%a+) ?(%d*)\n", function(kind, number)
         onReport(kind, math.tointeger(tonumber(number) or 0))
         return ""
       end)
     end
-    local ending = text:sub(-LONGEST_REPORT):match "\30[^\30]*$"
+    local ending = text:sub(-LONGEST_REPORT):match "\30[^\30\n]*$"
     if ending and ending:sub(1, #opening) == opening:sub(1, #ending) then
       held = ending
     end

@@ -24,6 +24,7 @@ local tasks = require "moonbox.tasks"
 ---@field name string
 ---@field instance moonbox.Instance
 ---@field streams boolean
+---@field private blocking? boolean
 ---@field timeoutMs integer For one step of a file operation.
 local Plugin = {}
 Plugin.__index = Plugin
@@ -227,6 +228,17 @@ function Plugin:sh(script)
     self:blame("exec", "must run its command in a POSIX shell, and return the exit code and stdout unchanged")
   end
   error(scriptFailure(script.action, table.concat(output[2])))
+end
+
+---Whether exec stops every other task while it runs, as one on io.popen does.
+---@return boolean
+function Plugin:blocks()
+  if self.blocking == nil then
+    local other = tasks.spawn(function() end)
+    self:exec(":", { cwd = "/", env = {}, timeoutMs = self.timeoutMs }, function() end)
+    self.blocking = not other.done
+  end
+  return self.blocking
 end
 
 return Plugin

@@ -1,5 +1,6 @@
 -- Plugins in the exec form, on folders of this machine. `bare` has the least that a plugin can have;
--- `spawning` adds streaming and spawn. The option `tools` is the PATH of its commands, and holds `sh`.
+-- `spawning` adds streaming and spawn; `blocking` is built on io.popen.
+-- The option `tools` is the PATH of its commands, and holds `sh`.
 local moonbox = require "moonbox"
 
 local function launch(ctx, id, command, options)
@@ -86,5 +87,29 @@ end
 
 moonbox.registerProvider("bare", factory(false))
 moonbox.registerProvider("spawning", factory(true))
+
+moonbox.registerProvider("blocking", function(ctx)
+  local provider = factory(false)(ctx)
+  local get = provider.get
+  function provider.get(id)
+    local made = get(id)
+    function made.exec(command, options)
+      local shell, run, files = require "moonbox.shell", launch(ctx, id, command, options), os.tmpname()
+      local words = { "env", "-C", run.cwd }
+      for name, value in pairs(run.env) do
+        words[#words + 1] = name .. "=" .. value
+      end
+      moonbox.fs.writeFile(files, options.stdin or "")
+      local pipe = io.popen(("%s %s <%s 2>%s.err"):format(shell.join(words), shell.join(run.argv), files, files))
+      local result = { stdout = pipe:read "a", exitCode = select(3, pipe:close()) }
+      result.stderr = moonbox.fs.readFile(files .. ".err")
+      os.remove(files)
+      os.remove(files .. ".err")
+      return result
+    end
+    return made
+  end
+  return provider
+end)
 
 return factory

@@ -111,9 +111,7 @@ return {
     name = "a timeout ends the whole tree, keeps the output and spares other commands",
     run = function(t)
       t:needsProgram "setsid"
-      local other <close> = tasks.spawn(function()
-        return t:output "until [ -e release ]; do sleep 0.02; done; echo unharmed"
-      end)
+      local other = t:output("sleep 60 >/dev/null 2>&1 & echo $!"):match "%d+"
       local result
       local limit = 300
       repeat -- on a slow machine the limit can pass before the tree stands
@@ -128,12 +126,13 @@ return {
           ("the %s child outlives the timeout"):format(name)
         )
       end
-      t:output "touch release"
-      t:same("unharmed\n", other:join(), "the other command's stdout")
+      t:check(t:isAlive(other), "the timeout has ended another command's process")
+      t:output("kill " .. other)
     end,
   },
   {
     name = "a command whose caller is cancelled is killed",
+    needs = { "concurrentExec" },
     run = function(t)
       local folder, pid = t.folder, nil
       do
@@ -148,6 +147,7 @@ return {
   },
   {
     name = "commands run side by side",
+    needs = { "concurrentExec" },
     run = function(t)
       local folder, meetings = t.folder, {}
       for index = 1, 4 do

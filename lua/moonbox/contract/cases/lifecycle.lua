@@ -35,6 +35,16 @@ local function checkCounterEnded(t, sandbox)
   t:check(count == sandbox:readFile "count", "a process from before is still running")
 end
 
+---Waits to be cancelled, in a command if the provider lets anything else run meanwhile.
+---@param t moonbox.ContractTrial
+---@param sandbox moonbox.Sandbox
+local function dawdle(t, sandbox)
+  if require("moonbox.contract.needs").has(t, "concurrentExec") then
+    sandbox:run "sleep 60"
+  end
+  core.sleep(60000)
+end
+
 ---@type moonbox.ContractCase[]
 return {
   {
@@ -172,7 +182,7 @@ return {
   },
   {
     name = "stop ends a running command, and processes that nobody waits for",
-    needs = { "stop" },
+    needs = { "stop", "concurrentExec" },
     run = function(t)
       local sandbox = t:create()
       sandbox:run(COUNTER)
@@ -222,7 +232,7 @@ return {
         onSession = function(ctx)
           ctx.use():writeFile("trace", "x")
           reached = true
-          ctx.use():run "sleep 60"
+          dawdle(t, ctx.use())
         end,
       }
       local id = t:newId(definition)
@@ -244,7 +254,8 @@ return {
       local definition = t:define {
         onSession = function(ctx)
           runs = runs + 1
-          ctx.use():run(runs == 1 and "echo half >>log; sleep 60" or "echo whole >>log")
+          ctx.use():run(runs == 1 and "echo half >>log" or "echo whole >>log")
+          return runs == 1 and dawdle(t, ctx.use())
         end,
       }
       local name = t:newSession(definition)

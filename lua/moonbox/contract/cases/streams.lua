@@ -88,7 +88,7 @@ return {
   },
   {
     name = "onOutput sees output, and its stream, before the command ends",
-    needs = { "streamingExec" },
+    needs = { "streamingExec", "concurrentExec" },
     run = function(t)
       local folder, seen = t.folder, { stdout = "", stderr = "" }
       local running <close> = tasks.spawn(function()
@@ -130,6 +130,7 @@ return {
   },
   {
     name = "stdin that comes after the start is read",
+    needs = { "concurrentExec" },
     run = function(t)
       local output = withOpenInput(t, "echo 1 >first; read a; echo 2 >second; echo $a; cat", function(write)
         t:awaitNumber(t.folder .. "/first")
