@@ -46,8 +46,11 @@ end
 local function connect(sandbox)
   for attempt = 1, MOST_ATTEMPTS do
     local stream, start = sandbox._instance.connect()
+    local explain = start and start.explain
     if type(stream) ~= "userdata" then
-      stream = require("moonbox.bridge").toSocket(stream)
+      local account
+      stream, account = require("moonbox.bridge").toSocket(stream, sandbox._definition.providerName)
+      explain = explain or account
     end
     local ok, link = pcall(transport.greet, stream)
     if ok then
@@ -59,7 +62,7 @@ local function connect(sandbox)
     -- A guest that was just stopping hangs up before its hello. Nothing has been asked of it yet.
     local hungUp = errors.is(link, "not_running")
     if not hungUp or start or attempt == MOST_ATTEMPTS then
-      error(hungUp and start and start.explain and start.explain() or link)
+      error(hungUp and explain and explain() or link)
     end
   end
   error "unreachable"

@@ -10,7 +10,7 @@ kill.GRACE_MS = require("moonbox.sandbox.jobs").KILL_GRACE_MS
 local FIND = [[
 mark=$1 tree=' '
 pidsWith() {
-  for file in $(grep -l -s -a -F "$1" /proc/[0-9]*/environ); do
+  for file in $(grep -l -s -a "$1" /proc/[0-9]*/environ); do
     file=${file%/*}; printf '%s ' "${file##*/}"
   done
 }

@@ -85,13 +85,14 @@ _run() {
 
 local RUN_STREAMED = '_run "$@"'
 
----A plugin that does not stream may wait for its pipes to close, so no command is given those.
+---A plugin that does not stream may wait for its pipes to close, so no command is given those. env
+---keeps BusyBox from running cat inside the shell, with all that the shell holds open.
 local RUN_RELAYED = [[
 _relay() {
   _useTools
   sed "/$_token f[l]ushed/q"
   exec 6<&0 >/dev/null 2>&1 7>&- 8>&-
-  cat <&6 &
+  /usr/bin/env cat <&6 &
 }
 exec 8>&1
 { { { (_run "$@") 6>&- 7>&- 8>&-; echo "$?" >&7; } 2>&1 >&6 | _relay >&2; } 6>&1 | _relay >&8; } 7>&1 |

@@ -27,6 +27,9 @@ local runRules = jobs.rules { stdin = "string", onOutput = "function", maxOutput
 function Sandbox:run(options)
   options = type(options) == "string" and { command = options } or schema.options(options, runRules, "sb:run")
   ---@cast options moonbox.RunOptions
+  if options.onOutput then
+    self:_require("streamingExec", "onOutput")
+  end
   local request = jobs.request(self, options)
   request.timeoutMs = request.timeoutMs or self._definition.options.timeoutMs
   request.stdin = options.stdin ~= nil

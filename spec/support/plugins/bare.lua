@@ -50,7 +50,11 @@ local function instance(ctx, id, full)
       local run = launch(ctx, id, command, options)
       run.stdin, run.onOutput = options.stdin, full and options.onOutput or nil
       local result = moonbox.process.run(run)
-      return { stdout = result.stdout, stderr = result.stderr, exitCode = result.exitCode or 128 + result.signal }
+      return {
+        stdout = result.stdout,
+        stderr = result.stderr,
+        exitCode = result.exitCode or 128 + result.signal,
+      }
     end,
     readFile = moonbox.fs.readFile,
     writeFile = function(path, bytes)
@@ -100,7 +104,8 @@ moonbox.registerProvider("blocking", function(ctx)
         words[#words + 1] = name .. "=" .. value
       end
       moonbox.fs.writeFile(files, options.stdin or "")
-      local pipe = io.popen(("%s %s <%s 2>%s.err"):format(shell.join(words), shell.join(run.argv), files, files))
+      local pipe =
+        io.popen(("%s %s <%s 2>%s.err"):format(shell.join(words), shell.join(run.argv), files, files))
       local result = { stdout = pipe:read "a", exitCode = select(3, pipe:close()) }
       result.stderr = moonbox.fs.readFile(files .. ".err")
       os.remove(files)
