@@ -6,7 +6,6 @@ local moonbox = require "moonbox"
 local checks = {}
 
 checks.LOCAL = '{ backend = moonbox.backend("local", { networkPolicy = "allow-all" }) }'
-checks.sanitized = moonbox.fs.readFile("/proc/self/maps"):find "asan" ~= nil
 
 -- A definition's file for each bundled provider that runs a guest on this host.
 function checks.hostProviders()

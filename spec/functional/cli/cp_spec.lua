@@ -116,6 +116,45 @@ for provider, file in pairs(checks.hostProviders()) do
   end)
 end
 
+describe("cp of a large file", function()
+  local PEAK_KIB = [[
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)]]
+
+  local function peakKiB(session, ...)
+    local argv = { "python3", "-c", PEAK_KIB, harness.program, table.unpack(session:arguments("cp", ...)) }
+    return tonumber(moonbox.process.run({ argv = argv }).stdout)
+  end
+
+  it("takes flat memory, in and out", function()
+    local session, host = checks.session(harness.definition "{}"), harness.folder()
+    onHost(host, "printf HEAD > large; truncate -s 128M large; printf TAIL >> large")
+    local peak =
+      math.max(peakKiB(session, host .. "/large", ":large"), peakKiB(session, ":large", host .. "/back"))
+    onHost(host, "cmp large back && rm large back")
+    session:ok "rm"
+    -- AddressSanitizer holds on to freed memory.
+    assert.is_true(harness.isSanitized or peak < 32 << 10, peak .. " KiB")
+  end)
+
+  it("leaves the old file and no debris when its caller is killed on the way in", function()
+    local session, host = checks.session(harness.definition "{}"), harness.folder()
+    onHost(host, "truncate -s 1G large")
+    local sandbox <close> = moonbox.load(session.file):session(session.name)
+    sandbox:writeFile("f", "old")
+    local caller <close> = session:start("cp", host .. "/large", ":f")
+    harness.eventually(function()
+      return #sandbox:listDir "." > 1
+    end, "the copy to begin")
+    caller:kill()
+    harness.eventually(function()
+      return #sandbox:listDir "." == 1
+    end, "the partial file to go")
+    assert.equal("old", sandbox:readFile "f")
+  end)
+end)
+
 describe("links that a native sandbox makes to the host", function()
   it("lead no operation outside", function()
     local outside = harness.folder { secret = "host", ["folder/inner"] = "host" }

@@ -18,8 +18,9 @@ for provider, file in pairs(checks.hostProviders()) do
     end)
 
     it("gives the same six bytes every time", function()
-      local result = checks.shell("for i in {1..200}; do " .. run .. [[ -- printf 'a\n\n\r\nb'; done]])
-      assert.equal(("a\n\n\r\nb"):rep(200), result.stdout)
+      local times = harness.isSanitized and 100 or 1000
+      local result = checks.shell(("for i in {1..%d}; do %s -- printf 'a\n\n\r\nb'; done"):format(times, run))
+      assert.equal(("a\n\n\r\nb"):rep(times), result.stdout)
     end)
 
     it("passes all byte values through stdin, stdout and stderr", function()
@@ -154,6 +155,6 @@ describe("run", function()
     assert.same({ "HEAD", "TAIL", "" }, { first:sub(1, 4), last:sub(-4), checks.readAll(caller) })
     assert.equal(3, caller:wait().exitCode)
     -- AddressSanitizer keeps up to 256 MiB of freed memory.
-    assert.is_true(peakKiB < (checks.sanitized and 512 or 32) << 10, peakKiB .. " KiB")
+    assert.is_true(peakKiB < (harness.isSanitized and 512 or 32) << 10, peakKiB .. " KiB")
   end)
 end)
