@@ -240,13 +240,14 @@ static void *work(void *argument) {
 // The folders above the root count for their ignore files alone.
 static int open_root(struct walk *walk, struct error *error) {
     const char *root = walk->search->root;
+    walk->root_prefix = strlen(root) + (root[1] != '\0');
     struct folder *parent = NULL;
-    for (const char *slash = root; slash && slash[1]; slash = strchr(slash + 1, '/')) {
-        struct folder *folder = new_folder(root, (size_t)(slash - root));
+    for (size_t slash = 0; root[slash] && root[slash + 1];
+         slash += 1 + strcspn(root + slash + 1, "/")) {
+        struct folder *folder = new_folder(root, slash);
         adopt(walk, parent, folder, IGNORES_TRY_ALL);
         parent = folder;
     }
-    walk->root_prefix = strlen(root) + (root[1] != '\0');
     walk->top = open_folder(walk, parent, root);
     if (!walk->top) {
         error_from_errno(error, "cannot search %s", root);

@@ -4,13 +4,11 @@ local paths = require "moonbox.paths"
 
 local command = {}
 
+---Adds those that stand in for a definition.
 ---@param own moonbox.CliOption[]
 ---@return moonbox.CliOption[]
-function command.options(own)
+function command.sandboxOptions(own)
   local shared = {
-    { long = "env", short = "e", value = "K=V", repeats = true, help = "set a variable" },
-    { long = "workdir", short = "w", value = "DIR", help = "start in this folder of the sandbox" },
-    { long = "user", short = "u", value = "NAME", help = "run as this user, such as root" },
     { long = "allow", value = "HOST", repeats = true, help = "let the sandbox reach a host" },
     {
       long = "mount",
@@ -22,6 +20,17 @@ function command.options(own)
     { long = "image", value = "IMAGE", help = "the image of a new sandbox" },
   }
   return table.move(shared, 1, #shared, #own + 1, own)
+end
+
+---@param own moonbox.CliOption[]
+---@return moonbox.CliOption[]
+function command.options(own)
+  local shared = {
+    { long = "env", short = "e", value = "K=V", repeats = true, help = "set a variable" },
+    { long = "workdir", short = "w", value = "DIR", help = "start in this folder of the sandbox" },
+    { long = "user", short = "u", value = "NAME", help = "run as this user, such as root" },
+  }
+  return command.sandboxOptions(table.move(shared, 1, #shared, #own + 1, own))
 end
 
 ---@param options table

@@ -33,7 +33,7 @@ local function locate(body, edit)
   if not from and edit.oldText:find "[ \t]$" and edit.oldText:find "%S" then
     -- Its last blanks can be left out only where the line ends.
     from, to, unique = passage.find(body .. "\n", edit.oldText .. "\n", true)
-    to = from and to - (body:sub(to - 1, to) == "\r\n" and 2 or 1)
+    to = from and to - (body:sub(to - 1, to) == "\r\n" and 2 or 1) or 0
   end
   return from, to, unique
 end

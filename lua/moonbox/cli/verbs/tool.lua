@@ -25,6 +25,7 @@ return {
     .. "stdin. A command's exit code is part of the result; status 1 means that the tool failed.",
   sandbox = true,
   least = 2,
+  choices = { "bash", "read_file", "write_file", "edit_file", "glob", "grep" },
   main = function(options, arguments)
     local tools = require "moonbox.tools"
     local known, tool = pcall(tools.describe, arguments[1])
