@@ -9,6 +9,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,11 +44,30 @@ static struct work *push_work(lua_State *L) {
     return work;
 }
 
+// Most text is ASCII, which utf8.len is slow to walk.
+static size_t ascii_prefix(const char *bytes, size_t size) {
+    size_t done = 0;
+    for (uint64_t word; size - done >= sizeof word; done += sizeof word) {
+        memcpy(&word, bytes + done, sizeof word);
+        if (word & 0x8080808080808080) {
+            break;
+        }
+    }
+    while (done < size && !(bytes[done] & 0x80)) {
+        done++;
+    }
+    return done;
+}
+
 // How many bytes at the start of the text are valid UTF-8. Upvalue 1 is utf8.len.
 static size_t valid_prefix(lua_State *L, int index, size_t from, size_t size) {
+    size_t plain = from + ascii_prefix(lua_tostring(L, index) + from, size - from);
+    if (plain == size) {
+        return size - from;
+    }
     lua_pushvalue(L, lua_upvalueindex(1));
     lua_pushvalue(L, index);
-    lua_pushinteger(L, (lua_Integer)from + 1);
+    lua_pushinteger(L, (lua_Integer)plain + 1);
     lua_call(L, 2, 2);
     size_t end = lua_isnil(L, -2) ? (size_t)lua_tointeger(L, -1) - 1 : size;
     lua_pop(L, 2);
