@@ -90,7 +90,8 @@ static int add_folder(struct watcher *watcher, const char *name, struct error *e
 // What a new folder holds was made before it could be watched, so `announce` reports that.
 static int add_tree(struct watcher *watcher, const char *name, bool announce, struct error *error) {
     AUTO_FREE char *path = joined(watcher->root, name);
-    FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    // FTS_NOSTAT trusts a count of links that is stale while a tree grows.
+    FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!walk) {
         return fail_to_watch(path, error);
     }

@@ -8,6 +8,7 @@ local connect = {}
 
 local MESSAGE, END_OF_STREAM, HEADER_SIZE = 0, 2, 5
 local KEEPALIVE_SECONDS = 90
+local LAST_WORDS_MS = 250
 local streamHeaders = { ["Content-Type"] = "application/connect+json" }
 
 ---@param request moonbox.serve.Request
@@ -33,7 +34,7 @@ end
 ---@param request moonbox.serve.Request
 ---@param rule moonbox.Rule
 ---@return fun(): table?
-function connect.messages(request, rule)
+local function messagesOf(request, rule)
   checkCodec(request)
   ---@type string?, integer
   local held, used = "", 0
@@ -116,7 +117,7 @@ end
 ---@return moonbox.serve.Handler
 function connect.serverStream(rule, keepalive, call, ownDeadline)
   return function(request)
-    local nextMessage = connect.messages(request, rule)
+    local nextMessage = messagesOf(request, rule)
     local message = nextMessage()
     if not message or nextMessage() then
       refusals.raise(400, "this call takes one message")
@@ -142,6 +143,31 @@ function connect.serverStream(rule, keepalive, call, ownDeadline)
         request.task:cancel(connect.deadlineExceeded(limit))
       end)
     call(request, message --[[@as table]])
+    connect.conclude(request)
+  end
+end
+
+---A call with a stream of requests and one empty answer.
+---@param rule moonbox.Rule
+---@param call fun(request: moonbox.serve.Request, messages: fun(): table?)
+---@return moonbox.serve.Handler
+function connect.clientStream(rule, call)
+  return function(request)
+    request.endless = true
+    -- No answer can go out before the body has ended. A client that sends on after a failure is
+    -- cut off, or it would not learn that its messages go nowhere.
+    local _ <close> = tasks.defer(function(failure)
+      local ended = not failure
+        or pcall(tasks.within, LAST_WORDS_MS, "for the end of the body", function()
+          repeat
+          until not request.exchange:read()
+        end)
+      if not ended then
+        request.exchange:close()
+      end
+    end)
+    call(request, messagesOf(request, rule))
+    connect.send(request, "{}")
     connect.conclude(request)
   end
 end

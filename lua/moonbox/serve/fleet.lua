@@ -7,9 +7,11 @@ local fs = require "moonbox.core.fs"
 local lifecycle = require "moonbox.lifecycle"
 local messages = require "moonbox.messages"
 local refusals = require "moonbox.serve.refusals"
+local state = require "moonbox.state"
 local store = require "moonbox.store"
 local system = require "moonbox.core.system"
 local tasks = require "moonbox.tasks"
+local usage = require "moonbox.serve.usage"
 
 ---@class moonbox.serve.Fleet
 ---@field templates table<string, moonbox.Definition>
@@ -39,6 +41,21 @@ local function defaultSpares(definition)
       and not (options.ttl or options.lifecycle)
       and DEFAULT_SPARES
     or 0
+end
+
+---@param folder string The server's.
+---@return string
+local function findPrefix(folder)
+  local path = folder .. "/fleet.json"
+  local stored = state.read(
+    path,
+    'write { "prefix": P } into it, where P is the first 8 characters of its sandboxes\' ids'
+  ) or {}
+  if not tostring(stored.prefix):find "^i%x%x%x%x%x%x%x$" then
+    stored.prefix = "i" .. system.randomHex(7)
+    state.write(path, stored)
+  end
+  return stored.prefix
 end
 
 ---@return string
@@ -162,7 +179,7 @@ end
 function Fleet.open(settings)
   local self = setmetatable({
     templates = settings.templates,
-    prefix = "i" .. system.sha256(settings.folder):sub(1, 7),
+    prefix = findPrefix(settings.folder),
     most = settings.mostSandboxes,
     leases = {},
     spares = {},
@@ -243,6 +260,7 @@ function Fleet:create(terms, snapshot)
   lease:sign()
   self.leases[lease.id], self.created = lease, self.created + 1
   self:reschedule(lease)
+  usage.follow(lease)
   return lease
 end
 

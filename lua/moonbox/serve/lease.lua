@@ -1,5 +1,6 @@
 ---A sandbox that a client has made through the API, and the terms on which it has it.
 local core = require "moonbox.core.task"
+local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
 local lifecycle = require "moonbox.lifecycle"
 local refusals = require "moonbox.serve.refusals"
@@ -47,7 +48,7 @@ local wire = require "moonbox.serve.wire"
 local Lease = {}
 Lease.__index = Lease
 
-local FILE = "/serve.json"
+local FILE, DRAFT = "/serve.json", "/serve.draft"
 local PRIVATE_FILE = tonumber("600", 8)
 local SYNC_DELAY_MS = 1000
 
@@ -98,15 +99,26 @@ function Lease.new(definition, id, terms, handle)
   }, Lease)
 end
 
+---The file that the terms are first written to. Making a file is slow, so a spare has its own ready.
+---@param folder string
+---@return moonbox.core.Stream
+function Lease.openDraft(folder)
+  return fs.open(folder .. DRAFT, "a", PRIVATE_FILE)
+end
+
 ---Stores the terms of a new lease. Waiting for the disk would take longer than all the rest of a
 ---create, so that follows a moment later.
 function Lease:sign()
   local terms = self.terms --[[@as table]]
   terms.format = state.FORMAT
-  require("moonbox.host.fs").writeFile(self.folder .. FILE, json.encode(terms), { mode = PRIVATE_FILE })
+  do
+    local draft <close> = Lease.openDraft(self.folder)
+    draft:write(json.encode(terms))
+  end
+  fs.rename(self.folder .. DRAFT, self.folder .. FILE)
   tasks.spawn(function()
     core.sleep(SYNC_DELAY_MS)
-    local file <close> = require("moonbox.core.fs").open(self.folder .. FILE, "r")
+    local file <close> = fs.open(self.folder .. FILE, "r")
     file:sync()
   end)
 end
@@ -164,6 +176,13 @@ function Lease:wake()
     self.awake = true
   end
   return self.handle
+end
+
+---The handle, where using it would start nothing.
+---@return moonbox.Sandbox?
+function Lease:connected()
+  local link = self.handle and self.handle._link
+  return link and link:isOpen() and self.handle or nil
 end
 
 ---Ends what works inside the sandbox, and waits for that: one more call would wake it again.

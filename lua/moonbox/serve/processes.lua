@@ -278,20 +278,16 @@ end)
 
 local streamedInputRule = wire.message { start = selecting {}, data = wire.message { input = inputRule } }
 
----@type moonbox.serve.Handler
-function processes.streamInput(request)
+processes.streamInput = connect.clientStream(streamedInputRule, function(request, messages)
   local job
-  request.endless = true
-  for message in connect.messages(request, streamedInputRule) do
+  for message in messages do
     if message.start then
       job = runningJob(request, message.start.process)
     elseif message.data then
       write(request, job or error(refusals.new(400, "data came before start")), message.data.input)
     end
   end
-  connect.send(request, "{}")
-  connect.conclude(request)
-end
+end)
 
 processes.closeStdin = connect.unary(selecting {}, function(request, message)
   local ok, failure = pcall(jobs.input, request.sandbox, runningJob(request, message.process), "", true)

@@ -1,4 +1,5 @@
 ---Sandboxes of one definition that are kept ready, so that a create need not wait for one.
+local Lease = require "moonbox.serve.lease"
 local accounts = require "moonbox.serve.accounts"
 local core = require "moonbox.core.task"
 local messages = require "moonbox.messages"
@@ -22,6 +23,7 @@ local REFILL_DELAY_MS = 10
 function Spares:addOne()
   local sandbox = self.definition:create { id = self.newId() }
   table.insert(self.ready, sandbox)
+  Lease.openDraft(sandbox._folder):close()
   accounts.home(sandbox)
 end
 

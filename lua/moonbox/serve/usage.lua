@@ -1,4 +1,5 @@
----What sandboxes use. One is sampled while it is in use or busy, and an idle one is left asleep.
+---What sandboxes use. One is sampled while it is in use or busy. After that the server lets go of
+---it, so that it sleeps, and its definition's idle limits apply.
 local core = require "moonbox.core.task"
 local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
@@ -23,16 +24,18 @@ function usage.limits(definition)
   return math.ceil(definition.options.cpus or hostCpus), definition.options.memory or hostMemoryMB
 end
 
+---Needs the lease's `changing`.
 ---@param lease moonbox.serve.Lease
+---@param sandbox? moonbox.Sandbox Nil where it is not to be woken.
 ---@return boolean busy
-local function sample(lease)
-  local _ <close> = lease:hold()
+local function sample(lease, sandbox)
   local samples = lease.samples
   local last = samples[#samples]
-  if lease.terms.paused or (last and system.time() - last.at < SHORTEST_INTERVAL_MS) then
-    return not lease.terms.paused
+  if not sandbox or lease.terms.paused then
+    return false
+  elseif last and system.time() - last.at < SHORTEST_INTERVAL_MS then
+    return true
   end
-  local sandbox = lease:wake()
   local now = tasks.within(INTERVAL_MS, "while the sandbox is measured", function()
     return transport.call(sandbox, "usage", { path = sandbox.workingDirectory })
   end)
@@ -49,18 +52,28 @@ end
 ---@type table<moonbox.serve.Lease, boolean> True where it was used since its last sample.
 local sampled = {}
 
+---@param lease moonbox.serve.Lease
+local function sampleUntilQuiet(lease)
+  local _ <close> = tasks.defer(function()
+    sampled[lease] = nil
+  end)
+  while true do
+    sampled[lease] = false
+    core.sleep(INTERVAL_MS)
+    local _ <close> = lease:hold()
+    local measured, busy = pcall(sample, lease, lease:connected())
+    if not ((measured and busy) or sampled[lease] or next(lease.requests) or next(lease.watchers)) then
+      return lease:release()
+    end
+  end
+end
+
 ---Notes that a sandbox is in use.
 ---@param lease moonbox.serve.Lease
 function usage.follow(lease)
   if sampled[lease] == nil then
     tasks.spawn(function()
-      local _ <close> = tasks.defer(function()
-        sampled[lease] = nil
-      end)
-      repeat
-        sampled[lease] = false
-        core.sleep(INTERVAL_MS)
-      until not (sample(lease) or sampled[lease] or next(lease.requests))
+      sampleUntilQuiet(lease)
     end)
   end
   sampled[lease] = true
@@ -70,7 +83,11 @@ end
 function usage.report(request)
   local lease = request.lease
   local from, to = wire.wholeNumber(request, "start") or 0, wire.wholeNumber(request, "end") or math.huge
-  sample(lease)
+  local _ <close> = lease:hold()
+  if not lease.terms.paused then
+    usage.follow(lease)
+    sample(lease, lease:wake())
+  end
   local cpus, memoryMB = usage.limits(lease.definition)
   local list = json.array()
   for _, taken in ipairs(lease.samples) do

@@ -70,6 +70,15 @@ inSandbox("takes every byte on stdin, sent or streamed, and closes it", async (s
   await closed.disconnect();
 });
 
+inSandbox("tells a stream of input that its process is gone", async (sandbox) => {
+  await assert.rejects(sandbox.commands.streamInput(999999).close(), NotFoundError);
+  const handle = await sandbox.commands.run("read line", { background: true, stdin: true });
+  const input = sandbox.commands.streamInput(handle.pid);
+  await input.send("enough\n");
+  await handle.wait();
+  await eventually(() => input.send("more\n").then(() => false, () => true));
+});
+
 inSandbox("runs a terminal that can be resized, interrupted and reconnected", async (sandbox) => {
   let screen = "";
   const onData = (bytes) => void (screen += Buffer.from(bytes));

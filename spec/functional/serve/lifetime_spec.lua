@@ -105,6 +105,25 @@ describe("the life of serve", function()
     assert.equal(404, (box:call("POST", service .. "GetWatcherEvents", watcher)))
   end)
 
+  it("misses no file of a tree that grows while it is watched", function()
+    local server <close> = serve.start { "--ready", "0" }
+    local box = server:create()
+    local events, response = box:stream(
+      "/filesystem.Filesystem/WatchDir",
+      { path = "~", recursive = true },
+      { ["Connect-Timeout-Ms"] = "30000" }
+    )
+    assert.same({ start = {} }, events())
+    box:run "mkdir -p {1..300}/a/b; touch {1..300}/a/b/f"
+    local seen, count = {}, 0
+    while count < 300 do
+      local name = assert(events().filesystem, "some were missed").name
+      count, seen[name] = count + (name:find "/f$" and not seen[name] and 1 or 0), true
+    end
+    response:close()
+    assert.is_true(seen["300/a/b/f"])
+  end)
+
   it("ends streams at a shutdown, and lets an upload finish", function()
     local server <close> = serve.start { "--ready", "0" }
     local box = server:create()
@@ -145,6 +164,17 @@ describe("the life of serve", function()
     assert.equal("paused", server:ok("GET", dozing.path).state)
     assert.equal(201, (server:call("POST", dozing.path .. "/connect", {})))
     assert.equal("awake\n", dozing:run("echo awake").stdout)
+  end)
+
+  it("lets a quiet sandbox stop at its definition's idle limit, and starts it again", function()
+    local file = harness.definition '{ backend = moonbox.backend("native", { idleTimeoutMs = 50 }) }'
+    local server <close> = serve.start { "-f", file, "--ready", "0" }
+    local box = server:create()
+    harness.eventually(function()
+      moonbox.sleep(200)
+      return moonbox.json.decode(harness.ok { "inspect", "--json", "--id", box.id }).state == "stopped"
+    end)
+    assert.equal("again\n", box:run("echo again").stdout)
   end)
 
   it("follows what the command line does to its sandboxes", function()
