@@ -190,8 +190,30 @@ static int l_tail(lua_State *L) {
     return 1;
 }
 
+// Compact JSON has no control characters, so this is all that it takes to make it a JSON string.
+static int l_quote_json(lua_State *L) {
+    size_t size;
+    const char *json = luaL_checklstring(L, 1, &size);
+    luaL_Buffer quoted;
+    char *const start = luaL_buffinitsize(L, &quoted, 2 * size + 2);
+    char *end = start;
+    *end++ = '"';
+    for (const char *at = json; at < json + size; at++) {
+        size_t plain = strcspn(at, "\"\\");
+        end = mempcpy(end, at, plain);
+        if (*(at += plain)) {
+            *end++ = '\\';
+            *end++ = *at;
+        }
+    }
+    *end++ = '"';
+    luaL_pushresultsize(&quoted, (size_t)(end - start));
+    return 1;
+}
+
 int luaopen_moonbox_core_text(lua_State *L) {
-    static const luaL_Reg functions[] = {{"clip", l_clip}, {"page", l_page}, {"tail", l_tail}, {0}};
+    static const luaL_Reg functions[] = {
+        {"clip", l_clip}, {"page", l_page}, {"tail", l_tail}, {"quoteJson", l_quote_json}, {0}};
     luaL_newlib(L, functions);
     lua_pushinteger(L, MOST_BYTES);
     lua_setfield(L, -2, "MOST_BYTES");

@@ -204,7 +204,7 @@ static char next_entry(struct walk *walk, char path[LONGEST_PATH]) {
         return 0;
     }
     const char *entry = folder->entries[folder->taken++];
-    memcpy(mempcpy(path, folder->path, folder->length), entry + 1, strlen(entry));
+    memcpy(mempcpy(path, folder->path, folder->length), entry + 1, strlen(entry + 1) + 1);
     return findings_want(&walk->found, path) ? *entry : 0;
 }
 

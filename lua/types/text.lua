@@ -20,6 +20,11 @@ function text.clip(line) end
 ---@return integer total
 function text.page(body, first, most) end
 
+---Compact JSON as a JSON string, in a fraction of the time that encoding it again would take.
+---@param json string
+---@return string
+function text.quoteJson(json) end
+
 ---The end of a stream, in bounded memory.
 ---@class moonbox.core.Tail
 local Tail = {}

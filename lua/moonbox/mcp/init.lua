@@ -73,7 +73,7 @@ local function toolResult(ok, result)
   if ok then
     local encoded = json.encode(result, TOLERANT)
     return '{"content":[{"type":"text","text":'
-      .. json.encode(encoded)
+      .. text.quoteJson(encoded)
       .. '}],"structuredContent":'
       .. encoded
       .. "}"
@@ -121,7 +121,7 @@ function mcp.serve(open, input, output)
       end
       local context = { stamps = stamps, offsets = offsets }
       local token = type(params._meta) == "table" and params._meta.progressToken
-      local _ <close> = token and reportProgress(rpc, token, context)
+      local _ <close> = token and reportProgress(rpc, token, context) or nil
       return toolResult(tasks.try(run, tool, params.arguments, context))
     end,
     ["notifications/cancelled"] = function(params)

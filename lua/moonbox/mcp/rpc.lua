@@ -161,7 +161,9 @@ function Rpc:acceptLine(line)
     return self:acceptBatch(message)
   end
   self:accept(message, function(answer)
-    return answer and self:send(answer)
+    if answer then
+      self:send(answer)
+    end
   end)
 end
 

@@ -61,9 +61,9 @@ return {
       })
       t:output "ln -s src link"
       local tools = t.sandbox.tools
-      local found = tools.glob { pattern = "*.{txt,log}", path = t.folder }
-      t:same("src/it's odd.txt\nsrc/kept.log", short(t, found), "the files")
-      found = tools.grep { pattern = "needle( \\d)?$", ignoreCase = true, context = 1, path = t.folder }
+      local listed = tools.glob { pattern = "*.{txt,log}", path = t.folder }
+      t:same("src/it's odd.txt\nsrc/kept.log", short(t, listed), "the files")
+      local found = tools.grep { pattern = "needle( \\d)?$", ignoreCase = true, context = 1, path = t.folder }
       t:same(
         "src/it's odd.txt:1:needle 1\n--\nsrc/kept.log-1-one\nsrc/kept.log:2:Needle 2\nsrc/kept.log-3-three",
         short(t, found),
