@@ -102,6 +102,13 @@ static int l_rename(lua_State *L) {
     return rename(from, to) < 0 ? failure_raise_errno(L, "cannot rename %s to %s", from, to) : 0;
 }
 
+static int l_link(lua_State *L) {
+    const char *path = binding_check_text(L, 2);
+    return link(binding_check_text(L, 1), path) < 0
+               ? failure_raise_errno(L, "cannot make the link %s", path)
+               : 0;
+}
+
 static int l_symlink(lua_State *L) {
     const char *path = binding_check_text(L, 2);
     return symlink(binding_check_text(L, 1), path) < 0
@@ -231,19 +238,14 @@ static int l_remove(lua_State *L) {
 }
 
 int luaopen_moonbox_core_fs(lua_State *L) {
-    static const luaL_Reg functions[] = {{"readFile", l_read_file},
-                                         {"stat", l_stat},
-                                         {"list", l_list},
-                                         {"makeDir", l_make_dir},
-                                         {"rename", l_rename},
-                                         {"symlink", l_symlink},
-                                         {"setAttributes", l_set_attributes},
-                                         {"realPath", l_real_path},
-                                         {"open", l_open},
-                                         {"tryLock", l_try_lock},
-                                         {"replace", l_replace},
-                                         {"remove", l_remove},
-                                         {0}};
+    static const luaL_Reg functions[] = {
+        {"readFile", l_read_file}, {"stat", l_stat},
+        {"list", l_list},          {"makeDir", l_make_dir},
+        {"rename", l_rename},      {"link", l_link},
+        {"symlink", l_symlink},    {"setAttributes", l_set_attributes},
+        {"realPath", l_real_path}, {"open", l_open},
+        {"tryLock", l_try_lock},   {"replace", l_replace},
+        {"remove", l_remove},      {0}};
     luaL_newlib(L, functions);
     return 1;
 }

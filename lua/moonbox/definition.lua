@@ -252,6 +252,9 @@ function Definition:_checkCapabilities()
         local _, failure = pcall(errors.unsupported, self.providerName, capability, key)
         ---@cast failure moonbox.Error
         path[1] = key
+        if capability == "templates" then
+          failure.hint = "it cannot clone a template: do this work in onSession, or put it into the image"
+        end
         require("moonbox.diagnose").raiseAt(path, failure.message, failure.hint, failure.code)
       end
     end
@@ -277,9 +280,16 @@ end
 ---@field id? string
 ---@field ports? integer[]
 ---@field networkPolicy? moonbox.NetworkPolicy
+---@field snapshot? string|moonbox.Snapshot The files that it starts with. It then skips `onSession`.
+---@field saved? moonbox.SavedFiles For moonbox's own use, as is `session`.
+---@field session? string
 
-local createRules =
-  { id = "string", ports = options.rules.ports, networkPolicy = options.rules.networkPolicy }
+local createRules = {
+  id = "string",
+  ports = options.rules.ports,
+  networkPolicy = options.rules.networkPolicy,
+  snapshot = "string|table",
+}
 
 ---A new sandbox that lasts until it is destroyed.
 ---@param createOptions? moonbox.CreateOptions
@@ -303,6 +313,18 @@ end
 ---@return moonbox.Sandbox
 function Definition:resume(idOrState)
   return require("moonbox.sessions").resume(self, idOrState)
+end
+
+---The snapshots of its sandboxes, of those that are gone too. Oldest first.
+---@return moonbox.Snapshot[]
+function Definition:snapshots()
+  return require("moonbox.snapshots").list(self, { scope = self.scope })
+end
+
+---Can be repeated. Sandboxes that were made from it keep their files.
+---@param snapshot string|moonbox.Snapshot
+function Definition:deleteSnapshot(snapshot)
+  require("moonbox.snapshots").delete(self, snapshot)
 end
 
 ---@return moonbox.Listing[]

@@ -64,6 +64,18 @@ function inventory.definitionFor(place, record, given, insisting)
   return require("moonbox.definition").bare(place.provider, options)
 end
 
+---A definition for each place whose provider is at hand.
+---@param definition? moonbox.Definition
+---@return moonbox.Definition[]
+function inventory.definitions(definition)
+  local definitions = {}
+  for _, place in ipairs(inventory.places(definition)) do
+    local known, found = pcall(inventory.definitionOf, place)
+    definitions[#definitions + 1] = known and found or nil
+  end
+  return definitions
+end
+
 ---The ids of whole sandboxes, in all places, that pass a test.
 ---@generic T
 ---@param definition moonbox.Definition

@@ -31,12 +31,22 @@ end
 ---@return moonbox.Record
 local function newRecord(definition, session, createOptions)
   definition:_checkCapabilities()
+  if createOptions.snapshot then
+    createOptions.saved = require("moonbox.snapshots").find(definition, createOptions.snapshot)
+  end
+  local policy = network.initial(definition, createOptions.networkPolicy)
+  -- A copy skips onSession, which may be what tightened the original's policy.
+  local inherited = not createOptions.networkPolicy and (createOptions.saved or {}).network
+  if inherited and (inherited.declared == policy.declared or not definition.file) then
+    network.check(definition, inherited)
+    policy = inherited
+  end
   return {
     session = session,
     scope = definition.scope,
     definition = definition.file,
     createdAt = require("moonbox.core.system").time(),
-    network = network.initial(definition, createOptions.networkPolicy),
+    network = policy,
     expiration = expires(definition) and require("moonbox.expiry.terms").ofDefinition(definition) or nil,
   }
 end
@@ -101,11 +111,27 @@ local function findOrClear(definition, id, record)
   return adopted or nil
 end
 
+---@param sandbox moonbox.Sandbox
+---@param saved? moonbox.SavedFiles The files that it starts with.
+local function make(sandbox, saved)
+  local definition = sandbox._definition
+  local made = sandbox:_attach(function(id, spec)
+    spec.snapshot = saved
+    return definition.provider.get(id, spec)
+  end)
+  if not made then
+    errors.raise(
+      "provider_misconfigured",
+      ("get of the provider %s returned no instance"):format(definition.providerName)
+    )
+  end
+end
+
 ---Needs the lock and an empty folder. A failure leaves nothing.
 ---@param sandbox moonbox.Sandbox
 ---@param lock moonbox.core.Stream
----@param ports? integer[]
-local function build(sandbox, lock, ports)
+---@param createOptions moonbox.CreateOptions
+local function build(sandbox, lock, createOptions)
   local definition = sandbox._definition
   store.markUnfinished(sandbox._folder)
   local _ <close> = tasks.defer(function(failure)
@@ -118,19 +144,20 @@ local function build(sandbox, lock, ports)
     end
   end)
   sandbox._lock = lock
-  if not sandbox:_attach(definition.provider.get) then
-    errors.raise(
-      "provider_misconfigured",
-      ("get of the provider %s returned no instance"):format(definition.providerName)
-    )
+  if not createOptions.saved and (definition.fields.workspace or definition.fields.bootstrap) then
+    require("moonbox.templates").instantiate(sandbox, make)
+  else
+    make(sandbox, createOptions.saved)
   end
   sandbox:_transport()
-  for _, list in ipairs { definition.options.ports or {}, ports or {} } do
+  for _, list in ipairs { definition.options.ports or {}, createOptions.ports or {} } do
     for _, port in ipairs(list) do
       sandbox:exposePort(port)
     end
   end
-  sandbox:_runHook "onSession"
+  if not createOptions.saved then
+    sandbox:_runHook "onSession"
+  end
   sandbox._isNew = false
   if not sandbox._throwaway then
     store.markWhole(sandbox._folder, sandbox._record)
@@ -170,7 +197,7 @@ function lifecycle.getOrCreate(definition, id, session, beforeCreating)
     if not found then
       local sandbox = Sandbox.new(definition, id, record, true)
       local _ <close> = beforeCreating()
-      build(sandbox, lock, nil)
+      build(sandbox, lock, {})
       return sandbox
     end
   end
@@ -179,13 +206,13 @@ end
 
 ---@param definition moonbox.Definition
 ---@param createOptions moonbox.CreateOptions
----@param onClaimed? fun(sandbox: moonbox.Sandbox) Called once the id is certain to be this caller's.
+---@param onClaimed? fun(sandbox: moonbox.Sandbox): table? Called once the id is this caller's, as `beforeCreating` is.
 ---@param throwaway? boolean It is never marked whole, and its handle keeps the lock.
 ---@return moonbox.Sandbox
 function lifecycle.create(definition, createOptions, onClaimed, throwaway)
   local id = createOptions.id or identity.fresh(definition)
   identity.checkId(id)
-  local record = newRecord(definition, nil, createOptions)
+  local record = newRecord(definition, createOptions.session, createOptions)
   local lock = store.claim(folderOf(definition, id))
   local _ <close> = tasks.defer(function(failure)
     if failure or not throwaway then
@@ -201,10 +228,8 @@ function lifecycle.create(definition, createOptions, onClaimed, throwaway)
   end
   local sandbox = Sandbox.new(definition, id, record, true)
   sandbox._throwaway = throwaway
-  if onClaimed then
-    onClaimed(sandbox)
-  end
-  build(sandbox, lock, createOptions.ports)
+  local _ <close> = onClaimed and onClaimed(sandbox)
+  build(sandbox, lock, createOptions)
   return sandbox
 end
 

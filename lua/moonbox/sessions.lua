@@ -70,15 +70,48 @@ end
 
 ---@param definition moonbox.Definition
 ---@param name string
+---@param id string
+---@return table? undo
+local function beforeCreating(definition, name, id)
+  announceOlder(definition, name, id)
+  return next(definition.flags) and storeFlags(identity.keyOf(id), { id = id, flags = definition.flags })
+end
+
+---@param definition moonbox.Definition
+---@param name string
 ---@return moonbox.Sandbox
 function sessions.open(definition, name)
   local id
   definition, id = sessions.locate(definition, name)
   return lifecycle.getOrCreate(definition, id, name, function()
-    announceOlder(definition, name, id)
-    if next(definition.flags) then
-      return storeFlags(identity.keyOf(id), { id = id, flags = definition.flags })
-    end
+    return beforeCreating(definition, name, id)
+  end)
+end
+
+---@param definition moonbox.Definition
+---@param name string
+function sessions.requireUnused(definition, name)
+  identity.checkSession(name)
+  local key = identity.sessionKey(definition.scope, name)
+  local id = require("moonbox.inventory").idsWhere(definition, identity.belongsTo, key)[1]
+  if id then
+    errors.raise(
+      "already_exists",
+      ('the session "%s" already has the sandbox %s'):format(name, id),
+      "choose another name, or remove it with `moonbox rm`"
+    )
+  end
+end
+
+---A session's new sandbox. It fails where the session has one.
+---@param definition moonbox.Definition
+---@param name string
+---@param createOptions moonbox.CreateOptions
+---@return moonbox.Sandbox
+function sessions.create(definition, name, createOptions)
+  createOptions.id, createOptions.session = identity.forSession(definition, name), name
+  return lifecycle.create(definition, createOptions, function(sandbox)
+    return beforeCreating(definition, name, sandbox.id)
   end)
 end
 

@@ -14,6 +14,8 @@ local store = {}
 ---@field createdAt? integer
 ---@field ports? integer[]
 ---@field network? table
+---@field template? string The id of the template that it was made from.
+---@field paused? boolean Its provider has paused it, and has to resume it before its next use.
 ---@field options? table<string, any> What it last started with; see `moonbox.resources`.
 ---@field expiration? moonbox.Expiration
 

@@ -34,6 +34,10 @@ function fs.makeDir(path, mode) end
 ---@param to string
 function fs.rename(from, to) end
 
+---@param existing string
+---@param path string
+function fs.link(existing, path) end
+
 ---@param target string
 ---@param path string
 function fs.symlink(target, path) end

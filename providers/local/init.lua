@@ -100,6 +100,13 @@ require("moonbox.registry").register("local", function(context)
 
   return guest.provider(context, {
     capabilities = { edgeEgressEnforcement = false, previewUrls = true },
+    ownFiles = {
+      names = { "workspace" },
+      places = function(spec)
+        return { { name = "workspace", path = instance(spec).workingDirectory } }
+      end,
+      afterStop = killLeftovers,
+    },
     options = { directory = schema.text },
     destroy = function(id)
       local folder = context.directory .. "/" .. id

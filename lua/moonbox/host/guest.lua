@@ -92,6 +92,9 @@ function guest.connect(spec, launch)
   socket = sockets.connect(spec.directory, SOCKET)
   if socket then
     return socket
+  elseif fs.stat(spec.directory .. "/restoring") then -- its caller was killed
+    require("moonbox.snapshots.exchange").complete(spec.directory)
+    require("moonbox.snapshots.exchange").clear(spec.directory)
   end
   return start(spec, launch)
 end
@@ -99,25 +102,36 @@ end
 ---@param folder string
 ---@return boolean
 function guest.isRunning(folder)
-  return child.isHeld(guest.jobsFolder(folder))
+  return (child.isHeld(guest.jobsFolder(folder)))
+end
+
+---A link to the guest, if it runs and has a socket.
+---@param folder string
+---@param patienceMs integer
+---@return moonbox.Transport?
+function guest.reach(folder, patienceMs)
+  local socket = sockets.connect(folder, SOCKET)
+  if not socket then
+    return nil
+  end
+  local ok, link = pcall(tasks.within, patienceMs, "while the sandbox is called", function()
+    return require("moonbox.transport").greet(socket)
+  end)
+  if not ok and not errors.is(link, "not_running") then -- which is a guest that was just ending
+    error(link, 0)
+  end
+  return ok and link or nil
 end
 
 ---Needs the lock.
 ---@param folder string
 ---@param graceMs integer
-local function halt(folder, graceMs)
-  local transport = require "moonbox.transport"
-  local socket = sockets.connect(folder, SOCKET)
-  local reached, link = false, nil
-  if socket then
-    reached, link = pcall(tasks.within, STOP_GRACE_MS, "while the sandbox stops", function()
-      return transport.greet(socket)
-    end)
-  end
+function guest.halt(folder, graceMs)
+  local reached, link = pcall(guest.reach, folder, STOP_GRACE_MS)
   local process = child.holderOf(guest.jobsFolder(folder))
-  if reached then
+  if reached and link then
     local _ <close> = link
-    pcall(transport.shutDown, link, graceMs)
+    pcall(require("moonbox.transport").shutDown, link, graceMs)
   end
   if process then
     process:signal(SIGKILL) -- for one that did not answer
@@ -132,7 +146,7 @@ end
 function guest.stop(folder, afterwards, graceMs)
   local lock <close> = state.lock(guest.jobsFolder(folder))
   if lock then
-    tasks.shielded(halt, folder, graceMs or STOP_GRACE_MS)
+    tasks.shielded(guest.halt, folder, graceMs or STOP_GRACE_MS)
     if afterwards then
       afterwards()
     end
@@ -154,7 +168,7 @@ end
 ---The parts of a provider that follow from its keeping sandboxes in folders of this host.
 ---@param context moonbox.ProviderContext
 ---@param provider table
----@param prepare fun(folder: string) Makes what a new sandbox needs, the jobs folder last.
+---@param prepare fun(folder: string, spec?: moonbox.SandboxSpec) Makes what a new sandbox needs, the jobs folder last.
 ---@param instance fun(spec: moonbox.SandboxSpec): moonbox.Instance
 ---@return moonbox.Provider
 function guest.provider(context, provider, prepare, instance)
@@ -169,6 +183,20 @@ function guest.provider(context, provider, prepare, instance)
   } do
     provider.capabilities[name] = true
   end
+  provider.capabilities.snapshots = provider.ownFiles and true
+  provider.capabilities.templates = provider.ownFiles and true
+
+  ---@param spec moonbox.SandboxSpec
+  ---@return moonbox.Instance
+  local function withSnapshots(spec)
+    local made = instance(spec)
+    for _, name in ipairs { "snapshot", "restore", "diff", "becomeTemplate" } do
+      made[name] = function(...)
+        return require("moonbox.snapshots.folders")[name](spec, provider.ownFiles, ...)
+      end
+    end
+    return made
+  end
 
   -- A sandbox that has a record always has files here, whatever else is missing.
   function provider.find(_, spec)
@@ -181,16 +209,21 @@ function guest.provider(context, provider, prepare, instance)
         prepare(spec.directory)
       end
     end
-    return instance(spec)
+    return withSnapshots(spec)
   end
 
   function provider.get(_, spec)
-    prepare(spec.directory)
-    return instance(spec)
+    if spec.snapshot then
+      require("moonbox.snapshots.folders").fill(spec, prepare)
+    else
+      prepare(spec.directory, spec)
+    end
+    return withSnapshots(spec)
   end
 
   function provider.state(id)
-    return guest.isRunning(context.directory .. "/" .. id) and "running" or "stopped"
+    local isHeld, from = child.isHeld(guest.jobsFolder(context.directory .. "/" .. id))
+    return not isHeld and "stopped" or from > 0 and "paused" or "running"
   end
 
   function provider.idleSince(id)

@@ -34,22 +34,34 @@ end
 
 ---@type moonbox.Verb
 return {
-  summary = "remove what has expired, and what killed callers left half made",
+  summary = "remove what has expired, unused templates, and what killed callers left half made",
   options = { arguments.file, arguments.json },
   main = function(options)
     local given = require("moonbox.cli.target").definitionForListing(options)
     local removed, status = {}, 0
+    ---One thing that resists must not keep the rest from their turn.
+    ---@param step function
+    ---@return any
+    local function attempt(step, ...)
+      local ok, result = pcall(step, ...)
+      if ok then
+        return result
+      elseif require("moonbox.errors").is(result, "cancelled") then
+        error(result)
+      end
+      require("moonbox.messages").report(result)
+      status = 1
+    end
     for _, place in ipairs(require("moonbox.inventory").places(given)) do
       for _, id in ipairs(require("moonbox.core.fs").list(place.directory) or {}) do
-        -- One sandbox that resists must not keep the rest from their turn.
-        local ok, result = pcall(collect, place, id, given)
-        if ok then
-          removed[#removed + 1] = result and { id = id, provider = place.provider, reason = result }
-        elseif require("moonbox.errors").is(result, "cancelled") then
-          error(result)
-        else
-          require("moonbox.messages").report(result)
-          status = 1
+        local reason = id:sub(1, 1) ~= "." and attempt(collect, place, id, given) or nil
+        removed[#removed + 1] = reason and { id = id, provider = place.provider, reason = reason }
+      end
+    end
+    for _, definition in ipairs(require("moonbox.inventory").definitions(given)) do
+      for _, kind in ipairs { { "moonbox.snapshots", "unfinished" }, { "moonbox.templates", "unused" } } do
+        for _, id in ipairs(attempt(require(kind[1]).collect, definition) or {}) do
+          removed[#removed + 1] = { id = id, provider = definition.providerName, reason = kind[2] }
         end
       end
     end

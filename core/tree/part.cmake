@@ -1,0 +1,12 @@
+# A program of its own: it can be killed at any point, and can run with rights that its caller lacks.
+moonbox_library(xxhash PACKAGES libxxhash ARCHIVES libxxhash.a)
+find_package(Threads REQUIRED)
+file(GLOB tree_sources CONFIGURE_DEPENDS core/tree/*.c)
+add_executable(moonbox-tree ${tree_sources})
+target_link_libraries(moonbox-tree PRIVATE search xxhash Threads::Threads)
+set_target_properties(moonbox-tree PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${parts_directory}")
+if(MOONBOX_STATIC_LIBRARIES AND xxhash_archive AND NOT MOONBOX_SANITIZE)
+  target_link_options(moonbox-tree PRIVATE -static-pie)
+endif()
+add_dependencies(moonbox moonbox-tree)
+install(TARGETS moonbox-tree DESTINATION "${parts_directory}")

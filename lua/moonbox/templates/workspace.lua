@@ -1,0 +1,101 @@
+---Keeps a stored copy of a host folder up to date. Only files whose stamps have moved are read.
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+local trees = require "moonbox.snapshots.trees"
+
+local workspace = {}
+
+local MOST_ATTEMPTS = 3
+
+---@param definition moonbox.Definition
+---@return string? # Its real path.
+function workspace.of(definition)
+  local written = definition.fields.workspace
+  if not written then
+    return nil
+  end
+  local path = definition:resolvePath(written)
+  local real = fs.realPath(path)
+  if not real or assert(fs.stat(real)).type ~= "directory" then
+    errors.raise("not_found", ("the workspace %s is %s"):format(path, real and "no folder" or "missing"))
+  end
+  return real
+end
+
+---@param definition moonbox.Definition
+---@param source string
+---@param verb string
+---@param store string
+---@return moonbox.TreeJob
+local function job(definition, source, verb, store)
+  local options = { { "workspace" } }
+  for _, private in ipairs { paths.home(), definition.directory } do
+    local real = fs.realPath(private)
+    if real == source then
+      errors.raise("invalid_options", ("the workspace %s is where moonbox keeps its state"):format(source))
+    elseif real and paths.isInside(real, source) then
+      local inside = real:sub(#source + 1):gsub("^/", ""):gsub("[*?[\\]", "\\%0")
+      options[#options + 1] = { "leave-out", "workspace/" .. inside }
+    end
+  end
+  local purpose = "cannot copy the workspace " .. source
+  return { verb, store, source, "workspace", options = options, rights = false, purpose = purpose }
+end
+
+---The digest of the folder's contents, if they are certain to be those of the stored copy.
+---@param definition moonbox.Definition
+---@param source string
+---@param store string
+---@return string?
+function workspace.check(definition, source, store)
+  if not fs.stat(store) then
+    return nil
+  end
+  local ok, result = pcall(trees.run, job(definition, source, "check", store))
+  if not ok and not errors.is(result, "io_failed") then
+    error(result, 0)
+  end
+  return ok and trees.summary(result) or nil
+end
+
+---Needs a lock. A kill may leave no stored copy, which costs only time.
+---@param definition moonbox.Definition
+---@param source string
+---@param store string
+---@return string digest
+function workspace.refresh(definition, source, store)
+  local fresh, old = store .. ".new", store .. ".old"
+  local _ <close> = require("moonbox.tasks").defer(function()
+    fs.remove(fresh)
+    fs.remove(old)
+  end)
+  fs.remove(old)
+  local save = job(definition, source, "save", fresh)
+  save.output = fresh
+  table.insert(save.options, { "index", store .. "/manifest" })
+  table.insert(save.options, { "share", store })
+  for attempt = 1, MOST_ATTEMPTS do
+    local ok, result = pcall(trees.run, save)
+    local reason = errors.is(result) and result.reason
+    if ok then
+      if fs.stat(store) then
+        fs.rename(store, old)
+      end
+      fs.rename(fresh, store)
+      return (assert(trees.summary(result)))
+    elseif
+      attempt == MOST_ATTEMPTS or not (reason == "ENOENT" or reason == "CHANGED" or reason == "DAMAGED")
+    then
+      if trees.isDenial(result) then
+        result.hint = "name it in .gitignore to leave it out"
+      end
+      error(result, 0)
+    elseif reason == "DAMAGED" then
+      fs.remove(store)
+    end
+  end
+  error "unreachable"
+end
+
+return workspace
