@@ -19,6 +19,7 @@ local tasks = require "moonbox.tasks"
 ---@field _link? moonbox.Transport
 ---@field _emulation? moonbox.emulation.Link
 ---@field _connecting moonbox.Mutex
+---@field _removing? moonbox.Mutex
 ---@field _lock? moonbox.core.Stream Held during set-up, and for the life of a throwaway.
 ---@field _isNew boolean Its set-up is under way.
 ---@field _throwaway? boolean
@@ -241,6 +242,11 @@ function Sandbox:destroy()
 end
 
 function Sandbox:_remove()
+  self._removing = self._removing or tasks.mutex()
+  local _ <close> = self._removing:hold()
+  if self._destroyed then
+    return
+  end
   local lock = self._lock
   if self._throwaway and self._link and self._link:isOpen() then
     -- Its guest has no socket on which the provider could ask it to end.
