@@ -73,14 +73,18 @@ function node.project(packages, files)
 end
 
 -- Runs node in the project, with the moonbox under test on PATH. It must succeed; returns its stdout.
+-- With `offline`, which needs root, it has a network of its own with nothing but loopback.
 function Project:run(arguments, options)
   options = options or {}
   local env = { PATH = harness.program:match "^(.*)/" .. ":" .. self.path }
   for name, value in pairs(options.env or {}) do
     env[name] = value
   end
+  local argv = options.offline and { "unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh" }
+    or {}
+  argv[#argv + 1] = self.node
   return mustRun {
-    argv = { self.node, table.unpack(arguments) },
+    argv = table.move(arguments, 1, #arguments, #argv + 1, argv),
     cwd = self.folder,
     env = env,
     timeoutMs = options.timeoutMs or 120000,
