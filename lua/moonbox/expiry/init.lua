@@ -156,8 +156,8 @@ end
 ---@return boolean deleted
 function expiry.collect(place, id, given)
   local inventory = require "moonbox.inventory"
-  local record = store.read(place.directory .. "/" .. id)
-  if not (record and record.expiration) then
+  local readable, record = pcall(store.read, place.directory .. "/" .. id) -- `ls` shows damage
+  if not (readable and record and record.expiration) then
     return false
   end
   local definition = inventory.definitionFor(place, record, given)
