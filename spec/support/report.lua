@@ -1,9 +1,10 @@
 -- busted's output: failures in full and skips with their reasons as they happen, then the counts.
 local busted = require "busted"
 
--- A skip for one of these reasons runs in another of CI's passes, or needs files that the project
--- does not hold. In CI any other skip is a failure.
-local excuses = { "only as root", "not as root", "not under the sanitizers", "shared/" }
+-- A skip for one of these reasons runs in another of CI's passes, needs files that the project does
+-- not hold, or is a contract case for a capability that the provider does not claim. In CI any other
+-- skip is a failure.
+local excuses = { "only as root", "not as root", "not under the sanitizers", "shared/", "the provider lacks" }
 
 local function isAllowed(reason)
   for _, excuse in ipairs(excuses) do
