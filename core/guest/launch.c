@@ -1,6 +1,7 @@
 #include "guest/launch.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/process_tree.h"
 #include "guest/account.h"
@@ -20,6 +21,7 @@ struct child {
     struct account account;
     struct buffer argv; // both hold pointers, with NULL last
     struct buffer env;
+    struct buffer environment_file;
     char account_variables[3][PATH_MAX / 8];
     const char *program;
     const char *directory;
@@ -30,7 +32,14 @@ struct child {
     struct launch_failure *failure;
 };
 
+enum { LARGEST_ENVIRONMENT_FILE = 64 << 10 };
+
 static struct rlimit inherited_descriptor_limit;
+static const char *environment_file;
+
+void launch_use_environment_file(const char *path) {
+    environment_file = path;
+}
 
 void launch_init(void) {
     getrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
@@ -86,6 +95,18 @@ static void add_unless_set(struct buffer *env, const char *variable) {
     push(env, variable);
 }
 
+static void add_from_environment_file(struct child *child) {
+    struct buffer *text = &child->environment_file;
+    if (environment_file &&
+        file_read_at(AT_FDCWD, environment_file, LARGEST_ENVIRONMENT_FILE, text) == 0) {
+        buffer_append(text, "\0", 2);
+        for (const char *variable = buffer_data(text); *variable;
+             variable += strlen(variable) + 1) {
+            add_unless_set(&child->env, variable);
+        }
+    }
+}
+
 // The request's variables beat the guest's own, which beat those of the account.
 static void prepare_environment(struct child *child, const struct message *request) {
     size_t cursor = 0;
@@ -93,6 +114,7 @@ static void prepare_environment(struct child *child, const struct message *reque
         push(&child->env, item);
     }
     if (!message_flag(request, FIELD_EXACT_ENV)) {
+        add_from_environment_file(child);
         for (char **variable = environ; *variable; variable++) {
             add_unless_set(&child->env, *variable);
         }
@@ -244,6 +266,7 @@ int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
     run(&child, request, launched);
     buffer_free(&child.argv);
     buffer_free(&child.env);
+    buffer_free(&child.environment_file);
     for (int i = 0; i < 3; i++) {
         fd_close(&child.stdio[i]);
     }

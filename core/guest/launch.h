@@ -23,5 +23,8 @@ struct launch_failure {
 // Raises the guest's own limit on descriptors. Its children get the old one back.
 void launch_init(void);
 
+// Commands also get the variables in this file, each ended by a NUL, whenever it exists.
+void launch_use_environment_file(const char *path);
+
 int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
            struct launched *launched, struct launch_failure *failure);

@@ -7,8 +7,10 @@
 #include "guest/files.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
+#include "guest/launch.h"
 #include "guest/lifetime.h"
 #include "guest/limits.h"
+#include "guest/lookups.h"
 #include "guest/ports.h"
 #include "guest/search.h"
 #include "guest/usage.h"
@@ -31,6 +33,8 @@ static const char usage[] =
     "  --cgroup               /sys/fs/cgroup tells when a limit has struck\n"
     "  --memory-bytes N       kill the largest process while all together hold more than this\n"
     "  --most-processes N     the limit on processes that the guest was started under\n"
+    "  --environment FILE     give commands the variables in this file, whenever it exists\n"
+    "  --refuse-lookups       be the name server, and know no name\n"
     "  --mark N               the number that marks this sandbox's processes\n"
     "  --root-namespace-fd N  the user namespace in which commands run as root\n";
 
@@ -68,6 +72,7 @@ struct settings {
     int jobs;
     int64_t idle_ms;
     uint32_t mark;
+    bool refuses_lookups;
     struct limit_settings limits;
 };
 
@@ -109,6 +114,8 @@ static struct settings parse_arguments(int argc, char **argv) {
         {"idle-ms", required_argument, NULL, 'i'},
         {"jobs", required_argument, NULL, 'd'},
         {"jobs-fd", required_argument, NULL, 'j'},
+        {"environment", required_argument, NULL, 'E'},
+        {"refuse-lookups", no_argument, NULL, 'L'},
         {"mark", required_argument, NULL, 'm'},
         {"root-namespace-fd", required_argument, NULL, 'r'},
         {"cgroup", no_argument, NULL, 'c'},
@@ -125,6 +132,8 @@ static struct settings parse_arguments(int argc, char **argv) {
         case 'l': listener.fd = inherited_fd(optarg); break;
         case 'i': settings.idle_ms = strtoll(optarg, NULL, 10); break;
         case 'j': settings.jobs = inherited_fd(optarg); break;
+        case 'E': launch_use_environment_file(optarg); break;
+        case 'L': settings.refuses_lookups = true; break;
         case 'm': settings.mark = (uint32_t)strtoul(optarg, NULL, 10); break;
         case 'r': account_use_root_namespace(inherited_fd(optarg)); break;
         case 'c': settings.limits.cgroup = true; break;
@@ -164,6 +173,9 @@ int main(int argc, char **argv) {
     }
     jobs_init(settings.jobs, settings.mark);
     limits_init(settings.limits);
+    if (settings.refuses_lookups && lookups_init(settings.jobs) < 0) {
+        die("moonbox-guest: cannot be the name server");
+    }
     if (listener.fd < 0) {
         serve_standard_streams();
     } else {

@@ -46,6 +46,10 @@ static struct child *check_child(lua_State *L) {
     return *(struct child **)luaL_checkudata(L, 1, CHILD_CLASS);
 }
 
+int child_check_pidfd(lua_State *L, int index) {
+    return (*(struct child **)luaL_checkudata(L, index, CHILD_CLASS))->pidfd;
+}
+
 static int l_wait(lua_State *L) {
     struct child *child = check_child(L);
     if (child->pidfd >= 0) {

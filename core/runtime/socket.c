@@ -4,6 +4,7 @@
 #include "runtime/stream.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -61,8 +62,30 @@ static int l_connect(lua_State *L) {
     return errno == ENOENT || errno == ECONNREFUSED ? 0 : raise_for_socket(L, "connect to");
 }
 
+static int l_accept(lua_State *L) {
+    struct stream *listener = stream_check(L, 1);
+    lua_settop(L, 1);
+    struct stream *stream = stream_push(L);
+    stream->mode = STREAM_NONBLOCKING;
+    stream->fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (stream->fd >= 0) {
+        return 1;
+    }
+    return errno == EAGAIN ? stream_wait(L, listener, UV_READABLE, l_accept)
+                           : failure_raise_errno(L, "cannot accept a connection");
+}
+
+static int l_has_hung_up(lua_State *L) {
+    lua_pushboolean(L, poll(&(struct pollfd){.fd = stream_check(L, 1)->fd}, 1, 0) > 0);
+    return 1;
+}
+
 int luaopen_moonbox_core_socket(lua_State *L) {
-    static const luaL_Reg functions[] = {{"listen", l_listen}, {"connect", l_connect}, {0}};
+    static const luaL_Reg functions[] = {{"listen", l_listen},
+                                         {"connect", l_connect},
+                                         {"accept", l_accept},
+                                         {"hasHungUp", l_has_hung_up},
+                                         {0}};
     luaL_newlib(L, functions);
     return 1;
 }

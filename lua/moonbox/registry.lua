@@ -43,6 +43,7 @@ local registry = {}
 ---@field spawn? fun(command: string, options: table): moonbox.PluginProcess
 ---@field stop? fun()
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
+---@field plumbing? string The module by which moonbox's own gateway enforces the policy and exposes ports.
 ---@field exposePort? fun(port: integer): { url: string }
 ---@field snapshot? function
 ---@field describe? fun(): table More facts for `inspect`.

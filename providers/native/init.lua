@@ -1,5 +1,4 @@
 ---The `native` provider: Linux namespaces and seccomp, with no root and no daemon.
-local errors = require "moonbox.errors"
 local guest = require "moonbox.host.guest"
 
 ---@param folder string
@@ -61,8 +60,7 @@ local function instance(spec)
     describe = function()
       return { limits = require("moonbox.providers.native.limits").describe(spec) }
     end,
-    -- Only a policy that allows nothing passes checkPolicy, and that is how every sandbox starts.
-    setNetworkPolicy = function() end,
+    plumbing = "moonbox.providers.native.network",
     raw = function()
       return { directory = spec.directory }
     end,
@@ -73,6 +71,7 @@ require("moonbox.registry").register("native", function(context)
   return guest.provider(context, {
     capabilities = {
       edgeEgressEnforcement = true,
+      previewUrls = true,
       isolation = true,
       users = true,
       resourceLimits = true,
@@ -80,14 +79,6 @@ require("moonbox.registry").register("native", function(context)
       persistentVolumes = true,
     },
     options = { image = require("moonbox.schema").oneOf { "host" } },
-    checkPolicy = function(policy)
-      if policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy) then
-        errors.raise(
-          "capability_unsupported",
-          'the provider native enforces only the network policy "deny-all"'
-        )
-      end
-    end,
     doctor = function()
       return require("moonbox.providers.native.limits").examine()
     end,

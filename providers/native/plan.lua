@@ -52,6 +52,7 @@ local fixedSteps = {
   { "mirror", "/sys/devices/system/cpu", "/sys/devices/system/cpu" },
   { "directory", "/home" },
   { "directory", "/run" },
+  { "directory", "/run/moonbox" }, -- for network.lua
   { "directory", "/var" },
   { "symlink", "/var/tmp", "/tmp" },
 }
@@ -89,6 +90,8 @@ function plan.make(spec, argv, streams)
   end
 
   local made = ids.maps() --[[@as table]]
+  argv[#argv + 1] = "--refuse-lookups"
+  argv[#argv + 1] = "--environment=/run/moonbox/environment"
   argv[#argv + 1] = "--jobs-fd=" .. #streams
   argv[#argv + 1] = made.rootMap and "--root-namespace-fd=" .. #streams + 1
   made.steps, made.argv, made.env, made.streams = steps, argv, environment, streams

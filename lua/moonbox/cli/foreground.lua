@@ -142,12 +142,16 @@ end
 ---@param options moonbox.CommandOptions
 ---@return integer status
 function foreground.run(sandbox, options)
+  local began = require("moonbox.core.system").time()
   local ok, result = tasks.try(attend, sandbox, options)
   if not ok then
     error(foreground.startFailure(result, sandbox, options.argv and options.argv[1]), 0)
   end
   if result.exitCode == STATUS_NOT_FOUND and options.command then
     require("moonbox.cli.missing").adviseOn(sandbox, options.command)
+  end
+  if result.exitCode ~= 0 and sandbox._instance.plumbing then
+    require("moonbox.cli.refusals").explain(sandbox, began)
   end
   return foreground.exitStatus(result)
 end

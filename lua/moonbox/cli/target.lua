@@ -139,11 +139,13 @@ function target.find(options)
   return ok and result or error(result, 0)
 end
 
----The sandbox, which must exist, ready for use.
+---The sandbox, which must exist, ready for anything but commands.
 ---@param options table
 ---@return moonbox.Sandbox
 function target.existing(options)
-  return require("moonbox.lifecycle").wake(target.find(options))
+  local sandbox = target.find(options)
+  sandbox._onlyObserves = true
+  return require("moonbox.lifecycle").wake(sandbox)
 end
 
 ---The sandbox, which a session makes if need be.
@@ -155,7 +157,7 @@ function target.open(options, orThrowaway)
   if session then
     return target.definition(options):session(session)
   elseif options.id or not orThrowaway then
-    return target.existing(options)
+    return require("moonbox.lifecycle").wake(target.find(options))
   end
   return require("moonbox.scoped").create(target.definition(options), {}, true)
 end

@@ -1,30 +1,66 @@
----Which network policy holds for a sandbox, and whether its provider can enforce it.
+---Which network policy holds for a sandbox, and whether its provider can enforce it. Every sandbox
+---passes through here, so the rest loads only for a policy that is a table.
 local errors = require "moonbox.errors"
-local identity = require "moonbox.identity"
 local options = require "moonbox.options"
 
 local network = {}
 
 ---@class moonbox.NetworkRecord
----@field declared string The digest of the definition's policy when it was last seen.
+---@field written? moonbox.NetworkPolicy The definition's policy when it was last seen, in portable form.
+---@field policy? moonbox.NetworkPolicy One that was set later. Absent while the definition's holds.
 ---@field source string
----@field policy? moonbox.NetworkPolicy Absent while the definition's holds.
----@field consent? boolean|"allow-all" The definition had allowUnenforcedEgress, or else that policy.
+---@field revision? integer Counts changes, so that a slow caller cannot bring an older policy back.
+---@field allow? string[] The hosts of `--allow` when the sandbox was created.
+---@field consent? boolean The definition had allowUnenforcedEgress.
 
 ---@param definition moonbox.Definition
----@return string
-local function digest(definition)
-  return require("moonbox.core.system").sha256(identity.canonical(definition.options.networkPolicy))
+---@return moonbox.NetworkPolicy?
+local function writtenIn(definition)
+  local written = definition.options.networkPolicy
+  if type(written) == "table" then
+    return (require("moonbox.network.portable").make(written, definition, true))
+  end
+  return written
 end
 
----Adds the hosts of `--allow` and MOONBOX_EGRESS_ALLOWLIST.
+---The policy before any hosts are added. Nil for the default. A caller that names a sandbox by its
+---id may lack the definition.
 ---@param definition moonbox.Definition
----@param policy? moonbox.NetworkPolicy Nil for the default.
+---@param record? moonbox.NetworkRecord
+---@return moonbox.NetworkPolicy?
+function network.base(definition, record)
+  return record and record.policy
+    or definition.options.networkPolicy
+    or (not definition.file and record and record.written or nil)
+end
+
+---The hosts of `--allow` and MOONBOX_EGRESS_ALLOWLIST.
+---@param definition moonbox.Definition
+---@param record? moonbox.NetworkRecord
+---@return string[]
+function network.extraHosts(definition, record)
+  local hosts, seen = {}, {}
+  local origins = { "--allow", "--allow", "MOONBOX_EGRESS_ALLOWLIST" }
+  local lists =
+    { record and record.allow or {}, definition.flags.allow or {}, options.listVariable(origins[3]) }
+  for index, list in ipairs(lists) do
+    for _, host in ipairs(list) do
+      local parsed, problem = require("moonbox.network.pattern").parse(host)
+      if not parsed then
+        local message = ("%s has %q, which is no host pattern"):format(origins[index], host)
+        errors.raise("invalid_options", message, problem)
+      end
+      hosts[#hosts + 1], seen[host] = not seen[host] and host or nil, true
+    end
+  end
+  return hosts
+end
+
+---@param definition moonbox.Definition
+---@param record? moonbox.NetworkRecord
 ---@return moonbox.NetworkPolicy
-local function withExtraHosts(definition, policy)
-  local hosts = options.listVariable "MOONBOX_EGRESS_ALLOWLIST"
-  local flagged = definition.flags.allow or {}
-  table.move(flagged, 1, #flagged, #hosts + 1, hosts)
+function network.inForce(definition, record)
+  local policy, hosts = network.base(definition, record), network.extraHosts(definition, record)
   if #hosts == 0 or type(policy) == "string" then
     return policy or "deny-all"
   end
@@ -39,37 +75,23 @@ local function withExtraHosts(definition, policy)
   return widened
 end
 
----@param definition moonbox.Definition
----@param record? moonbox.NetworkRecord
----@return moonbox.NetworkPolicy
-function network.inForce(definition, record)
-  return withExtraHosts(definition, record and record.policy or definition.options.networkPolicy)
-end
-
----A caller with no definition file goes by what the sandbox's creator agreed to. Having asked for an
----open network is no consent to a stricter policy that would not hold.
----@param definition moonbox.Definition
----@param record? moonbox.NetworkRecord
----@return boolean
-local function hasConsent(definition, record)
-  local stored = not definition.file and record or {}
-  return definition.options.allowUnenforcedEgress
-    or stored.consent == true
-    or (stored.consent == "allow-all" and not stored.policy and not definition.options.networkPolicy)
-end
-
 ---Refuses a policy that would not hold.
 ---@param definition moonbox.Definition
 ---@param record? moonbox.NetworkRecord
 function network.check(definition, record)
   local provider, policy = definition.provider, network.inForce(definition, record)
   if provider.capabilities.edgeEgressEnforcement then
+    if type(policy) == "table" and policy.caFile then
+      require("moonbox.network.portable").roots { caFile = definition:resolvePath(policy.caFile) }
+    end
     return provider.checkPolicy and provider.checkPolicy(policy)
   elseif policy == "allow-all" then
     return
   elseif require("moonbox.network.policy").hasRules(policy) then
     errors.unsupported(definition.providerName, "edgeEgressEnforcement", "a rule that changes requests")
-  elseif not hasConsent(definition, record) then
+  elseif
+    not (definition.options.allowUnenforcedEgress or (not definition.file and record and record.consent))
+  then
     errors.raise(
       "provider_misconfigured",
       ("the provider %s cannot enforce the network policy (%s): it lacks edgeEgressEnforcement"):format(
@@ -86,62 +108,129 @@ end
 ---@return moonbox.NetworkRecord
 function network.initial(definition, policy)
   local record = {
-    declared = digest(definition),
+    written = writtenIn(definition),
+    policy = policy and require("moonbox.network.portable").forStoring(policy, definition),
     source = policy and "create" or definition.options.networkPolicy and "definition" or "default",
-    policy = policy,
-    consent = definition.options.allowUnenforcedEgress
-      or definition.options.networkPolicy == "allow-all" and "allow-all",
+    allow = definition.flags.allow,
+    consent = definition.options.allowUnenforcedEgress,
   }
   network.check(definition, record)
   return record
 end
 
 ---@param sandbox moonbox.Sandbox
----@param record moonbox.NetworkRecord
-local function apply(sandbox, record)
-  local definition = sandbox._definition
-  network.check(definition, record)
-  if sandbox.capabilities.edgeEgressEnforcement then
-    local set = sandbox._instance.setNetworkPolicy
-    if not set then
-      errors.raise(
-        "capability_unsupported",
-        ("the provider %s has no setNetworkPolicy"):format(definition.providerName)
-      )
-    end
-    set(network.inForce(definition, record))
+---@return boolean
+local function isStale(sandbox)
+  return sandbox._networkIsStale ~= nil or (sandbox._keeper ~= nil and sandbox._keeper.isLost())
+end
+
+---Gives the sandbox's gateway, if it needs one or has one, this caller's policy and secrets, unless
+---it has them already. Starts a keeper in the place of one that has died.
+---@param sandbox moonbox.Sandbox
+function network.connect(sandbox)
+  if not (sandbox._instance.plumbing and isStale(sandbox)) then
+    return
   end
+  local isFirst = not sandbox._networkTurn
+  sandbox._networkTurn = sandbox._networkTurn or require("moonbox.tasks").mutex()
+  local _ <close> = sandbox._networkTurn:hold()
+  if not isStale(sandbox) then
+    return
+  end
+  local attempt = {} -- a change made meanwhile replaces it, and is not forgotten
+  sandbox._networkIsStale = attempt
+  local record = isFirst and sandbox._record or sandbox:_currentRecord()
+  local policy = network.inForce(sandbox._definition, record.network)
+  local isNeeded = record.ports ~= nil
+    or (policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy))
+  if isNeeded or require("moonbox.core.fs").stat(sandbox._folder .. "/network") then
+    require("moonbox.keeper.client").update(sandbox, isNeeded)
+  end
+  if sandbox._networkIsStale == attempt then
+    sandbox._networkIsStale = nil
+  end
+end
+
+---@param sandbox moonbox.Sandbox
+---@param record moonbox.NetworkRecord
+local function store(sandbox, record)
   sandbox:_updateRecord(function(stored)
+    record.revision = ((stored.network or {}).revision or 0) + 1
     stored.network = record
   end)
+end
+
+---@param sandbox moonbox.Sandbox
+---@param record moonbox.NetworkRecord
+local function apply(sandbox, record)
+  local definition, instance, before = sandbox._definition, sandbox._instance, sandbox._record.network
+  record.allow = before and before.allow
+  network.check(definition, record)
+  if sandbox.capabilities.edgeEgressEnforcement and not instance.plumbing then
+    local set = instance.setNetworkPolicy
+      or error(
+        errors.new(
+          "capability_unsupported",
+          ("the provider %s has no setNetworkPolicy"):format(definition.providerName)
+        )
+      )
+    set(network.inForce(definition, record))
+  end
+  store(sandbox, record)
+  sandbox._networkIsStale = true
 end
 
 ---@param sandbox moonbox.Sandbox
 ---@param policy moonbox.NetworkPolicy
 ---@param source string
 function network.set(sandbox, policy, source)
-  local old = sandbox._record.network or network.initial(sandbox._definition)
-  apply(sandbox, { declared = old.declared, consent = old.consent, source = source, policy = policy })
+  local old = sandbox:_currentRecord().network or network.initial(sandbox._definition)
+  policy = require("moonbox.network.portable").forStoring(policy, sandbox._definition)
+  apply(sandbox, { written = old.written, consent = old.consent, source = source, policy = policy })
+  if sandbox._instance.plumbing then
+    local ok, failure = pcall(sandbox._transport, sandbox)
+    if not ok then
+      store(sandbox, old)
+      error(failure, 0)
+    end
+  end
+end
+
+---Whether the definition's policy is no longer the one that the sandbox last saw.
+---@param definition moonbox.Definition
+---@param record? moonbox.NetworkRecord
+---@return boolean
+function network.isEdited(definition, record)
+  if not (definition.file and record) then
+    return false
+  end
+  local canonical = require("moonbox.identity").canonical
+  return canonical(record.written) ~= canonical(writtenIn(definition))
 end
 
 ---On reconnecting: a policy that was edited in the definition takes over from any other.
 ---@param sandbox moonbox.Sandbox
 function network.reconcile(sandbox)
   local definition, record = sandbox._definition, sandbox._record.network
-  if definition.file and record and record.declared ~= digest(definition) then
+  if network.isEdited(definition, record) then
     apply(sandbox, network.initial(definition))
   else
     network.check(definition, record)
   end
 end
 
+---The values of headers are left out.
 ---@param definition moonbox.Definition
 ---@param record? moonbox.NetworkRecord
 ---@return { policy: any, source: string, enforced: boolean }
 function network.describe(definition, record)
-  local policy = network.inForce(definition, record)
+  local inForce = network.inForce(definition, record)
+  if record and network.isEdited(definition, record) then -- the next call will apply the edit
+    inForce = network.inForce(definition, { source = "definition", allow = record.allow })
+    record = nil
+  end
   return {
-    policy = pcall(require("moonbox.core.json").encode, policy) and policy or "see the definition",
+    policy = (require("moonbox.network.portable").make(inForce, definition, true)),
     source = record and record.source or "definition",
     enforced = definition.provider.capabilities.edgeEgressEnforcement or false,
   }

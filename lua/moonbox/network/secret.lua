@@ -21,13 +21,25 @@ secret.variables = {}
 ---@param format? string Holds %s where the value goes.
 ---@return moonbox.Secret
 function secret.new(source, format)
-  schema.check(source, "string|function", { subject = "the source of moonbox.secret" })
-  schema.check(format, "string|nil", { subject = "the format of moonbox.secret" })
-  if type(source) == "function" then
+  local sourcePath = { subject = "the source of moonbox.secret" }
+  local formatPath = { subject = "the format of moonbox.secret" }
+  schema.check(source, "string|function", sourcePath)
+  schema.check(format, "string|nil", formatPath)
+  if format and (select(2, format:gsub("%%s", "")) ~= 1 or format:find "%c") then
+    schema.fail(formatPath, 'must be one line with one %s in it, as in "Bearer %s"')
+  elseif type(source) == "function" then
     return setmetatable({ compute = source, format = format }, Secret)
+  elseif not source:find "^[%a_][%w_]*$" then
+    schema.fail(sourcePath, "must be the name of a variable, not its value")
   end
   secret.variables[source] = true
   return setmetatable({ variable = source, format = format }, Secret)
+end
+
+---@param value any
+---@return boolean
+function secret.is(value)
+  return getmetatable(value) == Secret
 end
 
 return secret

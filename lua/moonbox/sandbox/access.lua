@@ -12,6 +12,22 @@ function Sandbox:setNetworkPolicy(policy)
   require("moonbox.network").set(self, policy, "setNetworkPolicy")
 end
 
+---What the gateway has allowed and refused, oldest first.
+---@param options? { since?: integer } Milliseconds since 1970.
+---@return moonbox.NetworkDecision[]
+function Sandbox:networkLog(options)
+  local since = schema.options(options, { since = "integer" }, "sb:networkLog").since
+  if not self._instance.plumbing then
+    errors.raise(
+      "capability_unsupported",
+      ("the provider %s has no gateway of moonbox's, and so no network log"):format(
+        self._definition.providerName
+      )
+    )
+  end
+  return require("moonbox.network.log").read(self, since)
+end
+
 ---The ports that any caller has exposed.
 ---@return integer[]
 function Sandbox:ports()
@@ -31,6 +47,31 @@ local function contains(ports, wanted)
   return false
 end
 
+---@param sandbox moonbox.Sandbox
+---@param port integer
+local function remember(sandbox, port)
+  if not contains(sandbox:ports(), port) then
+    sandbox:_updateRecord(function(record)
+      record.ports = record.ports or {}
+      if not contains(record.ports, port) then
+        table.insert(record.ports, port)
+        table.sort(record.ports)
+      end
+    end)
+  end
+end
+
+---The keeper opens every port in the record.
+---@param sandbox moonbox.Sandbox
+---@param port integer
+---@return { url: string }
+local function exposeThroughKeeper(sandbox, port)
+  remember(sandbox, port)
+  sandbox._networkIsStale = true
+  sandbox:_transport()
+  return { url = ("http://127.0.0.1:%d"):format(sandbox._keeper.ports[tostring(port)]) }
+end
+
 ---Makes a server in the sandbox reachable from the host.
 ---@param port integer
 ---@return { url: string }
@@ -38,6 +79,9 @@ function Sandbox:exposePort(port)
   schema.check(port, schema.port, { subject = "the port" })
   port = math.tointeger(port) --[[@as integer]]
   self:_require("previewUrls", "exposing a port")
+  if self._instance.plumbing then
+    return exposeThroughKeeper(self, port)
+  end
   local expose = self._instance.exposePort
     or error(
       errors.new(
@@ -46,15 +90,7 @@ function Sandbox:exposePort(port)
       )
     )
   local endpoint = expose(port)
-  if not contains(self:ports(), port) then
-    self:_updateRecord(function(record)
-      record.ports = record.ports or {}
-      if not contains(record.ports, port) then
-        table.insert(record.ports, port)
-        table.sort(record.ports)
-      end
-    end)
-  end
+  remember(self, port)
   return endpoint
 end
 

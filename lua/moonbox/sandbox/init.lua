@@ -18,6 +18,10 @@ local tasks = require "moonbox.tasks"
 ---@field _instance moonbox.Instance
 ---@field _link? moonbox.Transport
 ---@field _emulation? moonbox.emulation.Link
+---@field _keeper? moonbox.KeeperHandle
+---@field _networkIsStale? boolean|table The gateway has yet to hear from this handle.
+---@field _networkTurn? moonbox.Mutex
+---@field _onlyObserves? boolean It runs no command, so its environment replaces no secret.
 ---@field _connecting moonbox.Mutex
 ---@field _removing? moonbox.Mutex
 ---@field _lock? moonbox.core.Stream Held during set-up, and for the life of a throwaway.
@@ -31,7 +35,7 @@ local parts = {
   ["moonbox.sandbox.commands"] = { "run", "spawn", "process", "processes", "gitCheckout" },
   ["moonbox.sandbox.files"] = { "stat", "listDir", "makeDir", "rename", "removePath" },
   ["moonbox.sandbox.contents"] = { "readFile", "writeFile", "openFile" },
-  ["moonbox.sandbox.access"] = { "setNetworkPolicy", "exposePort", "endpoint", "ports" },
+  ["moonbox.sandbox.access"] = { "setNetworkPolicy", "networkLog", "exposePort", "endpoint", "ports" },
   ["moonbox.sandbox.delegated"] = { "pause", "snapshot", "restore", "fork", "diff" },
 }
 
@@ -117,6 +121,7 @@ end
 ---@return boolean? started
 function Sandbox:_transport()
   if self._link and self._link:isOpen() then
+    require("moonbox.network").connect(self)
     return self._link
   end
   local watched = self._record.expiration and not (self._lock or self._destroyed)
@@ -128,12 +133,15 @@ function Sandbox:_transport()
     local _ <close> = self._connecting:hold()
     if self._destroyed or not (self._lock or store.isWhole(self._folder)) then
       self:_raiseGone()
-    elseif self._link and self._link:isOpen() then
-      return self._link
+    elseif not (self._link and self._link:isOpen()) then
+      link, started = require("moonbox.transport").open(self)
+      self._link, self._networkIsStale = link, true
     end
-    link, started = require("moonbox.transport").open(self)
-    self._link = link
   end
+  if not link then
+    return self:_transport()
+  end
+  require("moonbox.network").connect(self)
   if self._record.options or next(self._definition.written) then
     require("moonbox.resources").review(self, started or self._isNew)
   end
@@ -204,6 +212,9 @@ end
 
 ---Drops this handle's streams. The sandbox and its processes go on, and the next call reconnects.
 function Sandbox:shutdown()
+  if self._keeper and self._keeper.release then
+    self._keeper.release()
+  end
   if self._link then
     self._link:close()
     self._link = nil

@@ -1,0 +1,106 @@
+---How a keeper that is a process of its own calls the Lua functions of a policy. It loads the
+---definition for itself. One that is only part of a script cannot be loaded, so the script answers.
+local core = require "moonbox.core.task"
+local errors = require "moonbox.errors"
+local tasks = require "moonbox.tasks"
+
+local functions = {}
+
+---@class moonbox.PolicyCode
+---@field file string
+---@field version string Changes with the functions.
+---@field needsTrust boolean
+---@field environment table<string, string>
+
+local environment, version = {}, nil
+
+---@type table<string, any>
+local loaded = {}
+
+---@type fun(key: string, request?: table): any
+local remote
+
+---@param code moonbox.PolicyCode
+function functions.load(code)
+  environment = code.environment
+  if code.version == version then
+    return
+  end
+  -- The real environment stays empty of secrets, since other processes can read it.
+  rawset(os, "getenv", function(name)
+    return environment[name]
+  end)
+  rawset(require "moonbox.core.system", "environment", function()
+    local copy = {}
+    for name, value in pairs(environment) do
+      copy[name] = value
+    end
+    return copy
+  end)
+  require("moonbox.source").guard = code.needsTrust and require("moonbox.trust").guard(code.file) or nil
+  local definition = require("moonbox.definition").loadFile(code.file, true)
+  local policy = definition.options.networkPolicy or "deny-all"
+  loaded, version = select(2, require("moonbox.network.portable").make(policy, definition)), code.version
+end
+
+---Puts calls to the caller at the other end, until it is gone.
+---@param channel moonbox.KeeperChannel
+function functions.askThrough(channel)
+  local replies, lastId, arrived, isGone = {}, 0, core.event(), false
+  ---@param key string
+  ---@param request? table
+  ---@return any
+  local function ask(key, request)
+    lastId = lastId + 1
+    local id = lastId
+    replies[id] = false
+    local _ <close> = tasks.defer(function()
+      replies[id] = nil
+    end)
+    channel:send { id = id, key = key, request = request }
+    while not (replies[id] or isGone) do
+      arrived:wait()
+    end
+    local reply = replies[id] or { failure = "the script that defines it has ended" }
+    return reply.failure and errors.raise("exec_failed", reply.failure) or reply.result
+  end
+  remote, loaded, version = ask, {}, nil
+  channel:send {}
+  for reply in channel.receive, channel do
+    replies[reply.id] = replies[reply.id] == false and reply or nil
+    arrived:wake()
+  end
+  isGone = true
+  arrived:wake()
+end
+
+---The other end of `askThrough`.
+---@param channel moonbox.KeeperChannel
+---@param held table<string, any>
+function functions.answerThrough(channel, held)
+  local _ <close> = channel
+  for question in channel.receive, channel do
+    tasks.spawn(function()
+      local ok, result = pcall(held[question.key], question.request)
+      channel:send {
+        id = question.id,
+        result = ok and (type(result) == "string" and result or not not result),
+        failure = not ok and (errors.is(result) and result.message or tostring(result)) or nil,
+      }
+    end)
+  end
+end
+
+---@param key string
+---@param request? table
+---@return any
+function functions.call(key, request)
+  if loaded[key] then
+    return loaded[key](request)
+  elseif not remote then
+    errors.raise("unavailable", "no caller with the sandbox's definition has connected")
+  end
+  return remote(key, request)
+end
+
+return functions

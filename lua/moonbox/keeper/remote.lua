@@ -1,0 +1,137 @@
+---Reaches a keeper that is a process of its own, and starts one where there is none.
+local channels = require "moonbox.keeper.channel"
+local errors = require "moonbox.errors"
+local paths = require "moonbox.paths"
+local sockets = require "moonbox.core.socket"
+local system = require "moonbox.core.system"
+local tasks = require "moonbox.tasks"
+
+local remote = {}
+
+local SOCKET = "keeper.sock"
+local MOST_ATTEMPTS = 3
+
+---What the programs that a policy's functions start may need. None of these is a secret.
+local passedOn = { "PATH", "HOME", "LANG", "MOONBOX_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME" }
+
+---@param folder string
+---@param workingDirectory string
+---@return moonbox.core.Stream?
+local function start(folder, workingDirectory)
+  local _ <close> = require("moonbox.state").lock(folder)
+  local socket = sockets.connect(folder, SOCKET)
+  if socket then
+    return socket
+  end
+  local env = {}
+  for _, name in ipairs(passedOn) do
+    local value = name == "MOONBOX_HOME" and paths.home() or paths.variable(name)
+    env[#env + 1] = value and name .. "=" .. value
+  end
+  local listener <close> = sockets.listen(folder, SOCKET)
+  require("moonbox.core.child").spawn {
+    argv = { system.executable(), "keeper" },
+    env = env,
+    cwd = workingDirectory,
+    streams = { listener, false, false },
+  }
+  return sockets.connect(folder, SOCKET)
+end
+
+---@param file string
+---@param functions table<string, function>
+---@return moonbox.PolicyCode
+local function describeCode(file, functions)
+  local digests = { system.sha256(require("moonbox.core.fs").readFile(file) or "") }
+  for _, code in pairs(functions) do
+    digests[#digests + 1] = system.sha256(select(2, pcall(string.dump, code, true)))
+  end
+  table.sort(digests)
+  return {
+    file = file,
+    version = table.concat(digests),
+    needsTrust = require("moonbox.source").guard ~= nil,
+    environment = system.environment(),
+  }
+end
+
+---@param folder string
+---@param functions table<string, function>
+---@return moonbox.KeeperChannel?
+local function offerFunctions(folder, functions)
+  local socket = sockets.connect(folder, SOCKET)
+  local channel = socket and channels.new(socket)
+  if channel and channel:send { answers = true } and channel:receive() then
+    tasks.spawn(function()
+      require("moonbox.keeper.functions").answerThrough(channel, functions)
+    end)
+  end
+  return channel
+end
+
+---@param sandbox moonbox.Sandbox
+---@param socket moonbox.core.Stream
+---@param ports table<string, integer>
+---@param answering? moonbox.KeeperChannel
+local function keep(sandbox, socket, ports, answering)
+  sandbox._keeper = {
+    ports = ports,
+    isLost = function()
+      return sockets.hasHungUp(socket)
+    end,
+    release = function()
+      sandbox._keeper = nil
+      socket:close()
+      if answering then
+        answering:close()
+      end
+    end,
+  }
+end
+
+---@param sandbox moonbox.Sandbox
+---@param life string
+---@param order moonbox.KeeperOrder
+---@param functions table<string, function>
+---@param mayStart boolean
+function remote.update(sandbox, life, order, functions, mayStart)
+  local definition, folder = sandbox._definition, sandbox._folder .. "/network"
+  local file = next(functions) and definition.loadable and definition.file or nil
+  local message = {
+    version = system.version,
+    folder = sandbox._folder,
+    plumbing = sandbox._instance.plumbing,
+    life = life,
+    order = order,
+    code = file and describeCode(file, functions),
+  }
+  if sandbox._keeper then
+    sandbox._keeper.release()
+  end
+  for _ = 1, MOST_ATTEMPTS do
+    local socket = sockets.connect(folder, SOCKET)
+      or mayStart and start(folder, file and paths.split(file) or "/")
+    if not socket and not mayStart then
+      return
+    end
+    local channel = socket and channels.new(socket)
+    local reply = channel
+      and tasks.within(definition.options.startupTimeoutMs, "while the sandbox's keeper starts", function()
+        return channel:send(message) and channel:receive()
+      end)
+    if socket and reply and reply.failure then
+      socket:close()
+      errors.raise(reply.failure.code, reply.failure.message, reply.failure.hint)
+    elseif socket and reply then
+      return keep(
+        sandbox,
+        socket,
+        reply.ports,
+        next(functions) and not file and offerFunctions(folder, functions) or nil
+      )
+    end
+  end
+  errors.raise("unavailable", "the sandbox's keeper does not start, so it has no network")
+end
+
+return remote

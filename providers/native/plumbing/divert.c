@@ -1,0 +1,230 @@
+// The sandbox has no interface but its loopback. Every route leads there, and nftables hands what
+// arrives for a foreign address to the gateway's sockets. Once those close, nothing takes it.
+#include "base/cleanup.h"
+#include "base/dns.h"
+#include "base/memory.h"
+#include "native/plumbing/plumbing.h"
+
+#include <libmnl/libmnl.h>
+#include <libnftnl/chain.h>
+#include <libnftnl/common.h>
+#include <libnftnl/expr.h>
+#include <libnftnl/rule.h>
+#include <libnftnl/table.h>
+#include <linux/netfilter.h>
+#include <linux/netfilter/nf_tables.h>
+#include <linux/rtnetlink.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <stdalign.h>
+
+#define TABLE "moonbox"
+#define CHAIN "divert"
+
+enum { LOOPBACK_INDEX = 1, PRIORITY_MANGLE = -150, BATCH_SIZE = 8192 };
+
+struct batch {
+    alignas(struct nlmsghdr) char bytes[BATCH_SIZE];
+    size_t size;
+};
+
+static char *batch_end(struct batch *batch) {
+    return batch->bytes + batch->size;
+}
+
+static void batch_add(struct batch *batch, const struct nlmsghdr *message) {
+    batch->size += message->nlmsg_len;
+}
+
+// The kernel works while it is written to, and replies only about what failed.
+static int batch_send(struct batch *batch, int fd) {
+    if (send(fd, batch->bytes, batch->size, 0) < 0) {
+        return -1;
+    }
+    for (ssize_t size; (size = recv(fd, batch->bytes, BATCH_SIZE, MSG_DONTWAIT)) > 0;) {
+        if (mnl_cb_run(batch->bytes, (size_t)size, 0, 0, NULL, NULL) < 0 && errno != EEXIST) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static struct nlmsghdr *begin_creation(struct batch *batch, uint16_t type, const void *header,
+                                       size_t size) {
+    struct nlmsghdr *message = mnl_nlmsg_put_header(batch_end(batch));
+    message->nlmsg_type = type;
+    message->nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_EXCL;
+    memcpy(mnl_nlmsg_put_extra_header(message, size), header, size);
+    return message;
+}
+
+// Resolvers take a host with no address but its loopback to be offline.
+static void add_address(struct batch *batch) {
+    struct ifaddrmsg header = {
+        .ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = LOOPBACK_INDEX};
+    struct nlmsghdr *message = begin_creation(batch, RTM_NEWADDR, &header, sizeof header);
+    mnl_attr_put_u32(message, IFA_LOCAL, htonl(SANDBOX_ADDRESS));
+    batch_add(batch, message);
+}
+
+// With every address local, the kernel refuses connections at once while there is no gateway.
+static void add_default_route(struct batch *batch, uint8_t family) {
+    struct rtmsg header = {.rtm_family = family,
+                           .rtm_table = RT_TABLE_MAIN,
+                           .rtm_protocol = RTPROT_STATIC,
+                           .rtm_scope = RT_SCOPE_HOST,
+                           .rtm_type = RTN_LOCAL};
+    struct nlmsghdr *message = begin_creation(batch, RTM_NEWROUTE, &header, sizeof header);
+    mnl_attr_put_u32(message, RTA_OIF, LOOPBACK_INDEX);
+    if (family == AF_INET) {
+        mnl_attr_put_u32(message, RTA_PREFSRC, htonl(SANDBOX_ADDRESS));
+    }
+    batch_add(batch, message);
+}
+
+static int add_routes(bool ipv6) {
+    struct batch batch = {0};
+    add_address(&batch);
+    add_default_route(&batch, AF_INET);
+    if (ipv6) {
+        add_default_route(&batch, AF_INET6);
+    }
+    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    return fd < 0 ? -1 : batch_send(&batch, fd);
+}
+
+static void *allocated(void *object) {
+    if (!object) {
+        abort();
+    }
+    return object;
+}
+
+static struct nftnl_expr *add_expression(struct nftnl_rule *rule, const char *name) {
+    struct nftnl_expr *expression = allocated(nftnl_expr_alloc(name));
+    nftnl_rule_add_expr(rule, expression);
+    return expression;
+}
+
+static void compare(struct nftnl_rule *rule, uint32_t operation, const void *value, uint32_t size) {
+    struct nftnl_expr *comparison = add_expression(rule, "cmp");
+    nftnl_expr_set_u32(comparison, NFTNL_EXPR_CMP_SREG, NFT_REG_1);
+    nftnl_expr_set_u32(comparison, NFTNL_EXPR_CMP_OP, operation);
+    nftnl_expr_set(comparison, NFTNL_EXPR_CMP_DATA, value, size);
+}
+
+static void load_constant(struct nftnl_rule *rule, uint32_t into, const void *value,
+                          uint32_t size) {
+    struct nftnl_expr *constant = add_expression(rule, "immediate");
+    nftnl_expr_set_u32(constant, NFTNL_EXPR_IMM_DREG, into);
+    nftnl_expr_set(constant, NFTNL_EXPR_IMM_DATA, value, size);
+}
+
+static struct nftnl_rule *begin_rule(uint8_t family) {
+    struct nftnl_rule *rule = allocated(nftnl_rule_alloc());
+    nftnl_rule_set_str(rule, NFTNL_RULE_TABLE, TABLE);
+    nftnl_rule_set_str(rule, NFTNL_RULE_CHAIN, CHAIN);
+    nftnl_rule_set_u32(rule, NFTNL_RULE_FAMILY, family);
+    return rule;
+}
+
+// Compares the first `size` bytes of the packet's destination.
+static void require_destination(struct nftnl_rule *rule, uint32_t operation, const void *address,
+                                uint32_t size) {
+    bool is_ipv4 = nftnl_rule_get_u32(rule, NFTNL_RULE_FAMILY) == NFPROTO_IPV4;
+    struct nftnl_expr *load = add_expression(rule, "payload");
+    nftnl_expr_set_u32(load, NFTNL_EXPR_PAYLOAD_DREG, NFT_REG_1);
+    nftnl_expr_set_u32(load, NFTNL_EXPR_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER);
+    nftnl_expr_set_u32(load, NFTNL_EXPR_PAYLOAD_OFFSET,
+                       is_ipv4 ? offsetof(struct iphdr, daddr) : offsetof(struct ip6_hdr, ip6_dst));
+    nftnl_expr_set_u32(load, NFTNL_EXPR_PAYLOAD_LEN, size);
+    compare(rule, operation, address, size);
+}
+
+static struct nlmsghdr *begin_change(struct batch *batch, uint16_t type, uint16_t family) {
+    uint16_t flags = type == NFT_MSG_DELRULE ? 0 : NLM_F_CREATE;
+    flags |= type == NFT_MSG_NEWRULE ? NLM_F_APPEND : 0;
+    return nftnl_nlmsg_build_hdr(batch_end(batch), type, family, flags, 0);
+}
+
+static void put_rule(struct batch *batch, uint16_t type, struct nftnl_rule *rule) {
+    uint16_t family = (uint16_t)nftnl_rule_get_u32(rule, NFTNL_RULE_FAMILY);
+    struct nlmsghdr *message = begin_change(batch, type, family);
+    nftnl_rule_nlmsg_build_payload(message, rule);
+    batch_add(batch, message);
+    nftnl_rule_free(rule);
+}
+
+static void finish_rule(struct batch *batch, struct nftnl_rule *rule, const void *gateway,
+                        uint32_t size) {
+    load_constant(rule, NFT_REG_1, gateway, size);
+    load_constant(rule, NFT_REG_2, &(uint16_t){htons(GATEWAY_PORT)}, sizeof(uint16_t));
+    struct nftnl_expr *handover = add_expression(rule, "tproxy");
+    nftnl_expr_set_u32(handover, NFTNL_EXPR_TPROXY_FAMILY,
+                       nftnl_rule_get_u32(rule, NFTNL_RULE_FAMILY));
+    nftnl_expr_set_u32(handover, NFTNL_EXPR_TPROXY_REG_ADDR, NFT_REG_1);
+    nftnl_expr_set_u32(handover, NFTNL_EXPR_TPROXY_REG_PORT, NFT_REG_2);
+    put_rule(batch, NFT_MSG_NEWRULE, rule);
+}
+
+static void add_empty_chain(struct batch *batch, uint8_t family) {
+    struct nftnl_table *table = allocated(nftnl_table_alloc());
+    nftnl_table_set_str(table, NFTNL_TABLE_NAME, TABLE);
+    struct nlmsghdr *message = begin_change(batch, NFT_MSG_NEWTABLE, family);
+    nftnl_table_nlmsg_build_payload(message, table);
+    batch_add(batch, message);
+    nftnl_table_free(table);
+
+    struct nftnl_chain *chain = allocated(nftnl_chain_alloc());
+    nftnl_chain_set_str(chain, NFTNL_CHAIN_TABLE, TABLE);
+    nftnl_chain_set_str(chain, NFTNL_CHAIN_NAME, CHAIN);
+    nftnl_chain_set_u32(chain, NFTNL_CHAIN_HOOKNUM, NF_INET_PRE_ROUTING);
+    nftnl_chain_set_s32(chain, NFTNL_CHAIN_PRIO, PRIORITY_MANGLE);
+    message = begin_change(batch, NFT_MSG_NEWCHAIN, family);
+    nftnl_chain_nlmsg_build_payload(message, chain);
+    batch_add(batch, message);
+    nftnl_chain_free(chain);
+
+    put_rule(batch, NFT_MSG_DELRULE, begin_rule(family)); // those of an earlier gateway
+}
+
+static void add_ipv4_rules(struct batch *batch) {
+    const uint32_t gateway = htonl(GATEWAY_ADDRESS);
+    add_empty_chain(batch, NFPROTO_IPV4);
+    struct nftnl_rule *rule = begin_rule(NFPROTO_IPV4);
+    require_destination(rule, NFT_CMP_NEQ, &(uint8_t){IN_LOOPBACKNET}, 1);
+    require_destination(rule, NFT_CMP_NEQ, &(uint32_t){htonl(SANDBOX_ADDRESS)}, sizeof gateway);
+    finish_rule(batch, rule, &gateway, sizeof gateway);
+
+    // With no gateway to take them, queries fall through to the guest, which refuses them.
+    rule = begin_rule(NFPROTO_IPV4);
+    require_destination(rule, NFT_CMP_EQ, &(uint32_t){htonl(DNS_ADDRESS)}, sizeof gateway);
+    finish_rule(batch, rule, &gateway, sizeof gateway);
+}
+
+static void add_ipv6_rules(struct batch *batch) {
+    add_empty_chain(batch, NFPROTO_IPV6);
+    struct nftnl_rule *rule = begin_rule(NFPROTO_IPV6);
+    require_destination(rule, NFT_CMP_NEQ, &in6addr_loopback, sizeof in6addr_loopback);
+    finish_rule(batch, rule, &in6addr_loopback, sizeof in6addr_loopback);
+}
+
+static int add_rules(bool ipv6, int fd) {
+    struct batch batch = {0};
+    batch_add(&batch, nftnl_batch_begin(batch_end(&batch), 0));
+    add_ipv4_rules(&batch);
+    if (ipv6) {
+        add_ipv6_rules(&batch);
+    }
+    batch_add(&batch, nftnl_batch_end(batch_end(&batch), 0));
+    return batch_send(&batch, fd);
+}
+
+int divert_traffic(bool ipv6, int *netfilter, struct error *error) {
+    *netfilter = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER);
+    if (*netfilter < 0 || add_rules(ipv6, *netfilter) < 0) {
+        return error_from_errno(error, "cannot divert the sandbox's traffic, which needs the "
+                                       "kernel modules nf_tables and nft_tproxy");
+    }
+    return add_routes(ipv6) < 0 ? error_from_errno(error, "cannot add the sandbox's routes") : 0;
+}

@@ -1,0 +1,54 @@
+// Connects a running native sandbox to a gateway. The guest has no capability to do any of this;
+// its caller has, as the owner of its user namespace.
+//
+// All but binding.c runs in a child that shares the caller's memory and descriptors while the
+// caller's thread waits.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MOST_OVERLAY_FILES = 8 };
+
+// In host order. The gateway's sockets are at GATEWAY_ADDRESS and ::1, on GATEWAY_PORT.
+#define SANDBOX_ADDRESS 0xc6120001 // 198.18.0.1
+enum { GATEWAY_ADDRESS = 0x7f000036, GATEWAY_PORT = 53 };
+
+// inside.c
+// Runs `work` in these namespaces of the process, and in its user namespace.
+int run_inside(int pidfd, int namespaces, int (*work)(void *argument, struct error *error),
+               void *argument, struct error *error);
+
+// sockets.c
+struct gateway_sockets {
+    int listener;
+    int datagrams;
+    int raw;
+};
+int sockets_open(int family, struct gateway_sockets *sockets, struct error *error);
+// A connection to a port of the sandbox's loopback, of either family.
+int sockets_connect(uint16_t port, struct error *error);
+
+// divert.c
+// Sends all that leaves the sandbox to the gateway's sockets. Can be repeated. `*netfilter` gets a
+// socket to close later: closing it at once would wait for the kernel's clean-up.
+int divert_traffic(bool ipv6, int *netfilter, struct error *error);
+
+// overlay.c
+// Shows files in a read-only folder, and over others.
+struct overlay {
+    const char *folder;
+    const char *stamp; // the name of an empty file, by which the same overlay is known again
+    struct overlay_file {
+        const char *name;
+        const char *bytes;
+        size_t size;
+    } files[MOST_OVERLAY_FILES];
+    size_t count;
+    char **covers; // pairs of a name and a path that it covers if that exists, then NULL
+    bool is_root;
+};
+// Takes a `struct overlay`.
+int overlay_show(void *argument, struct error *error);
