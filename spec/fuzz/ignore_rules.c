@@ -1,5 +1,6 @@
-// Reads a path and an ignore file. Each glob must also agree with fnmatch where their syntax is
-// one. sources: core/search/glob.c core/search/rules.c
+// Reads a path and an ignore file. A glob must agree with fnmatch where their syntax is the same.
+//
+// sources: core/search/glob.c core/search/rules.c
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "search/glob.h"

@@ -1,6 +1,8 @@
 // Reads a regular expression and a line. The plain text that is drawn from the expression must
-// never rule out a line that the expression matches. sources: core/search/literals.c
-// core/search/pattern.c libraries: pcre2
+// never rule out a line that the expression matches.
+//
+// sources: core/search/literals.c core/search/pattern.c
+// libraries: pcre2
 #include "search/pattern.h"
 
 #include <stdint.h>
