@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/process_tree.h"
+#include "base/sanitizer.h"
 #include "guest/activity.h"
 #include "guest/freeze.h"
-#include "base/sanitizer.h"
 #include "guest/jobs.h"
 
 #include <signal.h>
