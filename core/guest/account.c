@@ -1,5 +1,6 @@
 #include "guest/account.h"
 
+#include <grp.h>
 #include <pwd.h>
 #include <sched.h>
 #include <stdint.h>
@@ -17,34 +18,65 @@ void account_use_root_namespace(int namespace_fd) {
     root_namespace = namespace_fd;
 }
 
-static bool is_named(const struct passwd *entry, const char *user) {
-    char *end;
-    unsigned long number = strtoul(user, &end, 10);
-    return strcmp(entry->pw_name, user) == 0 || (end != user && !*end && number == entry->pw_uid);
+static bool parse_id(const char *text, unsigned *id) {
+    size_t digits = strspn(text, "0123456789");
+    *id = (unsigned)strtoul(text, NULL, 10);
+    return digits > 0 && digits < 10 && !text[digits];
 }
 
-// A static program cannot load name services, so this reads the file itself.
-static bool look_up(const char *user, struct account *account) {
+// A static program cannot load name services, so these read the files themselves. As in Docker, a
+// number needs no entry.
+static bool look_up_user(const char *user, struct account *account) {
+    bool is_number = parse_id(user, &account->uid);
     FILE *file = fopen("/etc/passwd", "re");
-    if (!file) {
-        return false;
+    const struct passwd *entry = NULL;
+    while (file && (entry = fgetpwent(file)) && strcmp(entry->pw_name, user) != 0 &&
+           !(is_number && account->uid == entry->pw_uid)) {
     }
-    const struct passwd *entry;
-    while ((entry = fgetpwent(file)) && !is_named(entry, user)) {
+    account->uid = entry ? entry->pw_uid : account->uid;
+    account->gid = entry ? entry->pw_gid : 0;
+    snprintf(account->name, sizeof account->name, "%s", entry ? entry->pw_name : user);
+    snprintf(account->home, sizeof account->home, "%s", entry ? entry->pw_dir : "/");
+    if (file) {
+        fclose(file);
     }
-    if (entry) {
-        account->uid = entry->pw_uid;
-        account->gid = entry->pw_gid;
-        snprintf(account->name, sizeof account->name, "%s", entry->pw_name);
-        snprintf(account->home, sizeof account->home, "%s", entry->pw_dir);
+    return entry || is_number || strcmp(user, "root") == 0;
+}
+
+// Finds the named group, or else those that list the user as a member.
+static bool look_up_groups(const char *group, struct account *account) {
+    bool found = !group || parse_id(group, &account->gid);
+    FILE *file = fopen("/etc/group", "re");
+    for (const struct group *entry; file && (entry = fgetgrent(file));) {
+        if (group && strcmp(entry->gr_name, group) == 0) {
+            account->gid = entry->gr_gid;
+            found = true;
+        }
+        for (char **member = entry->gr_mem; !group && *member; member++) {
+            if (strcmp(*member, account->name) == 0 && account->group_count < MOST_GROUPS) {
+                account->groups[account->group_count++] = entry->gr_gid;
+            }
+        }
     }
-    fclose(file);
-    return entry != NULL;
+    if (file) {
+        fclose(file);
+    }
+    account->groups[0] = account->gid;
+    return found;
+}
+
+static bool look_up(const char *user, struct account *account) {
+    char name[sizeof account->name];
+    const char *colon = strchr(user, ':');
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(user, ":"), user);
+    // With one id there are no other groups to take.
+    return look_up_user(name, account) &&
+           (geteuid() != 0 || look_up_groups(colon ? colon + 1 : NULL, account));
 }
 
 int account_find(const char *user, struct account *account, struct error *error) {
     uid_t own = geteuid();
-    *account = (struct account){.uid = own, .gid = getegid()};
+    *account = (struct account){.uid = own, .gid = getegid(), .group_count = 1};
     if (user && !look_up(user, account)) {
         return error_set(error, 0, "the sandbox has no user %s", user);
     }
@@ -76,13 +108,13 @@ static int enter_root_namespace(void) {
 // shares after vfork.
 int account_become(const struct account *account) {
     uid_t own = geteuid();
-    if (account->uid == own) {
+    if (account->uid == own && (own != 0 || account->gid == getegid())) {
         return 0;
     }
     if (own != 0) {
         return enter_root_namespace();
     }
-    bool failed = syscall(SYS_setgroups, 1, &account->gid) < 0 ||
+    bool failed = syscall(SYS_setgroups, account->group_count, account->groups) < 0 ||
                   syscall(SYS_setresgid, account->gid, account->gid, account->gid) < 0 ||
                   syscall(SYS_setresuid, account->uid, account->uid, account->uid) < 0;
     return failed ? -1 : 0;

@@ -6,9 +6,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum { MOST_GROUPS = 32 };
+
 struct account {
     uid_t uid;
     gid_t gid;
+    gid_t groups[MOST_GROUPS];
+    int group_count;
     char name[64]; // empty for the guest's own identity, which brings no variables with it
     char home[256];
 };
@@ -16,7 +20,7 @@ struct account {
 // In a sandbox that has a single id, root is that same id seen from this nested user namespace.
 void account_use_root_namespace(int namespace_fd);
 
-// `user` is a name or a number; NULL means the guest's own identity.
+// `user` is a name or a number, perhaps with ":" and a group; NULL means the guest's own identity.
 int account_find(const char *user, struct account *account, struct error *error);
 
 // Turns a child process into the account for good. Safe after vfork.

@@ -11,6 +11,10 @@ local LARGEST_FILE = 16 << 20
 ---@type fun(path: string, text: string)?
 source.guard = nil
 
+---The files compiled so far, which no sandbox may change through a mount.
+---@type table<string, true>
+source.compiled = {}
+
 ---@param path string
 ---@param environment? table
 ---@return function
@@ -19,6 +23,7 @@ function source.compile(path, environment)
   if not text then
     error(errors.new("not_found", "there is no file " .. path))
   end
+  source.compiled[path] = true
   if source.guard then
     source.guard(path, text)
   end

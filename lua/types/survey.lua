@@ -12,4 +12,8 @@ local survey = {}
 ---@return moonbox.core.Finding[]
 function survey.folder(path, skipped, setIds) end
 
+---@param path string
+---@return string # Changes whenever the file does.
+function survey.stamp(path) end
+
 return survey

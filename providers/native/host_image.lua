@@ -31,20 +31,26 @@ local madeUpEtc = {
   passwd = "root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/home/user:/bin/bash\n"
     .. "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
   group = "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n",
-  hosts = "127.0.0.1 localhost sandbox\n::1 localhost\n",
-  hostname = "sandbox\n",
   ["nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n",
-  ["resolv.conf"] = "nameserver 127.0.0.53\n",
   ["bash.bashrc"] = "PS1='\\u@\\h:\\w\\$ '\n",
 }
 
+---The part of /etc that describes the sandbox, which other images get too.
+---@param steps table[]
+function image.addOwnEtc(steps)
+  steps[#steps + 1] = { "directory", "/etc" }
+  steps[#steps + 1] = { "file", "/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n" }
+  steps[#steps + 1] = { "file", "/etc/hostname", "sandbox\n" }
+  steps[#steps + 1] = { "file", "/etc/resolv.conf", "nameserver 127.0.0.53\n" }
+  steps[#steps + 1] = { "symlink", "/etc/mtab", "/proc/self/mounts" }
+end
+
 ---@param steps table[]
 local function addEtc(steps)
-  steps[#steps + 1] = { "directory", "/etc" }
+  image.addOwnEtc(steps)
   for name, text in pairs(madeUpEtc) do
     steps[#steps + 1] = { "file", "/etc/" .. name, text }
   end
-  steps[#steps + 1] = { "symlink", "/etc/mtab", "/proc/self/mounts" }
   for _, name in ipairs(fs.list "/etc" or {}) do
     -- A JDK keeps its security settings there, and cannot start without them.
     local shared = sharedEtc[name] or name:find "^java%-%d+%-openjdk$" and true
@@ -84,6 +90,9 @@ function image.addSteps(steps, sandboxFolder)
   end
   hidePrivateFolders(steps, sandboxFolder)
   addEtc(steps)
+  steps[#steps + 1] = { "directory", "/home" }
+  steps[#steps + 1] = { "directory", "/var" }
+  steps[#steps + 1] = { "symlink", "/var/tmp", "/tmp" }
 end
 
 return image

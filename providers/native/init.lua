@@ -2,8 +2,9 @@
 local guest = require "moonbox.host.guest"
 
 ---@param folder string
-local function prepare(folder)
-  require("moonbox.providers.native.plan").prepare(folder)
+---@param spec? moonbox.SandboxSpec
+local function prepare(folder, spec)
+  require("moonbox.providers.native.plan").prepare(folder, spec)
 end
 
 ---@param folder string
@@ -41,7 +42,8 @@ local function instance(spec)
   end
 
   return {
-    user = "user",
+    user = (spec.options.image or "host") == "host" and "user"
+      or require("moonbox.providers.native.image").userName(spec.directory),
     connect = function()
       local socket, start = guest.connect(spec, launch)
       if start then
@@ -75,10 +77,19 @@ require("moonbox.registry").register("native", function(context)
       isolation = true,
       users = true,
       resourceLimits = true,
+      images = true,
       mounts = true,
       persistentVolumes = true,
     },
-    options = { image = require("moonbox.schema").oneOf { "host" } },
+    imageId = function(definition)
+      return definition.options.image
+        and require("moonbox.providers.native.image").idFor {
+          options = definition.options,
+          resolvePath = function(path)
+            return definition:resolvePath(path)
+          end,
+        }
+    end,
     doctor = function()
       return require("moonbox.providers.native.limits").examine()
     end,

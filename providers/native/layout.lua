@@ -18,9 +18,9 @@ function layout.arrange(made, spec, image)
   end
   if staging[1] then
     if not image then
-      staging[#staging + 1] = { "mount", "/new", "tmpfs", "mode=755", writable = true }
+      staging[#staging + 1] = { "mount", "/merged", "tmpfs", "mode=755", writable = true }
     end
-    staging[#staging + 1] = { "enter", "/new", "" }
+    staging[#staging + 1] = { "enter", "/merged", "" }
     made.steps = table.move(made.steps, 1, #made.steps, #staging + 1, staging)
   end
 end

@@ -11,18 +11,23 @@ plan.MOST_PROCESSES = 4096
 ---The folders that last, by their names in the sandbox's folder on the host.
 local ownFolders = {
   { name = "workspace", path = "/workspace", owner = ids.USER, mode = "755" },
-  { name = "home", path = "/home/user", owner = ids.USER, mode = "755" },
-  { name = "root", path = "/root", owner = 0, mode = "700" },
+  { name = "home", path = "/home/user", owner = ids.USER, mode = "755", inImage = true },
+  { name = "root", path = "/root", owner = 0, mode = "700", inImage = true },
   { name = "tmp", path = "/tmp", owner = 0, mode = "1777" },
   { name = "jobs", owner = 0, mode = "700" },
 }
 
 ---@param folder string
-function plan.prepare(folder)
+---@param spec? moonbox.SandboxSpec
+function plan.prepare(folder, spec)
+  local hasImage = spec and (spec.options.image or "host") ~= "host"
+  local user = hasImage
+      and require("moonbox.providers.native.image").pin(spec --[[@as moonbox.SandboxSpec]], folder)
+    or ids.HOST_USER
   for _, own in ipairs(ownFolders) do
     local path = folder .. "/" .. own.name
     fs.makeDir(path)
-    fs.setAttributes(path, { owner = ids.onHost(own.owner), mode = tonumber(own.mode, 8) })
+    ids.give(path, own.owner == ids.USER and user or ids.ROOT, tonumber(own.mode, 8))
   end
 end
 
@@ -50,11 +55,8 @@ local fixedSteps = {
   { "directory", "/sys/devices" },
   { "directory", "/sys/devices/system" },
   { "mirror", "/sys/devices/system/cpu", "/sys/devices/system/cpu" },
-  { "directory", "/home" },
   { "directory", "/run" },
   { "directory", "/run/moonbox" }, -- for network.lua
-  { "directory", "/var" },
-  { "symlink", "/var/tmp", "/tmp" },
 }
 
 local environment = {
@@ -83,13 +85,23 @@ function plan.make(spec, argv, streams)
   local folder = spec.directory
   checkOwner(folder)
   local steps = {}
-  require("moonbox.providers.native.host_image").addSteps(steps, folder)
+  local host = require "moonbox.providers.native.host_image"
+  local image = fs.stat(folder .. "/overlays/image")
+    and require("moonbox.providers.native.image").pinned(folder)
+  if image then
+    host.addOwnEtc(steps)
+  else
+    host.addSteps(steps, folder)
+  end
   table.move(fixedSteps, 1, #fixedSteps, #steps + 1, steps)
   for _, own in ipairs(ownFolders) do
-    steps[#steps + 1] = own.path and { "bind", own.path, folder .. "/" .. own.name, writable = true }
+    steps[#steps + 1] = own.path
+        and not (image and own.inImage)
+        and { "bind", own.path, folder .. "/" .. own.name, writable = true }
+      or nil
   end
 
-  local made = ids.maps() --[[@as table]]
+  local made = ids.maps(image and image.user, image and image.range) --[[@as table]]
   argv[#argv + 1] = "--refuse-lookups"
   argv[#argv + 1] = "--environment=/run/moonbox/environment"
   argv[#argv + 1] = "--jobs-fd=" .. #streams
@@ -97,8 +109,8 @@ function plan.make(spec, argv, streams)
   made.steps, made.argv, made.env, made.streams = steps, argv, environment, streams
   made.guest, made.jobs = guest.program, guest.jobsFolder(folder)
   made.hostname, made.mostProcesses = "sandbox", plan.MOST_PROCESSES
-  if spec.options.mounts or spec.options.volumes then
-    require("moonbox.providers.native.layout").arrange(made, spec)
+  if image or spec.options.mounts or spec.options.volumes then
+    require("moonbox.providers.native.layout").arrange(made, spec, image)
   end
   return made
 end

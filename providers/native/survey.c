@@ -122,8 +122,20 @@ static int l_folder(lua_State *L) {
     return offload_run(L, work, conclude);
 }
 
+// An archive that is built again may keep its size and its time of modification.
+static int l_stamp(lua_State *L) {
+    const char *path = binding_check_text(L, 1);
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        return failure_raise_errno(L, "cannot look at %s", path);
+    }
+    lua_pushfstring(L, "%I %I %I.%I", (lua_Integer)status.st_ino, (lua_Integer)status.st_size,
+                    (lua_Integer)status.st_ctim.tv_sec, (lua_Integer)status.st_ctim.tv_nsec);
+    return 1;
+}
+
 int luaopen_moonbox_core_survey(lua_State *L) {
-    static const luaL_Reg functions[] = {{"folder", l_folder}, {0}};
+    static const luaL_Reg functions[] = {{"folder", l_folder}, {"stamp", l_stamp}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

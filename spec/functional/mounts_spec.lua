@@ -142,18 +142,15 @@ describe("a mount", function()
     end
   end)
 
-  it("refuses a socket that the host makes later, where the kernel can", function()
-    local major, minor = host("uname -r"):match "(%d+)%.(%d+)"
-    if major * 100 + minor < 701 or not (moonbox.fs.readFile "/proc/kallsyms" or ""):find "landlock" then
-      return pending "this needs Linux 7.1 with Landlock"
-    end
+  it("refuses a socket that the host makes later, as the kernel allows", function()
+    local landlockVersion = tonumber(host "perl -e 'print syscall 444, 0, 0, 1'")
     local folder = harness.folder()
     local sandbox <close> = mounted(folder)
     local _ <close> = sockets.listen(folder, "late.sock")
     local connect = "perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Peer => shift) or exit 1' "
     host("chmod 777 late.sock; " .. connect .. "late.sock", folder)
     output(sandbox, "test -S /mnt/x/late.sock")
-    assert.is_false(succeeds(sandbox, connect .. "/mnt/x/late.sock"))
+    assert.equal(landlockVersion < 9, succeeds(sandbox, connect .. "/mnt/x/late.sock"))
   end)
 
   it("never shows MOONBOX_HOME, nor lets it be moved", function()
@@ -205,6 +202,23 @@ describe("under an rw mount", function()
       assert.is_false(succeeds(sandbox, attempt), attempt)
       assert.is_false(succeeds(sandbox, { command = attempt, user = "root" }), attempt)
     end
+  end)
+
+  it("the definition's files, and the sources of its mounts, stay as they are", function()
+    local folder = harness.folder {
+      ["conf/box.lua"] = [[local moonbox = require "moonbox"
+        return moonbox.defineSandbox { backend = moonbox.backend("native", require "lib.options") }]],
+      ["conf/lib/options.lua"] = [[return { mounts = { { source = "..", mountPoint = "/workspace", mode = "rw" },
+        { source = "../link", mountPoint = "/data" } } }]],
+      ["data/f"] = "",
+    }
+    host("ln -s data link", folder)
+    local command = "for c in 'touch conf/other' 'echo >> conf/box.lua' 'rm conf/lib/options.lua' 'mv conf c' "
+      .. "'ln -sfn /etc link' 'mv data d' 'touch data/g'; do sh -c \"$c\" 2>/dev/null && echo $c; done; true"
+    assert.equal(
+      "touch conf/other\ntouch data/g\n",
+      harness.ok { "run", "-f", folder .. "/conf/box.lua", "-c", command }
+    )
   end)
 end)
 

@@ -66,6 +66,8 @@ end
 ---@return moonbox.Flags
 local function flagsOf(options)
   local flags = { provider = options.provider, image = options.image, allow = options.allow }
+  local kind, imagePath = (options.image or ""):match "^(%l+):(.+)"
+  flags.image = (kind == "tar" or kind == "oci") and kind .. ":" .. paths.resolve(imagePath) or flags.image
   flags.workspace = options.workspace and paths.resolve(options.workspace)
   for index, text in ipairs(options.mount or {}) do
     local source, mountPoint, mode = text:match "^([^:]+):([^:]+):?(%a*)$"

@@ -34,7 +34,7 @@ end
 
 ---@type moonbox.Verb
 return {
-  summary = "remove what has expired, unused templates, and what killed callers left half made",
+  summary = "remove what has expired, unused templates and layers, and what killed callers left half made",
   options = { arguments.file, arguments.json },
   main = function(options)
     local given = require("moonbox.cli.target").definitionForListing(options)
@@ -64,6 +64,9 @@ return {
           removed[#removed + 1] = { id = id, provider = definition.providerName, reason = kind[2] }
         end
       end
+    end
+    for _, digest in ipairs(attempt(require("moonbox.providers.native.image_store").collect) or {}) do
+      removed[#removed + 1] = { id = digest, provider = "native", reason = "unused" }
     end
     require("moonbox.cli.output").listing(
       options,
