@@ -1,6 +1,7 @@
 #include "search/pattern.h"
 
 #include "base/memory.h"
+#include "search/deadline.h"
 #include "search/literals.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -20,6 +21,7 @@ struct pattern {
 
 struct matcher {
     const struct pattern *pattern;
+    int64_t deadline;
     pcre2_match_data *data;
     pcre2_match_context *limits;
     pcre2_jit_stack *stack;
@@ -90,10 +92,11 @@ void pattern_free(struct pattern *pattern) {
     }
 }
 
-struct matcher *matcher_new(const struct pattern *pattern) {
+struct matcher *matcher_new(const struct pattern *pattern, int64_t deadline) {
     struct matcher *matcher = memory_zeroed(sizeof *matcher);
     *matcher = (struct matcher){
         .pattern = pattern,
+        .deadline = deadline,
         .data = pcre2_match_data_create(1, NULL),
         .limits = pcre2_match_context_create(NULL),
         .stack = pcre2_jit_stack_create(FIRST_STACK, MOST_STACK, NULL),
@@ -128,6 +131,9 @@ enum match matcher_next(struct matcher *matcher, const char *start, const char *
     const struct pattern *pattern = matcher->pattern;
     enum match match = MATCH_NONE;
     for (; match == MATCH_NONE && start < limit; start = line->next) {
+        if (deadline_passed(matcher->deadline)) {
+            return MATCH_TOO_HARD;
+        }
         if (pattern->sieve) {
             if ((match = run(matcher, pattern->sieve, start, limit)) != MATCH_FOUND) {
                 return match;

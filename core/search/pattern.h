@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct pattern; // can be shared between threads
 struct matcher; // one thread's use of a pattern
@@ -26,12 +27,12 @@ struct pattern *pattern_compile(const char *text, bool literal, bool ignore_case
                                 struct error *error);
 void pattern_free(struct pattern *pattern);
 
-struct matcher *matcher_new(const struct pattern *pattern);
+struct matcher *matcher_new(const struct pattern *pattern, int64_t deadline);
 void matcher_free(struct matcher *matcher);
 
 enum match { MATCH_NONE, MATCH_FOUND, MATCH_TOO_HARD };
 
 // Looks for the first matching line from `start` on. A line that takes too much backtracking or
-// memory gives MATCH_TOO_HARD.
+// memory gives MATCH_TOO_HARD, as does the deadline.
 enum match matcher_next(struct matcher *matcher, const char *start, const char *limit,
                         struct line *line);

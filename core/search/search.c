@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "search/deadline.h"
 #include "search/findings.h"
 #include "search/ignore.h"
 #include "search/scan.h"
@@ -95,7 +96,7 @@ static bool is_wanted(const struct walk *walk, const struct folder *folder, cons
                       bool is_directory) {
     const char *name = path + folder->length;
     const char *glob = walk->search->glob;
-    if (is_directory && strcmp(name, ".git") == 0) {
+    if ((is_directory && strcmp(name, ".git") == 0) || deadline_passed(walk->search->deadline)) {
         return false;
     }
     if (glob && (*glob == '!' || !is_directory)) {
@@ -210,7 +211,10 @@ static char next_entry(struct walk *walk, char path[LONGEST_PATH]) {
 
 static void *work(void *argument) {
     struct walk *walk = argument;
-    struct scanner scanner = {walk->search, walk->pattern ? matcher_new(walk->pattern) : NULL, {0}};
+    struct scanner scanner = {walk->search,
+                              walk->pattern ? matcher_new(walk->pattern, walk->search->deadline)
+                                            : NULL,
+                              {0}};
     char path[LONGEST_PATH];
     pthread_mutex_lock(&walk->lock);
     if (walk->search->root_is_file) {
@@ -280,6 +284,10 @@ static int walk_tree(struct walk *walk, struct error *error) {
     work(walk);
     while (started > 0) {
         pthread_join(helpers[--started], NULL);
+    }
+    if (deadline_passed(search->deadline)) {
+        return error_set(error, 0, "searching %s takes too long; simplify the pattern",
+                         search->root);
     }
     if (walk->hard_files >= MOST_HARD_FILES) {
         return error_set(error, 0, "the pattern backtracks too much; avoid nested repetition");

@@ -30,6 +30,7 @@ struct search {
     // The search stops once it is past either of these.
     int64_t most_files;
     int64_t most_bytes;
+    int64_t deadline; // for a caller that cannot kill the search; see deadline.h
 };
 
 // Each row of a result is one of these bytes, a text and a NUL.

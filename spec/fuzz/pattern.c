@@ -16,7 +16,7 @@ static enum match match(const char *expression, bool ignore_case, const char *li
     if (!pattern) {
         return MATCH_TOO_HARD;
     }
-    struct matcher *matcher = matcher_new(pattern);
+    struct matcher *matcher = matcher_new(pattern, 0);
     struct line found;
     enum match result = matcher_next(matcher, line, line + strlen(line), &found);
     matcher_free(matcher);

@@ -4,12 +4,15 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "runtime/link_message.h"
+#include "search/deadline.h"
 #include "search/request.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 enum { REQUEST = 1, LISTINGS, CONTENTS, ROOT_IS_FILE };
+
+enum { LONGEST_RUN_MS = 5000 }; // no other task runs meanwhile
 
 struct fetched {
     struct tree tree;
@@ -79,6 +82,7 @@ static int l_run(lua_State *L) {
     struct search search = search_from_request(&request);
     luaL_argcheck(L, search.root, REQUEST, "has no path");
     search.root_is_file = lua_toboolean(L, ROOT_IS_FILE);
+    search.deadline = deadline_after(LONGEST_RUN_MS);
 
     struct error error;
     if (search_run(&search, &fetched->tree, &fetched->rows, &error) < 0) {

@@ -168,6 +168,15 @@ describe("glob and grep", function()
     assert.is_true(compared > 1000)
   end)
 
+  it("give up, without a guest, on a file that would keep the host busy", function()
+    local root = harness.folder { slow = (("a"):rep(28) .. "!\n"):rep(200000) }
+    assert.equal("slow:200000", run(plugin, "grep", root, { pattern = "^a+!$", outputMode = "count" }))
+    assert.matches(
+      "takes too long",
+      harness.failure(run, plugin, "grep", root, { pattern = "^(a|aa)+$" }).message
+    )
+  end)
+
   it("give the same results without a guest, cut short or not", function()
     for seed = 101, 103 do
       math.randomseed(seed)
