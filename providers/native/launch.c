@@ -55,7 +55,10 @@ static int make_root_namespace(const char *map, struct error *error) {
     static alignas(16) char stack[HELPER_STACK_SIZE];
     struct root_namespace namespace = {.map = map, .fd = -1};
     int flags = CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD;
-    clone(open_own_namespace, stack + sizeof stack, flags, &namespace);
+    pid_t helper = clone(open_own_namespace, stack + sizeof stack, flags, &namespace);
+    if (helper > 0) {
+        waitpid(helper, NULL, 0);
+    }
     return namespace.fd < 0 ? error_from_errno(error, "cannot make a user namespace for root")
                             : namespace.fd;
 }
