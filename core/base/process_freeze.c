@@ -15,18 +15,21 @@ enum { KERNEL_PATIENCE_MS = 1000, GIVE_UP_AFTER_MS = 20000, LOOK_AGAIN_US = 100 
 enum { STAT_FILE_LIMIT = 4096 };
 
 // Ordered: a process is as active as its most active thread.
-enum activity { STILL, IN_KERNEL, RUNNING };
+enum activity { GONE, STILL, IN_KERNEL, RUNNING };
 
 static enum activity thread_activity(int threads, const char *id) {
     char path[NAME_MAX + sizeof "/stat"];
     snprintf(path, sizeof path, "%s/stat", id);
     AUTO_BUFFER struct buffer text = {0};
     if (file_read_at(threads, path, STAT_FILE_LIMIT, &text) < 0) {
-        return STILL;
+        return GONE;
     }
     buffer_append(&text, "\0\0", 3);
     const char *name_end = strrchr(buffer_data(&text), ')');
-    if (!name_end || strchr("TtZX", name_end[2])) {
+    if (!name_end || strchr("ZX", name_end[2])) {
+        return GONE;
+    }
+    if (strchr("Tt", name_end[2])) {
         return STILL;
     }
     return name_end[2] == 'D' ? IN_KERNEL : RUNNING;
@@ -37,12 +40,12 @@ static enum activity activity_of(pid_t pid) {
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *threads = opendir(path);
     if (!threads) {
-        return STILL;
+        return GONE;
     }
-    enum activity most = STILL;
+    enum activity most = GONE;
     for (const struct dirent *entry; most != RUNNING && (entry = readdir(threads));) {
         enum activity one =
-            entry->d_name[0] == '.' ? STILL : thread_activity(dirfd(threads), entry->d_name);
+            entry->d_name[0] == '.' ? GONE : thread_activity(dirfd(threads), entry->d_name);
         most = one > most ? one : most;
     }
     closedir(threads);
@@ -52,7 +55,7 @@ static enum activity activity_of(pid_t pid) {
 // A thread may stay in the kernel for good, as in vfork with a stopped child. With SIGSTOP pending
 // it runs no more of its own code, so the wait for it is short.
 static bool await_stop(pid_t pid, int64_t began) {
-    for (enum activity activity; (activity = activity_of(pid)) != STILL; usleep(LOOK_AGAIN_US)) {
+    for (enum activity activity; (activity = activity_of(pid)) > STILL; usleep(LOOK_AGAIN_US)) {
         int64_t waited = clock_ms(CLOCK_MONOTONIC) - began;
         if (waited > (activity == IN_KERNEL ? KERNEL_PATIENCE_MS : GIVE_UP_AFTER_MS)) {
             return activity == IN_KERNEL;
@@ -77,49 +80,86 @@ static bool holds(const struct buffer *frozen, pid_t pid) {
     return false;
 }
 
-// Returns how many processes it found running.
-static size_t stop_running(const struct process_tree *tree, struct buffer *frozen, int64_t began) {
+struct freezing {
+    struct buffer *frozen;
+    struct buffer stopped_before;
+    int64_t began;
+    int passes;
+    size_t dead;
+};
+
+// Returns whether the process was running.
+static bool stop(struct freezing *freezing, const struct process_member *member) {
+    if (holds(freezing->frozen, member->parent)) {
+        await_stop(member->parent, freezing->began);
+    }
+    bool known = holds(freezing->frozen, member->pid);
+    enum activity activity = activity_of(member->pid);
+    if (activity == STILL && freezing->passes == 0 && !known) {
+        buffer_append(&freezing->stopped_before, member, sizeof *member);
+    }
+    if (activity == GONE) {
+        return true; // it may have left a child that the listing missed
+    }
+    bool running = activity == RUNNING || (activity == IN_KERNEL && !known);
+    if (running) {
+        process_member_signal(member, SIGSTOP);
+    }
+    if (!known && (running || !holds(&freezing->stopped_before, member->pid))) {
+        buffer_append(freezing->frozen, member, sizeof *member);
+    }
+    return running;
+}
+
+// A process that forks and exits over and over is gone before a listing gets to it. But nobody
+// reaps what it leaves, and a signal to their group cannot miss it.
+static void stop_group(const struct process_member *dead, pid_t *last) {
+    pid_t group = getpgid(dead->pid);
+    if (group > 1 && group != *last && group != getpgrp()) {
+        kill(-group, SIGSTOP);
+    }
+    *last = group;
+}
+
+// Returns whether all was still.
+static bool make_pass(const struct process_tree *tree, struct freezing *freezing) {
     AUTO_BUFFER struct buffer listed = {0};
     process_tree_list(tree, &listed);
     struct process_member *members = (struct process_member *)buffer_data(&listed);
     size_t count = buffer_size(&listed) / sizeof *members;
-    if (count > 1) {
-        qsort(members, count, sizeof *members, oldest_first);
+    if (count == 0) {
+        return true;
     }
-    size_t found = 0;
+    qsort(members, count, sizeof *members, oldest_first);
+    bool moved = freezing->passes == 0;
+    size_t dead = 0;
     for (size_t i = 0; i < count; i++) {
-        if (holds(frozen, members[i].parent)) {
-            await_stop(members[i].parent, began);
-        }
-        bool known = holds(frozen, members[i].pid);
-        enum activity activity = activity_of(members[i].pid);
-        if (activity == STILL || (known && activity == IN_KERNEL)) {
-            continue;
-        }
-        // One that is gone may have left a child that the listing missed, so it counts too.
-        found++;
-        if (process_member_signal(&members[i], SIGSTOP) && !known) {
-            buffer_append(frozen, &members[i], sizeof members[i]);
-        }
+        dead += members[i].dead;
+        moved |= !members[i].dead && stop(freezing, &members[i]);
     }
+    pid_t group = 0;
     for (size_t i = 0; i < count; i++) {
-        if (holds(frozen, members[i].pid)) {
-            await_stop(members[i].pid, began);
-        } else if (!process_member_signal(&members[i], 0)) {
-            found++;
+        if (!members[i].dead && holds(freezing->frozen, members[i].pid)) {
+            await_stop(members[i].pid, freezing->began);
+        } else if (members[i].dead && dead != freezing->dead && freezing->passes > 0) {
+            stop_group(&members[i], &group);
         }
     }
-    return found;
+    moved |= dead != freezing->dead;
+    freezing->dead = dead;
+    return !moved;
 }
 
 int process_freeze(const struct process_tree *tree, struct buffer *frozen, struct error *error) {
-    int64_t began = clock_ms(CLOCK_MONOTONIC);
-    for (size_t running; (running = stop_running(tree, frozen, began)) > 0;) {
-        if (clock_ms(CLOCK_MONOTONIC) - began > GIVE_UP_AFTER_MS) {
-            return error_set(error, 0, "%zu of the sandbox's processes do not stop", running);
+    struct freezing freezing = {.frozen = frozen, .began = clock_ms(CLOCK_MONOTONIC)};
+    int result = 0;
+    for (; result == 0 && !make_pass(tree, &freezing); freezing.passes++) {
+        if (clock_ms(CLOCK_MONOTONIC) - freezing.began > GIVE_UP_AFTER_MS) {
+            result = error_set(error, 0, "some of the sandbox's processes do not stop");
         }
     }
-    return 0;
+    buffer_free(&freezing.stopped_before);
+    return result;
 }
 
 void process_thaw(struct buffer *frozen) {

@@ -212,8 +212,8 @@ void process_tree_list(const struct process_tree *tree, struct buffer *members) 
     size_t count = buffer_size(&table) / sizeof *all;
     for (size_t i = 0; i < count; i++) {
         decide_by_descent(&all[i], all, count);
-        if (all[i].membership == INSIDE && !all[i].dead && all[i].pid != getpid()) {
-            struct process_member member = {all[i].pid, all[i].parent, all[i].started};
+        if (all[i].membership == INSIDE && all[i].pid != getpid()) {
+            struct process_member member = {all[i].pid, all[i].parent, all[i].started, all[i].dead};
             buffer_append(members, &member, sizeof member);
         }
     }

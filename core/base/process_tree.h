@@ -40,9 +40,10 @@ struct process_member {
     pid_t pid;
     pid_t parent;
     unsigned long long started; // tells it from a later process with the same id
+    bool dead;                  // and not yet reaped
 };
 
-// Appends each live process of the tree but the caller.
+// Appends each process of the tree but the caller.
 void process_tree_list(const struct process_tree *tree, struct buffer *members);
 
 // False where the process is gone.

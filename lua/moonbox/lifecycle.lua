@@ -124,6 +124,10 @@ local function make(sandbox, saved)
       "provider_misconfigured",
       ("get of the provider %s returned no instance"):format(definition.providerName)
     )
+  elseif saved and not definition.provider.startsFromSnapshot then
+    local restore = sandbox._instance.restore
+      or errors.unsupported(definition.providerName, "restore", "a copy of a sandbox") --[[@as function]]
+    restore(saved)
   end
 end
 

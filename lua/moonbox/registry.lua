@@ -17,6 +17,7 @@ local registry = {}
 ---@field networkPolicy moonbox.NetworkPolicy
 ---@field session? string
 ---@field resolvePath fun(path: string): string The absolute form of a host path in `options`.
+---@field snapshot? moonbox.SavedFiles What a new sandbox starts from.
 ---@field throwaway boolean Nobody but this caller will ever connect.
 
 ---@class moonbox.Provider
@@ -30,6 +31,10 @@ local registry = {}
 ---@field idleSince? fun(id: string): integer? Bundled providers on this host have it, and moonbox expires their sandboxes.
 ---@field destroy fun(id: string) Can be repeated.
 ---@field checkPolicy? fun(policy: moonbox.NetworkPolicy) Raises for a policy that it cannot enforce.
+---@field startsFromSnapshot? boolean Its `get` heeds `spec.snapshot`. Otherwise `restore` follows it.
+---@field deleteSnapshot? fun(snapshot: moonbox.SavedFiles) Can be repeated.
+---@field imageId? fun(definition: moonbox.Definition): string? What its image stands for now.
+---@field ownFiles? moonbox.OwnFiles Where its sandboxes are folders of this host.
 ---@field doctor? fun(): string? Raises if the provider cannot work here; may return a remark.
 
 ---@class moonbox.Instance
@@ -45,7 +50,12 @@ local registry = {}
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
 ---@field plumbing? string The module by which moonbox's own gateway enforces the policy and exposes ports.
 ---@field exposePort? fun(port: integer): { url: string }
----@field snapshot? function
+---@field pause? fun()
+---@field resume? fun()
+---@field snapshot? fun(snapshot: moonbox.SavedFiles): any
+---@field restore? fun(snapshot: moonbox.SavedFiles)
+---@field diff? fun(snapshot: moonbox.SavedFiles?, options: { patch?: boolean }): moonbox.Change[]|string
+---@field becomeTemplate? fun(snapshot: moonbox.SavedFiles): any As `snapshot`, but may take the files away.
 ---@field describe? fun(): table More facts for `inspect`.
 ---@field raw? fun(): any
 
@@ -215,6 +225,7 @@ local shape = {
   list = "function?",
   state = "function?",
   checkPolicy = "function?",
+  deleteSnapshot = "function?",
   doctor = "function?",
 }
 
@@ -266,6 +277,8 @@ local implied = {
   connect = { "streamingExec", "backgroundProcesses", "terminals" },
   spawn = { "backgroundProcesses" },
   raw = { "rawProviderHandle" },
+  snapshot = { "snapshots" },
+  pause = { "pause" },
   exposePort = { "previewUrls" },
 }
 

@@ -81,6 +81,13 @@ require("moonbox.registry").register("native", function(context)
       mounts = true,
       persistentVolumes = true,
     },
+    ownFiles = {
+      names = { "workspace", "home", "root", "tmp", "overlays" },
+      places = function(spec)
+        return require("moonbox.providers.native.plan").places(spec)
+      end,
+      afterStop = releaseLimits,
+    },
     imageId = function(definition)
       return definition.options.image
         and require("moonbox.providers.native.image").idFor {

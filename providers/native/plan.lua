@@ -26,9 +26,25 @@ function plan.prepare(folder, spec)
     or ids.HOST_USER
   for _, own in ipairs(ownFolders) do
     local path = folder .. "/" .. own.name
-    fs.makeDir(path)
-    ids.give(path, own.owner == ids.USER and user or ids.ROOT, tonumber(own.mode, 8))
+    if not (spec and spec.snapshot and fs.stat(path)) then
+      fs.makeDir(path)
+      ids.give(path, own.owner == ids.USER and user or ids.ROOT, tonumber(own.mode, 8))
+    end
   end
+end
+
+---Where the sandbox sees the files that snapshots save.
+---@param spec moonbox.SandboxSpec
+---@return moonbox.FilePlace[]
+function plan.places(spec)
+  local places = {}
+  for _, own in ipairs(ownFolders) do
+    places[#places + 1] = own.path and { name = own.name, path = own.path }
+  end
+  local overlays = fs.stat(spec.directory .. "/overlays")
+      and require("moonbox.providers.native.overlays").list(spec)
+    or {}
+  return table.move(overlays, 1, #overlays, #places + 1, places)
 end
 
 local fixedSteps = {

@@ -180,11 +180,13 @@ function guest.provider(context, provider, prepare, instance)
     "rawProviderHandle",
     "endsWithCaller",
     "expiration",
+    "pause",
+    "snapshots",
+    "templates",
   } do
     provider.capabilities[name] = true
   end
-  provider.capabilities.snapshots = provider.ownFiles and true
-  provider.capabilities.templates = provider.ownFiles and true
+  provider.startsFromSnapshot = true
 
   ---@param spec moonbox.SandboxSpec
   ---@return moonbox.Instance

@@ -36,7 +36,8 @@ local parts = {
   ["moonbox.sandbox.files"] = { "stat", "listDir", "makeDir", "rename", "removePath" },
   ["moonbox.sandbox.contents"] = { "readFile", "writeFile", "openFile" },
   ["moonbox.sandbox.access"] = { "setNetworkPolicy", "networkLog", "exposePort", "endpoint", "ports" },
-  ["moonbox.sandbox.delegated"] = { "pause", "snapshot", "restore", "fork", "diff" },
+  ["moonbox.sandbox.pause"] = { "pause", "resume" },
+  ["moonbox.sandbox.snapshots"] = { "snapshot", "snapshots", "deleteSnapshot", "restore", "fork", "diff" },
 }
 
 ---@param sandbox moonbox.Sandbox
@@ -102,7 +103,7 @@ function Sandbox:_attach(lookup)
   return true
 end
 
----@param name "onSession"|"onResume"|"onDestroy"
+---@param name "bootstrap"|"onSession"|"onResume"|"onDestroy"
 function Sandbox:_runHook(name)
   if self._definition.fields[name] then
     require("moonbox.sandbox.hooks").run(self, name)
@@ -127,6 +128,9 @@ function Sandbox:_transport()
   local watched = self._record.expiration and not (self._lock or self._destroyed)
   if watched then
     require("moonbox.expiry").admit(self)
+  end
+  if self._record.paused and not self._destroyed then
+    self:resume()
   end
   local link, started
   do

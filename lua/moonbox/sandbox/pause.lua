@@ -33,16 +33,12 @@ end
 function Sandbox:resume()
   self:_currentRecord()
   if self._record.paused then
-    self:_thaw()
+    self._instance.resume()
+    self:_updateRecord(function(record)
+      record.paused = nil
+    end)
   elseif self._instance.connect and self.capabilities.pause then
     transport.call(self, "resume")
   end
   self:_transport()
-end
-
-function Sandbox:_thaw()
-  self._instance.resume()
-  self:_updateRecord(function(record)
-    record.paused = nil
-  end)
 end

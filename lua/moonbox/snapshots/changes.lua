@@ -25,6 +25,7 @@ end
 ---@return string?
 local function typeBelow(lowers, path, known)
   for _, lower in ipairs(lowers) do
+    ---@type string, string?
     local prefix, found = lower, "directory"
     for part in path:gmatch "/[^/]+" do
       prefix = prefix .. part

@@ -77,12 +77,7 @@ local function scan(folder, job, names)
   table.move(names, 1, #names, 4, job)
   table.insert(job.options, { "index", folder .. "/history/index" })
   local ok, result = pcall(trees.run, job)
-  if
-    not ok
-    and errors.is(result)
-    and result.reason == "DAMAGED"
-    and ifPresent(folder .. "/history/index")
-  then
+  if not ok and trees.reasonOf(result) == "DAMAGED" and ifPresent(folder .. "/history/index") then
     fs.remove(folder .. "/history/index") -- it only saves time, and may be what is damaged
     return trees.run(job)
   end

@@ -80,9 +80,6 @@ end
 ---@param sandboxId? string Whose names count.
 ---@return moonbox.SavedFiles
 function snapshots.find(definition, wanted, sandboxId)
-  if not definition.provider.capabilities.snapshots then
-    errors.unsupported(definition.providerName, "snapshots", "a snapshot")
-  end
   local id, shown = idOf(wanted, sandboxId)
   local saved = id and shelf.read(snapshots.folder(definition, id))
   if not saved or saved.temporary then

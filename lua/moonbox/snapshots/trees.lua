@@ -28,9 +28,15 @@ local function readAll(stream)
 end
 
 ---@param failure any
+---@return string?
+function trees.reasonOf(failure)
+  return errors.is(failure) and failure.reason or nil
+end
+
+---@param failure any
 ---@return boolean
 function trees.isDenial(failure)
-  return errors.is(failure) and (failure.reason == "EACCES" or failure.reason == "EPERM")
+  return trees.reasonOf(failure) == "EACCES" or trees.reasonOf(failure) == "EPERM"
 end
 
 ---Removes a path, whoever in a sandbox owns what is below it.
@@ -98,7 +104,7 @@ function trees.run(job)
     error(first, 0)
   end
   local done, second = pcall(attempt, job, uidMap, gidMap)
-  if not done and first and errors.is(second) and second.reason == "RIGHTS" then
+  if not done and first and trees.reasonOf(second) == "RIGHTS" then
     first.hint = "let its owner read it; this host has no user namespaces, which would get around that"
     error(first, 0)
   end

@@ -71,5 +71,10 @@ return function(definition, folder, storedWorkspace)
     require("moonbox.transport").shutDown(builder:_transport(), STOP_GRACE_MS)
     builder:stop()
   end
-  return shelf.add(provider, folder, { kind = "template" }, instance.becomeTemplate or instance.snapshot)
+  return shelf.add(
+    provider,
+    folder,
+    { kind = "template" },
+    assert(instance.becomeTemplate or instance.snapshot)
+  )
 end

@@ -103,7 +103,8 @@ end
 ---@param source? string
 ---@return moonbox.SavedFiles
 local function findOrBuild(definition, family, source)
-  local provider, stored, lock = definition.provider, family .. "/" .. WORKSPACE, nil
+  local provider, stored = definition.provider, family .. "/" .. WORKSPACE
+  local lock
   repeat
     fs.makeDir(family, state.PRIVATE_FOLDER)
     lock = state.lock(family, "another caller that builds the template")
@@ -128,7 +129,8 @@ end
 function templates.obtain(definition)
   local source = workspaces.of(definition)
   local family = familyOf(definition, source)
-  local digest = not source and "" or workspaces.check(definition, source, family .. "/" .. WORKSPACE)
+  local digest = source and workspaces.check(definition, source, family .. "/" .. WORKSPACE)
+    or not source and ""
   return digest and shelf.read(folderOf(family, digest)) or findOrBuild(definition, family, source)
 end
 
@@ -153,6 +155,19 @@ function templates.instantiate(sandbox, make)
     make(sandbox, template)
   end
   sandbox._record.template = template.id
+end
+
+---Removes the definition's templates, which the sandboxes that were made from them do not need.
+---@param definition moonbox.Definition
+function templates.forget(definition)
+  local family = familyOf(definition, workspaces.of(definition))
+  local lock <close> = state.lock(family)
+  if lock then
+    for _, template in ipairs(members(definition.provider, family)) do
+      shelf.remove(definition.provider, template.directory)
+    end
+    removeFamily(family)
+  end
 end
 
 ---@param definition moonbox.Definition

@@ -77,7 +77,7 @@ function workspace.refresh(definition, source, store)
   table.insert(save.options, { "share", store })
   for attempt = 1, MOST_ATTEMPTS do
     local ok, result = pcall(trees.run, save)
-    local reason = errors.is(result) and result.reason
+    local reason = trees.reasonOf(result)
     if ok then
       if fs.stat(store) then
         fs.rename(store, old)
@@ -88,6 +88,7 @@ function workspace.refresh(definition, source, store)
       attempt == MOST_ATTEMPTS or not (reason == "ENOENT" or reason == "CHANGED" or reason == "DAMAGED")
     then
       if trees.isDenial(result) then
+        ---@cast result any
         result.hint = "name it in .gitignore to leave it out"
       end
       error(result, 0)

@@ -1,2 +1,0 @@
-require "moonbox.sandbox.pause"
-require "moonbox.sandbox.snapshots"
