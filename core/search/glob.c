@@ -56,7 +56,7 @@ static bool expand(const char *glob, struct buffer *alternatives, int *room) {
     for (const char *choice = open + 1, *end; choice <= close; choice = end + 1) {
         end = find_outside_braces(choice, ",}");
         char *rest = mempcpy(chosen + (open - glob), choice, (size_t)(end - choice));
-        memcpy(rest, close + 1, strlen(close));
+        memcpy(rest, close + 1, strlen(close + 1) + 1);
         if (!expand(chosen, alternatives, room)) {
             return false;
         }

@@ -10,6 +10,7 @@ local remote = {}
 local AT_ONCE = 8
 local LARGEST_FILE = 256 << 20
 local MOST_ENTRIES = 2000000
+local BATCH_FILES, BATCH_BYTES = 64, 1 << 20
 local KINDS = { file = "f", directory = "d" }
 
 ---A path that cannot be read is passed over. A provider that fails ends the search.
@@ -27,8 +28,9 @@ local function attempt(operation, ...)
 end
 
 ---Calls `visit` for each item in order, a few at a time, until `enough` says so.
----@param items string[]
----@param visit fun(item: string, index: integer)
+---@generic T
+---@param items T[]
+---@param visit fun(item: T, index: integer)
 ---@param enough? fun(): boolean
 local function eachAtOnce(items, visit, enough)
   local taken, workers = 0, {}
@@ -57,9 +59,10 @@ end
 ---@param sandbox moonbox.Sandbox
 ---@param request table
 ---@return string rows One for each file that the request covers.
+---@return table<string, integer> sizes By path.
 local function listFiles(sandbox, request)
   local listing = { path = request.path, glob = request.glob, home = request.home or inputs.home(sandbox) }
-  local listings, contents, entryCount = {}, {}, 0
+  local listings, contents, sizes, entryCount = {}, {}, {}, 0
 
   ---@param wanted string
   local function fetch(wanted)
@@ -71,6 +74,7 @@ local function listFiles(sandbox, request)
     end
     local entries, failure = attempt(sandbox.listDir, sandbox, path)
     for index, entry in ipairs(entries or {}) do
+      sizes[path:gsub("^/$", "") .. "/" .. entry.name] = entry.size
       entries[index], entryCount = (KINDS[entry.type] or "o") .. entry.name .. "\0", entryCount + 1
     end
     listings[path] = entries and table.concat(entries)
@@ -88,7 +92,7 @@ local function listFiles(sandbox, request)
   while true do
     local rows, missing = engine.run(listing, listings, contents)
     if missing == "" then
-      return rows
+      return rows, sizes
     end
     -- Ignore files go first, since they may rule folders out.
     local files = collect("\0" .. missing, "\0(f[^\0]*)")
@@ -96,12 +100,58 @@ local function listFiles(sandbox, request)
   end
 end
 
+---@param paths string[]
+---@param sizes table<string, integer>
+---@return string[][]
+local function inBatches(paths, sizes)
+  local batches, batch, bytes = {}, {}, math.huge
+  for _, path in ipairs(paths) do
+    local size = (sizes[path] or 0) + 16 * #path -- the paths must also fit in one command
+    if #batch == BATCH_FILES or bytes + size > BATCH_BYTES then
+      batch, bytes = {}, 0
+      batches[#batches + 1] = batch
+    end
+    batch[#batch + 1], bytes = path, bytes + size
+  end
+  return batches
+end
+
+---Reads small files with one command, since each request may cross an ocean. Any that it cannot read
+---are left out, to be tried alone.
+---@param sandbox moonbox.Sandbox
+---@param batch string[]
+---@return table<string, string>
+local function readTogether(sandbox, batch)
+  if #batch == 1 then
+    return {}
+  end
+  local mark = require("moonbox.core.system").randomHex(32)
+  local script = 'for file; do [ -f "$file" ] && cat "$file"; printf "%s%d" "$0" "$(($? != 0))"; done'
+  local result =
+    sandbox:run { argv = { "sh", "-c", script, mark, table.unpack(batch) }, workingDirectory = "/" }
+  local contents, from = {}, 1
+  for _, path in ipairs(not result.truncated and batch or {}) do
+    local first, last = result.stdout:find(mark, from, true)
+    if not first then
+      break
+    end
+    contents[path] = result.stdout:sub(last + 1, last + 1) == "0" and result.stdout:sub(from, first - 1)
+      or nil
+    from = last + 2
+  end
+  return contents
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param request table
 ---@param path string
+---@param bytes? string Its contents, where they have been fetched.
 ---@return string rows
-local function searchFile(sandbox, request, path)
-  local bytes, failure = attempt(sandbox.readFile, sandbox, path, { maxBytes = LARGEST_FILE })
+local function searchFile(sandbox, request, path, bytes)
+  local failure
+  if not bytes then
+    bytes, failure = attempt(sandbox.readFile, sandbox, path, { maxBytes = LARGEST_FILE })
+  end
   if not bytes then
     return failure and ("s%s: %s\0"):format(path, failure.message:match "([^:]*)$":gsub("^ ", "")) or ""
   end
@@ -127,18 +177,22 @@ function remote.rows(sandbox, request)
   if root.type == "file" then
     return request.pattern and searchFile(sandbox, request, request.path) or named
   end
-  local listed = listFiles(sandbox, request)
+  local listed, sizes = listFiles(sandbox, request)
   if not request.pattern then
     return listed
   end
   local parts, files, weight = {}, 0, 0
-  eachAtOnce(collect("\0" .. listed, "\0m([^\0]*)"), function(path, index)
-    local rows = searchFile(sandbox, request, path)
-    parts[index] = rows:sub(1, 1) ~= "n" and rows or ""
-    if rows:find "^[mb]" then
-      -- A row is shown with at least a fifth of its bytes.
-      files, weight = files + 1, weight + #rows // 5
+  eachAtOnce(inBatches(collect("\0" .. listed, "\0m([^\0]*)"), sizes), function(batch, index)
+    local contents, found = readTogether(sandbox, batch), {}
+    for _, path in ipairs(batch) do
+      local rows = searchFile(sandbox, request, path, contents[path])
+      found[#found + 1] = rows:sub(1, 1) ~= "n" and rows or nil
+      if rows:find "^[mb]" then
+        -- A row is shown with at least a fifth of its bytes.
+        files, weight = files + 1, weight + #rows // 5
+      end
     end
+    parts[index] = table.concat(found)
   end, function()
     return files > (request.mostFiles or math.huge) or weight > request.size
   end)
