@@ -15,12 +15,8 @@ pidsWith() {
   done
 }
 findTree() {
-  shells=" $(pidsWith "$mark-shell")" known="$tree$(pidsWith "$mark")" family= tree=' '
-  for file in /proc/[0-9]*/stat; do
-    { read -r line <"$file"; } 2>/dev/null || continue
-    set -- ${line##*) }
-    [ "$1" = Z ] || family="$family ${line%% *}:$2"
-  done
+  shells=" $(pidsWith "$mark-shell")" known="$tree$(pidsWith "$mark")" tree=' '
+  family=$(cat /proc/[0-9]*/stat 2>/dev/null | sed -n 's/^\([0-9]*\) .*) [^Z] \([0-9]*\) .*/\1:\2/p')
   while
     before=$tree
     for pair in $family; do

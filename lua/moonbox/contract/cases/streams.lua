@@ -4,7 +4,7 @@ local tasks = require "moonbox.tasks"
 local AWKWARD, PRINT_AWKWARD = "a\n\n\r\nb", [[printf 'a\n\n\r\nb']]
 local REPEATS = 25
 local LONG = 24 << 20
-local PRINT_LONG = ([[printf HEAD; head -c %d /dev/zero; printf TAIL; exit 3]]):format(LONG)
+local PRINT_LONG = ([[printf HEAD; head -c %d /dev/zero | tr '\0' x; printf TAIL; exit 3]]):format(LONG)
 
 ---Runs a command as `moonbox run` does: its input stays open, and `feed` writes to it.
 ---@param t moonbox.ContractTrial

@@ -1,0 +1,16 @@
+local conformance = require "spec.support.conformance"
+
+describe("the contract is kept by", function()
+  it("native", function()
+    assert.is_true(conformance.expectPass({ "native" }, "previewUrls").passed >= 69)
+  end)
+
+  it("local", function()
+    conformance.expectPass({ "local" }, "edgeEgressEnforcement isolation users")
+  end)
+
+  it("a plugin with connect", function()
+    local lacking = "edgeEgressEnforcement isolation users previewUrls rawProviderHandle journaledExec stop"
+    conformance.expectPass({ "piped" }, lacking)
+  end)
+end)
