@@ -8,7 +8,8 @@ local LEAST = LACKING .. "find stop streamingExec backgroundProcesses "
 local function withTools(provider, command)
   local tools = harness.folder()
   assert.equal(0, moonbox.process.run({ command = command, cwd = tools }).exitCode)
-  local file = harness.definition(("{ backend = moonbox.backend(%q, { tools = %q }) }"):format(provider, tools))
+  local file =
+    harness.definition(("{ backend = moonbox.backend(%q, { tools = %q }) }"):format(provider, tools))
   return { provider, "-f", file }
 end
 

@@ -17,7 +17,8 @@ end
 function conformance.run(arguments)
   local options = conformance.isolated { timeoutMs = 200000 }
   local result = harness.cli({ "conformance", "--json", table.unpack(arguments) }, options)
-  local left = moonbox.process.run { command = "find . -path './sandboxes/*/*'", cwd = options.env.MOONBOX_HOME }
+  local left =
+    moonbox.process.run { command = "find . -path './sandboxes/*/*'", cwd = options.env.MOONBOX_HOME }
   assert(left.stdout == "", "left behind: " .. left.stdout)
   assert(result.stdout ~= "", result.stderr)
   return moonbox.json.decode(result.stdout), result
@@ -36,9 +37,11 @@ end
 function conformance.expectPass(arguments, lacking)
   local report, result = conformance.run(arguments)
   assert(report.failed == 0 and result.exitCode == 0, conformance.lines(report, "failed") .. result.stderr)
-  local unexpected = conformance.lines(report, "skipped"):gsub("[^\n]*: the provider lacks (%a+)\n", function(need)
-    return (" " .. lacking .. " "):find(" " .. need .. " ") and "" or nil
-  end)
+  local unexpected = conformance
+    .lines(report, "skipped")
+    :gsub("[^\n]*: the provider lacks (%a+)\n", function(need)
+      return (" " .. lacking .. " "):find(" " .. need .. " ") and "" or nil
+    end)
   assert(unexpected == "", "skipped:\n" .. unexpected)
   return report
 end

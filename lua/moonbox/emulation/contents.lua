@@ -95,9 +95,8 @@ fi
 mv -f "$staged" "$path"]]
 
 ---Makes the folder, and finds the system's own reason if no file can be made in it.
-local PREPARE = [[
-[ -d "$1" ] || [ ! -e "$1" ] || fail 'Not a directory'
-mkdir -p "$1" && touch "$2" && exec rm -f "$2"]]
+local PREPARE = files.MAKE_FOLDER .. [[
+makeFolder "$1" && touch "$2" && exec rm -f "$2"]]
 
 ---@param channel moonbox.emulation.Channel
 ---@return fun(): string, boolean # Gives a piece, and whether it is the last.

@@ -104,16 +104,30 @@ local function perform(link, fields, action, text, ...)
   link.plugin:sh { action = action, user = fields.user, text, fields.path, ... }
 end
 
+---Defines `makeFolder PATH`. mkdir says that a file in the way "exists", even where it is a parent.
+files.MAKE_FOLDER = [[
+makeFolder() {
+  [ -d "$1" ] || said=$(mkdir -p "$1" 2>&1) ||
+    case $said in *'File exists') fail 'Not a directory' ;; *) fail "${said##*: }" ;; esac
+}
+]]
+
+local MAKE_DIRECTORY = files.MAKE_FOLDER
+  .. [[
+if [ ! -d "$1" ] && { [ -e "$1" ] || [ -L "$1" ]; }; then fail 'File exists'; fi
+makeFolder "$1"]]
+
 ---@type moonbox.emulation.Handler
 function files.makeDirectory(link, fields)
-  perform(link, fields, "cannot make the folder " .. fields.path, 'exec mkdir -p "$1"')
+  perform(link, fields, "cannot make the folder " .. fields.path, MAKE_DIRECTORY)
 end
 
 ---mv has words of its own for what rename(2) refuses, and refuses a file's own name.
-local RENAME = [[
+local RENAME = files.MAKE_FOLDER
+  .. [[
 isFolder() { [ -d "$1" ] && [ ! -L "$1" ]; }
-stat -c '' "$1" >/dev/null || exit
-[ "$1" != "$2" ] || exit 0
+file=$(stat -c %d:%i "$1") || exit
+[ "$file" != "$(stat -c %d:%i "$2" 2>/dev/null)" ] || exit 0
 case $2 in "$1"/*) if isFolder "$1"; then fail 'Invalid argument'; fi ;; esac
 if isFolder "$2"; then
   isFolder "$1" || fail 'Is a directory'
@@ -121,7 +135,7 @@ if isFolder "$2"; then
 elif isFolder "$1" && { [ -e "$2" ] || [ -L "$2" ]; }; then
   fail 'Not a directory'
 fi
-mkdir -p "$3" && exec mv -f -T "$1" "$2"]]
+makeFolder "$3" && exec mv -f -T "$1" "$2"]]
 
 ---@type moonbox.emulation.Handler
 function files.rename(link, fields)
@@ -142,9 +156,10 @@ function files.remove(link, fields)
   perform(link, fields, "cannot remove " .. fields.path, REMOVE, fields.recursive and "recursive" or "")
 end
 
-local SYMLINK = [[
+local SYMLINK = files.MAKE_FOLDER
+  .. [[
 if [ -e "$1" ] || [ -L "$1" ]; then fail 'File exists'; fi
-mkdir -p "$3" && exec ln -s -- "$2" "$1"]]
+makeFolder "$3" && exec ln -s -- "$2" "$1"]]
 
 ---@type moonbox.emulation.Handler
 function files.symlink(link, fields)

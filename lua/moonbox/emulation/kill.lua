@@ -6,7 +6,8 @@ local kill = {}
 kill.MARK = "MOONBOX_JOB"
 kill.GRACE_MS = require("moonbox.sandbox.jobs").KILL_GRACE_MS
 
----One that lost its parent and has no mark is still known from the pass before.
+---One that lost its parent and has no mark is still known from the pass before. The search's own
+---helpers are in `family` too, but are gone by the time it is read.
 local FIND = [[
 mark=$1 tree=' '
 pidsWith() {
@@ -15,13 +16,15 @@ pidsWith() {
   done
 }
 findTree() {
-  shells=" $(pidsWith "$mark-shell")" known="$tree$(pidsWith "$mark")" tree=' '
   family=$(cat /proc/[0-9]*/stat 2>/dev/null | sed -n 's/^\([0-9]*\) .*) [^Z] \([0-9]*\) .*/\1:\2/p')
+  shells=" $(pidsWith "$mark-shell")" known="$tree$(pidsWith "$mark")" tree=' '
   while
     before=$tree
     for pair in $family; do
       case $tree$shells in *" ${pair%:*} "*) continue ;; esac
-      case $known$tree$shells in *" ${pair%:*} "* | *" ${pair#*:} "*) tree="$tree${pair%:*} " ;; esac
+      case $known$tree$shells in
+        *" ${pair%:*} "* | *" ${pair#*:} "*) [ ! -e "/proc/${pair%:*}" ] || tree="$tree${pair%:*} " ;;
+      esac
     done
     [ "$tree" != "$before" ]
   do :; done
@@ -78,12 +81,23 @@ function kill.terminate(job, graceMs)
   return run(job, TERMINATE, math.ceil(graceMs / TURN_MS))
 end
 
+---A very short limit can pass before the command has taken its mark.
+local ON_TIMEOUT = [[
+fail() { exit; }
+terminate() {
+%s
+}
+set -- %s=%s %d
+for _turn in 1 2 3 4 5 6 7 8 9 10; do
+  [ -z "$(terminate "$@")" ] || break
+  sleep 0.05
+done]]
+
 ---The same as text, for the command's own script.
 ---@param token string
 ---@return string
 function kill.onTimeout(token)
-  local start = "fail() { exit; }; set -- %s=%s %d\n"
-  return start:format(kill.MARK, token, math.ceil(kill.GRACE_MS / TURN_MS)) .. TERMINATE
+  return ON_TIMEOUT:format(TERMINATE, kill.MARK, token, math.ceil(kill.GRACE_MS / TURN_MS))
 end
 
 return kill

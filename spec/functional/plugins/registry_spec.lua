@@ -23,17 +23,24 @@ end
 describe("plugin folders", function()
   it("are MOONBOX_PLUGIN_PATH in order, and then the user's configuration", function()
     local first = harness.folder { ["a.lua"] = plugin("mine", "first") }
-    local second = harness.folder { ["b.lua"] = "\xEF\xBB\xBF" .. plugin("Mine", "second"):gsub("\n", "\r\n") }
+    local second =
+      harness.folder { ["b.lua"] = "\xEF\xBB\xBF" .. plugin("Mine", "second"):gsub("\n", "\r\n") }
     local config = harness.folder { ["moonbox/providers/c.lua"] = plugin("mine", "config") }
     local home = harness.folder { [".config/moonbox/providers/c.lua"] = plugin("mine", "home") }
     assert.equal("first\n", whoAnswers("mine", { MOONBOX_PLUGIN_PATH = first .. ":" .. second }).stdout)
-    assert.equal("second\n", whoAnswers("MINE", { MOONBOX_PLUGIN_PATH = "/none:" .. second, XDG_CONFIG_HOME = config }).stdout)
+    assert.equal(
+      "second\n",
+      whoAnswers("MINE", { MOONBOX_PLUGIN_PATH = "/none:" .. second, XDG_CONFIG_HOME = config }).stdout
+    )
     assert.equal("config\n", whoAnswers("mine", { XDG_CONFIG_HOME = config }).stdout)
     assert.equal("home\n", whoAnswers("mine", { HOME = home }).stdout)
   end)
 
   it("never include the working directory", function()
-    local here = harness.folder { ["mine.lua"] = plugin("mine", "here"), ["providers/mine.lua"] = plugin("mine", "here") }
+    local here = harness.folder {
+      ["mine.lua"] = plugin("mine", "here"),
+      ["providers/mine.lua"] = plugin("mine", "here"),
+    }
     local result = whoAnswers("mine", { MOONBOX_PLUGIN_PATH = "::", XDG_CONFIG_HOME = "." }, here)
     assert.equal(125, result.exitCode)
     assert.matches('there is no provider "mine"', result.stderr)
@@ -47,7 +54,9 @@ describe("plugin folders", function()
   end)
 
   it("tell a plugin that fails to load from one that is not there, and the others still work", function()
-    local env = { MOONBOX_PLUGIN_PATH = harness.folder { ["bad.lua"] = "\nlocal = 1", ["good.lua"] = plugin("good", "ok") } }
+    local env = {
+      MOONBOX_PLUGIN_PATH = harness.folder { ["bad.lua"] = "\nlocal = 1", ["good.lua"] = plugin("good", "ok") },
+    }
     local failed = whoAnswers("bad", env).stderr
     assert.matches("^moonbox: the plugin %S+/bad.lua failed to load: %S+/bad.lua:2: ", failed)
     local absent = whoAnswers("other", env).stderr
@@ -58,7 +67,9 @@ describe("plugin folders", function()
 
   it("show in the list of providers, with their capabilities", function()
     local listed = {}
-    for _, provider in ipairs(moonbox.json.decode(harness.ok({ "providers", "--json" }, conformance.isolated()))) do
+    for _, provider in
+      ipairs(moonbox.json.decode(harness.ok({ "providers", "--json" }, conformance.isolated())))
+    do
       listed[provider.name] = provider.capabilities
     end
     assert.same({ edgeEgressEnforcement = false, streamingExec = true }, listed.spawning)
@@ -144,7 +155,12 @@ describe("a plugin's mistake is named:", function()
   end
 
   it("an error, whether it is raised or returned", function()
-    assertFails("io_failed", "^readFile of the provider %S+ failed: quota", use, define(nil, nil, setting("readFile", returning(nil, "quota"))))
+    assertFails(
+      "io_failed",
+      "^readFile of the provider %S+ failed: quota",
+      use,
+      define(nil, nil, setting("readFile", returning(nil, "quota")))
+    )
     local function expired()
       moonbox.errors.raise("authentication", "the key has expired")
     end
@@ -155,7 +171,12 @@ describe("a plugin's mistake is named:", function()
     local function connect()
       return moonbox.process.spawn { command = "echo no such container >&2; exit 1" }
     end
-    assertFails("unavailable", "no guest answers.*: no such container$", use, define(nil, nil, setting("connect", connect)))
+    assertFails(
+      "unavailable",
+      "no guest answers.*: no such container$",
+      use,
+      define(nil, nil, setting("connect", connect))
+    )
   end)
 end)
 
@@ -172,7 +193,10 @@ describe("a plugin's options", function()
 
   it("include a common one only with its capability, or as a key of its own", function()
     assertFails("capability_unsupported", "regions", define, { region = "north" })
-    assert.equal("north", define({ region = "north" }, setting("options", { region = "string" })).options.region)
+    assert.equal(
+      "north",
+      define({ region = "north" }, setting("options", { region = "string" })).options.region
+    )
   end)
 end)
 
@@ -188,7 +212,13 @@ describe("capabilities", function()
   it("that are lacking are refused by name, as is a request that only a guest knows", function()
     local sandbox <close> = define():createScoped()
     assertFails("capability_unsupported", "snapshots", sandbox.snapshot, sandbox)
-    assertFails("capability_unsupported", "resize needs connect", require("moonbox.transport").call, sandbox, "resize")
+    assertFails(
+      "capability_unsupported",
+      "resize needs connect",
+      require("moonbox.transport").call,
+      sandbox,
+      "resize"
+    )
   end)
 end)
 
@@ -198,7 +228,11 @@ describe("a policy that a plugin cannot enforce", function()
     local function count()
       made = made + 1
     end
-    for _, options in ipairs { {}, { networkPolicy = "deny-all" }, { networkPolicy = { allow = { "a.test" } } } } do
+    for _, options in ipairs {
+      {},
+      { networkPolicy = "deny-all" },
+      { networkPolicy = { allow = { "a.test" } } },
+    } do
       assertFails("provider_misconfigured", "edgeEgressEnforcement", use, define(options, nil, count))
     end
     assert.equal(0, made)
@@ -208,25 +242,43 @@ describe("a policy that a plugin cannot enforce", function()
 
   it("is refused in spite of consent where it changes headers", function()
     local policy = { allow = { ["a.test"] = { { transform = { { headers = { ["x-a"] = "b" } } } } } } }
-    assertFails("capability_unsupported", "edgeEgressEnforcement", use, define { networkPolicy = policy, allowUnenforcedEgress = true })
+    assertFails(
+      "capability_unsupported",
+      "edgeEgressEnforcement",
+      use,
+      define { networkPolicy = policy, allowUnenforcedEgress = true }
+    )
   end)
 
   it("is refused on a live sandbox that was made open, with or without a definition file", function()
-    for _, definition in ipairs { define(), require("moonbox.definition").bare("bare", { networkPolicy = "allow-all" }) } do
+    for _, definition in ipairs {
+      define(),
+      require("moonbox.definition").bare("bare", { networkPolicy = "allow-all" }),
+    } do
       local sandbox <close> = definition:createScoped()
-      assertFails("provider_misconfigured", "edgeEgressEnforcement", sandbox.setNetworkPolicy, sandbox, "deny-all")
+      assertFails(
+        "provider_misconfigured",
+        "edgeEgressEnforcement",
+        sandbox.setNetworkPolicy,
+        sandbox,
+        "deny-all"
+      )
       sandbox:setNetworkPolicy "allow-all"
     end
   end)
 
   it("reaches a plugin that can enforce it, at the start and live", function()
     local seen = {}
-    local definition = define({}, setting("capabilities", { edgeEgressEnforcement = true }), function(instance, spec)
-      seen[1] = spec.networkPolicy
-      function instance.setNetworkPolicy(policy)
-        seen[2] = policy
+    local definition = define(
+      {},
+      setting("capabilities", { edgeEgressEnforcement = true }),
+      function(instance, spec)
+        seen[1] = spec.networkPolicy
+        function instance.setNetworkPolicy(policy)
+          seen[2] = policy
+        end
       end
-    end)
+    )
     local sandbox <close> = definition:createScoped()
     sandbox:setNetworkPolicy { allow = { "a.test" } }
     assert.same({ "deny-all", { allow = { "a.test" } } }, seen)

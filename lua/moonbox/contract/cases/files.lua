@@ -176,6 +176,9 @@ return {
       t:output "mkdir -p a/b full/x; echo 1 >a/b/f; echo 2 >g"
       sandbox:rename(folder .. "/a", folder .. "/new/a")
       sandbox:rename(folder .. "/g", folder .. "/new/a/b/f")
+      t:output "ln -s . full/here"
+      sandbox:rename(folder .. "/full/x", folder .. "/full/here/x")
+      t:check(sandbox:stat(folder .. "/full/x"), "a folder is gone after a rename onto itself")
       t:same("2\n", sandbox:readFile(folder .. "/new/a/b/f"), "the file")
       t:fails(
         "io_failed",
