@@ -8,8 +8,9 @@ local KILL =
   do kill -9 $pids 2>/dev/null; sleep 0.01; done]]
 
 moonbox.registerProvider("ssh", function(ctx)
-  local host = ctx.options.host or ctx.env.MOONBOX_SSH_HOST
-  local root = ctx.options.root or "moonbox-sandboxes"
+  local own = ctx.options --[[@as table]]
+  local host = own.host or ctx.env.MOONBOX_SSH_HOST
+  local root = own.root or "moonbox-sandboxes"
 
   ---@param words string[]
   ---@param options table
@@ -17,7 +18,7 @@ moonbox.registerProvider("ssh", function(ctx)
     if not host then
       moonbox.errors.raise("provider_misconfigured", "ssh needs the option host, or MOONBOX_SSH_HOST")
     end
-    options.argv = { ctx.options.program or "ssh", "-T", "-oBatchMode=yes", "--", host, shell.join(words) }
+    options.argv = { own.program or "ssh", "-T", "-oBatchMode=yes", "--", host, shell.join(words) }
     return moonbox.process.run(options)
   end
 

@@ -52,7 +52,9 @@ function bridge.toSocket(stream, provider)
     ended:wait()
     failure = reading.failure or writing.failure
     if listening and not listening.done and (reading.done or failure) then
-      listening.finished:wait(LAST_WORDS_MS)
+      pcall(tasks.within, LAST_WORDS_MS, "for the last words", function()
+        listening:join()
+      end)
     end
   end)
   return near,

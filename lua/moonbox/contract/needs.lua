@@ -61,6 +61,7 @@ function needs.checkRefusal(t, need)
     return
   end
   local ok, failure = pcall(probes[need], t)
+  ---@cast failure moonbox.Error
   local code = need == "edgeEgressEnforcement" and "provider_misconfigured" or "capability_unsupported"
   if ok then
     error(("the provider lacks %s, yet the call that needs it was not refused"):format(need), 0)

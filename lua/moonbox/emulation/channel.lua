@@ -9,7 +9,7 @@ local tasks = require "moonbox.tasks"
 ---@field private upload moonbox.emulation.Queue
 ---@field private changed moonbox.core.Event
 ---@field private task moonbox.Task
----@field private closed boolean
+---@field package closed boolean
 ---@field private finished boolean The caller has sent all of its upload.
 local Channel = {}
 Channel.__index = Channel
@@ -114,8 +114,10 @@ function Channel:receive(stdout, stderr)
       return kind, value, stream
     end
     local ok, failure = pcall(sink.write, sink, value)
-    if not ok then
-      return errors.is(failure) and failure.reason and "unwritable" or error(failure, 0), failure, stream
+    if errors.is(failure) and failure.reason then
+      return "unwritable", failure, stream
+    elseif not ok then
+      error(failure, 0)
     end
   end
 end

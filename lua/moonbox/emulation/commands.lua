@@ -6,6 +6,7 @@ local tasks = require "moonbox.tasks"
 local commands = {}
 
 local SIGPIPE = 13
+local CLEAN_UP_MS = 500
 
 ---@param link moonbox.emulation.Link
 ---@param fields table
@@ -26,7 +27,9 @@ local function attend(link, fields, channel)
   local _ <close> = tasks.defer(function()
     if not job.task.done then
       pcall(job.terminate, job, 0)
-      job.task.finished:wait(job.task.done and 0 or 500) -- its script cleans up
+      pcall(tasks.within, CLEAN_UP_MS, "while the command's script cleans up", function()
+        job.task:join()
+      end)
       job.task:cancel()
     end
     -- A signal on its way may yet ask how the command ended.
@@ -39,7 +42,9 @@ end
 
 ---@type moonbox.emulation.Handler
 local function detach(link, fields, channel)
-  local journal, job = require("moonbox.emulation.journal").new(fields.journalBytes), nil
+  local journal = require("moonbox.emulation.journal").new(fields.journalBytes)
+  ---@type moonbox.emulation.Job
+  local job
   local announced = false
   local function announce()
     if not announced and job.description.pid then

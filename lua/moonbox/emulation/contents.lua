@@ -128,7 +128,9 @@ function contents.write(link, fields, channel)
   local nextPiece = pieces(channel)
   local piece, last = nextPiece()
   local _ <close> = tasks.defer(function(failure)
-    return failure and pcall(sh, 'exec rm -f "$1" "$1.more"', staged)
+    if failure then
+      pcall(sh, 'exec rm -f "$1" "$1.more"', staged)
+    end
   end)
   ---@param path string
   local function send(path)

@@ -20,10 +20,10 @@ function files.parse(text, from)
   if not mode then
     errors.raise("io_failed", ("the sandbox's stat printed %q"):format(text:sub(from, from + 80)))
   end
-  mode = tonumber(mode, 16)
+  local bits = tonumber(mode, 16)
   return {
-    type = types[mode & 0xF000] or "other",
-    mode = mode & 0xFFF,
+    type = types[bits & 0xF000] or "other",
+    mode = bits & 0xFFF,
     size = tonumber(size),
     uid = tonumber(uid),
     gid = tonumber(gid),

@@ -70,13 +70,14 @@ function Job.start(plugin, id, request, onData)
   return self
 end
 
----@private
+---@package
 ---@param options table
 ---@param onData fun(chunk: string, stream: integer)
 ---@return moonbox.ExecResult
 function Job:runSpawned(options, onData)
-  local plugin, command = self.plugin, nil
-  command, options.env = launch.script(self.request, self.token, "given", true)
+  local plugin = self.plugin
+  local command, env = launch.script(self.request, self.token, "given", true)
+  options.env = env
   options.stdin = self.request.stdin or false
   local process = plugin:guard("spawn", plugin.instance.spawn, command, options)
   for _, method in ipairs { "read", "write", "closeStdin", "wait" } do
@@ -84,11 +85,12 @@ function Job:runSpawned(options, onData)
       plugin:blame("spawn", "must return a process with the method " .. method)
     end
   end
-  local _ <close> = options.stdin
-    and tasks.spawn(function()
-      local _ <close> = self.input
+  local _ <close> = tasks.spawn(function()
+    local _ <close> = self.input
+    if options.stdin then
       self.input:feedProcess(process)
-    end)
+    end
+  end)
   while true do
     local chunk, name = plugin:guard("spawn", process.read, process)
     if not chunk then
@@ -98,11 +100,11 @@ function Job:runSpawned(options, onData)
   end
 end
 
----@private
+---@package
 ---@param onData fun(chunk: string, stream: integer)
 ---@return moonbox.ExecResult
 function Job:run(onData)
-  local request, plugin, command = self.request, self.plugin, nil
+  local request, plugin = self.request, self.plugin
   local options = { cwd = request.directory, user = request.user }
   options.timeoutMs = request.timeoutMs and request.timeoutMs + 2 * BACKSTOP_MS
   local complete = request.transient and self.input:gather()
@@ -114,7 +116,8 @@ function Job:run(onData)
     or (plugin.streams or not plugin:blocks()) and "fed"
     or self.input:hasBegun() and "given"
     or "shut"
-  command, options.env = launch.script(request, self.token, input, plugin.streams)
+  local command, env = launch.script(request, self.token, input, plugin.streams)
+  options.env = env
   options.stdin = input == "given" and request.stdin and self.input:takeAll() or nil
   local running = core.current()
   local _ <close> = input == "fed"
@@ -130,14 +133,14 @@ function Job:run(onData)
 end
 
 ---What the command's shell gave for it, once that is known.
----@private
+---@package
 ---@return integer?
 function Job:status()
   return self.reports.exit or self.reports.signal
 end
 
 ---Waits for the plugin's call. One that outlasts the command is left to drain what still comes.
----@private
+---@package
 ---@param onData fun(chunk: string, stream: integer)
 ---@return moonbox.ExecResult
 function Job:await(onData)
@@ -148,7 +151,7 @@ function Job:await(onData)
         delivering = delivering + 1
         onData(chunk, stream)
         delivering = delivering - 1
-        return self.reports.flushed and self.changed:wake()
+        self.changed:wake()
       end
     end)
   end, self.changed)
@@ -167,7 +170,7 @@ function Job:await(onData)
   return call:join()
 end
 
----@private
+---@package
 ---@param onData fun(chunk: string, stream: integer)
 ---@return moonbox.ExecResult|moonbox.Error outcome
 ---@return boolean raised
@@ -208,7 +211,7 @@ function Job:supervise(onData)
 end
 
 ---Each plugin fails in its own way where the working directory is missing, or the sandbox is.
----@private
+---@package
 ---@param raised boolean The plugin has given a reason of its own.
 function Job:checkDirectory(raised)
   local directory = self.request.directory
@@ -216,12 +219,13 @@ function Job:checkDirectory(raised)
   local script = [[exec stat -c '' "$1/."]]
   local ok, failure =
     pcall(self.plugin.sh, self.plugin, { script, directory, action = action, user = self.request.user })
+  ---@cast failure moonbox.Error
   if not ok and (failure.reason and failure.message:sub(1, #action) == action or not raised) then
     error(failure)
   end
 end
 
----@private
+---@package
 ---@param outcome any
 ---@param raised boolean
 function Job:conclude(outcome, raised)
@@ -256,7 +260,7 @@ function Job:conclude(outcome, raised)
 end
 
 ---Tries again while the command may be on its way to the sandbox.
----@private
+---@package
 ---@param attempt fun(): boolean
 function Job:reach(attempt)
   self.killing = self.killing + 1

@@ -134,7 +134,8 @@ return {
     name = "a command whose caller is cancelled is killed",
     needs = { "concurrentExec" },
     run = function(t)
-      local folder, pid = t.folder, nil
+      local folder = t.folder
+      local pid
       do
         local _ <close> = tasks.spawn(function()
           t:run "sleep 60 & echo $! >pid; wait"

@@ -255,7 +255,9 @@ return {
         onSession = function(ctx)
           runs = runs + 1
           ctx.use():run(runs == 1 and "echo half >>log" or "echo whole >>log")
-          return runs == 1 and dawdle(t, ctx.use())
+          if runs == 1 then
+            dawdle(t, ctx.use())
+          end
         end,
       }
       local name = t:newSession(definition)

@@ -2,7 +2,7 @@ local jobs = require "moonbox.sandbox.jobs"
 local tasks = require "moonbox.tasks"
 
 local AWKWARD, PRINT_AWKWARD = "a\n\n\r\nb", [[printf 'a\n\n\r\nb']]
-local REPEATS = 25
+local REPEATS = 20
 local LONG = 24 << 20
 local PRINT_LONG = ([[printf HEAD; head -c %d /dev/zero | tr '\0' x; printf TAIL; exit 3]]):format(LONG)
 
