@@ -204,6 +204,11 @@ local function findFactory(name)
   if not factories[name] then
     local known, failures = registry.names(), registry.loadPlugins()
     if not factories[name] then
+      for _, failure in ipairs(failures) do
+        if failure:lower():find("/" .. name .. ".lua failed to load", 1, true) then
+          errors.raise("provider_misconfigured", failure)
+        end
+      end
       local nearest = require("moonbox.diagnose").nearest(name, known)
       errors.raise(
         "provider_misconfigured",

@@ -219,7 +219,7 @@ function Job:checkDirectory(raised)
   local script = [[exec stat -c '' "$1/."]]
   local ok, failure =
     pcall(self.plugin.sh, self.plugin, { script, directory, action = action, user = self.request.user })
-  ---@cast failure moonbox.Error
+  ---@cast failure any
   if not ok and (failure.reason and failure.message:sub(1, #action) == action or not raised) then
     error(failure)
   end

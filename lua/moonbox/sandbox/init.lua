@@ -263,7 +263,7 @@ function Sandbox:_remove()
     return
   end
   local lock = self._lock
-  if self._throwaway and self._link and self._link:isOpen() then
+  if (self._throwaway or not self.capabilities.journaledExec) and self._link and self._link:isOpen() then
     -- Its guest has no socket on which the provider could ask it to end.
     pcall(require("moonbox.transport").shutDown, self._link, 0)
   end
