@@ -216,6 +216,31 @@ paths:
       summary: Delete a snapshot, by its id or name
       responses: *done
 
+  /sandboxes/{sandboxID}/network/log:
+    parameters: *sandbox
+    get:
+      tags: [moonbox]
+      summary: What the network policy allowed and refused, oldest first
+      parameters: [{ name: since, in: query, description: Unix milliseconds., schema: { type: integer } }]
+      responses:
+        "200":
+          description: The decisions.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  properties:
+                    time: { type: integer, description: Unix milliseconds. }
+                    decision: { enum: [allowed, refused, failed] }
+                    kind: { enum: [lookup, tcp, udp, request, port] }
+                    host: { type: string }
+                    port: { type: integer }
+                    method: { type: string }
+                    path: { type: string }
+                    rule: { type: string, description: The part of the policy that decided. }
+                    reason: { type: string }
+        default: *refused
   /tools:
     get:
       tags: [moonbox]

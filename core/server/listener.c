@@ -25,6 +25,7 @@ struct peer {
     bool hung_up;
     struct exchange *exchange;
     LIST_ENTRY(peer) link;
+    LIST_ENTRY(peer) departure;
 };
 
 struct listener {
@@ -41,15 +42,28 @@ struct listener {
     size_t peer_count;
     size_t exchange_count;
     LIST_HEAD(, peer) peers;
+    LIST_HEAD(, peer) departed; // those that have hung up
     STAILQ_HEAD(, exchange) arrivals;
     struct waitlist acceptors;
 };
 
 static void on_deadline(uv_timer_t *timer);
 
+// The library waits for edges, and after a short read it expects no more. So it misses an end that
+// came with the last bytes, until this raises the edge again.
+static void point_out_departures(const struct listener *listener) {
+    const struct peer *peer;
+    LIST_FOREACH (peer, &listener->departed, departure) {
+        if (!peer->exchange || !peer->exchange->body.complete) {
+            shutdown(peer->fd, SHUT_RD);
+        }
+    }
+}
+
 static void run(struct listener *listener) {
     listener->run_due = false;
     MHD_run(listener->daemon);
+    point_out_departures(listener);
     MHD_UNSIGNED_LONG_LONG wait_ms;
     if (MHD_get_timeout(listener->daemon, &wait_ms) == MHD_YES) {
         uv_timer_start(listener->deadline, on_deadline, wait_ms, 0);
@@ -76,11 +90,13 @@ static void on_prepare(uv_prepare_t *prepare) {
 
 static void on_hang_ups(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    const struct listener *listener = poll->data;
+    struct listener *listener = poll->data;
+    listener->run_due = true;
     struct epoll_event batch[64];
     for (int i = epoll_wait(listener->hang_ups, batch, COUNT_OF(batch), 0); i-- > 0;) {
         struct peer *peer = batch[i].data.ptr;
         peer->hung_up = true;
+        LIST_INSERT_HEAD(&listener->departed, peer, departure);
         if (peer->exchange) {
             exchange_hang_up(peer->exchange);
         }
@@ -95,6 +111,9 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         epoll_ctl(listener->hang_ups, EPOLL_CTL_DEL, peer->fd, NULL);
         listener->peer_count -= !peer->surplus;
         LIST_REMOVE(peer, link);
+        if (peer->hung_up) {
+            LIST_REMOVE(peer, departure);
+        }
         free(peer);
         return;
     }

@@ -11,15 +11,13 @@ Server.__index = Server
 local Box = {}
 Box.__index = Box
 
--- options: name, env, and arguments in the list part.
-function serve.start(options)
-  options = options or {}
-  local name = options.name or harness.unique "server"
+function Server:launch()
+  local options = self.options
   local process = harness.start(
-    { "serve", "--listen", options.listen or "0", "--name", name, table.unpack(options) },
+    { "serve", "--listen", self.port or "0", "--name", self.name, table.unpack(options) },
     { env = options.env or { MOONBOX_API_KEY = serve.KEY } }
   )
-  local self = setmetatable({ process = process, name = name, options = options, log = "" }, Server)
+  self.process, self.log, self.status = process, "", nil
   self.logger = require("moonbox.tasks").spawn(function()
     for chunk in process.stderr:chunks() do
       self.log = self.log .. chunk
@@ -32,6 +30,11 @@ function serve.start(options)
   self.url, self.port = self.said:match "E2B_API_URL=(%S+:(%d+))"
   self.key = self.said:match "E2B_API_KEY=(e2b_%x+)" or serve.KEY
   return self
+end
+
+-- `options` lists arguments, and may have `env`.
+function serve.start(options)
+  return setmetatable({ options = options or {}, name = harness.unique "server" }, Server):launch()
 end
 
 function Server:stop(signal)
@@ -51,11 +54,21 @@ end
 -- The same server again, on the same port.
 function Server:restart(signal)
   self:stop(signal)
-  self.options.name, self.options.listen = self.name, self.port
-  for key, value in pairs(serve.start(self.options)) do
-    self[key] = value
+  self:launch()
+end
+
+-- The fields of a definition whose sandboxes reach this server, as a.test and b.test unless `names`
+-- says otherwise. It stands in for a service on the internet.
+function Server:asUpstream(names, fields)
+  local allow, hosts = {}, {}
+  for index, name in ipairs(names or { "a.test", "b.test" }) do
+    allow[index], hosts[index] = ('"%s:%s"'):format(name, self.port), ('["%s"] = "127.0.0.1"'):format(name)
   end
-  self.status = nil
+  local policy = ("{ allow = { %s }, hosts = { %s } }"):format(
+    table.concat(allow, ", "),
+    table.concat(hosts, ", ")
+  )
+  return ('{ backend = moonbox.backend("native", { networkPolicy = %s }), %s }'):format(policy, fields or "")
 end
 
 local function merged(...)

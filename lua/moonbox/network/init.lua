@@ -196,6 +196,17 @@ function network.set(sandbox, policy, source)
   end
 end
 
+---Takes note of the definition's policy as it is now, so that an edit to it does not take over from
+---`policy`. It holds from the sandbox's next call.
+---@param sandbox moonbox.Sandbox
+---@param policy? moonbox.NetworkPolicy Default: the definition's.
+---@param source string
+function network.renew(sandbox, policy, source)
+  local record = network.initial(sandbox._definition, policy)
+  record.source = policy and source or record.source
+  apply(sandbox, record)
+end
+
 ---Whether the definition's policy is no longer the one that the sandbox last saw.
 ---@param definition moonbox.Definition
 ---@param record? moonbox.NetworkRecord

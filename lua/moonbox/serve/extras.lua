@@ -1,5 +1,6 @@
 ---The routes that are moonbox's own.
 local access = require "moonbox.serve.access"
+local json = require "moonbox.core.json"
 local refusals = require "moonbox.serve.refusals"
 local schema = require "moonbox.schema"
 local tools = require "moonbox.tools"
@@ -29,6 +30,12 @@ end
 function extras.callTool(request)
   local input = wire.read(request, "table", wire.MOST_MESSAGE_BYTES)
   wire.reply(request, 200, tools.call(request.sandbox, request.parameters.tool, input))
+end
+
+---@type moonbox.serve.Handler
+function extras.networkLog(request)
+  local entries = request.lease:attach():networkLog { since = wire.wholeNumber(request, "since") }
+  wire.reply(request, 200, json.array(entries))
 end
 
 local portRule = schema.requiring({ port = schema.port }, { "port" })

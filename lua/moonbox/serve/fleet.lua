@@ -95,7 +95,7 @@ function Fleet:recover(definition, id)
     refusals.raise(404, ("its template %s is now another definition, or none"):format(terms.template))
   end
   local lease = Lease.new(own, id, terms)
-  ceiling.review(lease)
+  ceiling.review(lease, record)
   self.leases[id], self.count = lease, self.count + 1
 end
 

@@ -27,7 +27,7 @@ local wire = require "moonbox.serve.wire"
 ---@field autoResume? boolean
 ---@field idempotencyKey? string
 ---@field network? moonbox.serve.NetworkWish
----@field ceiling? moonbox.NetworkPolicy Where `onSession` has replaced the definition's policy.
+---@field ceiling? moonbox.serve.HookPolicy
 
 ---@class moonbox.serve.Lease
 ---@field id string
@@ -230,7 +230,7 @@ function Lease:pause(keepProcesses)
   end)
   self:interrupt(Lease.whilePaused())
   if keepProcesses then
-    sandbox:pause() ---@diagnostic disable-line: undefined-field
+    sandbox:pause()
   else
     sandbox:stop()
   end
@@ -240,7 +240,7 @@ end
 ---@param seconds integer From now.
 function Lease:renew(seconds)
   if self.terms.paused then
-    self:wake()
+    self:wake():resume()
   end
   self:amend(function(terms)
     terms.paused, terms.timeout, terms.endAt = nil, seconds, system.time() + seconds * 1000

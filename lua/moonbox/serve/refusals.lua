@@ -88,7 +88,8 @@ function refusals.describe(failure)
   if not errors.is(failure) then
     return 500, "moonbox failed; its standard error has the cause"
   end
-  return failure.httpStatus or statusOfReason[failure.reason] or statusOfCode[failure.code] or 500,
+  local status = failure.httpStatus or statusOfReason[failure.reason] or statusOfCode[failure.code]
+  return status or failure.message:find "not a regular file$" and 400 or 500,
     failure.hint and failure.message .. "; " .. failure.hint or failure.message
 end
 

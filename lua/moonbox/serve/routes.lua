@@ -52,6 +52,7 @@ routes.all = {
   { "POST /sandboxes/{sandboxID}/fork", control, Snapshots.fork },
   { "GET /snapshots", control, Snapshots.list },
   { "DELETE /templates/{templateID}", control, Snapshots.delete },
+  { "GET /sandboxes/{sandboxID}/network/log", control, extras.networkLog },
   { "GET /tools", control, extras.listTools },
   { "POST /sandboxes/{sandboxID}/tools/{tool}", inside, extras.callTool },
   { "POST /sandboxes/{sandboxID}/ports", inside, extras.exposePort },

@@ -180,7 +180,7 @@ end
 ---@return fun(lease: moonbox.serve.Lease): boolean
 local function filterOf(query)
   local states = {}
-  for name in (query.state or "running,paused"):gmatch "[^,]+" do
+  for name in (query.state ~= "" and query.state or "running,paused"):gmatch "[^,]+" do
     schema.check(name, schema.oneOf { "running", "paused" }, { subject = "state" })
     states[name] = true
   end

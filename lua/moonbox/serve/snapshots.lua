@@ -1,5 +1,4 @@
 ---Snapshots, which serve as templates, and forks.
----@diagnostic disable: undefined-field
 local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
 local messages = require "moonbox.messages"
@@ -19,7 +18,7 @@ local wire = require "moonbox.serve.wire"
 ---@field startedAt integer When it was taken.
 ---@field name? string
 ---@field envs? table<string, string>
----@field ceiling? moonbox.NetworkPolicy
+---@field ceiling? moonbox.serve.HookPolicy
 
 ---One file for each snapshot of a server.
 ---@class moonbox.serve.Snapshots

@@ -12,6 +12,7 @@ local usage = {}
 
 local INTERVAL_MS, MOST_SAMPLES = 5000, 720
 local SHORTEST_INTERVAL_MS = 500 -- processor time is counted in ticks of 10 ms
+local QUIET_CPUS = 0.01 -- measuring takes a little itself
 
 local hostCpus = select(2, (fs.readFile "/proc/stat" or ""):gsub("\ncpu%d", ""))
 local hostMemoryMB = tonumber((fs.readFile "/proc/meminfo" or ""):match "MemTotal:%s*(%d+)" or 0) // 1024
@@ -46,7 +47,7 @@ local function sample(lease, sandbox)
   if #samples > MOST_SAMPLES then
     table.remove(samples, 1)
   end
-  return now.busyCpus > 0
+  return now.busyCpus > QUIET_CPUS
 end
 
 ---@type table<moonbox.serve.Lease, boolean> True where it was used since its last sample.

@@ -28,7 +28,8 @@ end
 ---@param rule moonbox.Rule
 ---@return table
 function wire.decode(text, rule)
-  local value = text:find "%S" and json.decode(text:sub(1, 3) == "\u{FEFF}" and text:sub(4) or text) or {}
+  text = text:sub(1, 3) == "\u{FEFF}" and text:sub(4) or text
+  local value = json.decode(text:find "%S" and text or "{}")
   if type(value) ~= "table" or value[1] ~= nil then
     refusals.raise(400, "the body must be a JSON object")
   end

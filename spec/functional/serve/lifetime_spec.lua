@@ -78,6 +78,30 @@ describe("the life of serve", function()
     )
   end)
 
+  it("notices at once a client that goes in the middle of an upload, and keeps the old file", function()
+    local server <close> = serve.start { "--ready", "0" }
+    local box = server:create()
+    box:run "echo old >f"
+    local head = "POST /files?path=f HTTP/1.1\r\nHost: a\r\nE2b-Sandbox-Id: %s\r\nX-Access-Token: %s\r\n"
+    local request = head:format(box.id, box.token) .. "Content-Length: 100\r\n\r\nnew"
+    -- The server is stopped meanwhile, so that the bytes and their end reach it together.
+    server.process:kill "STOP"
+    local client = moonbox.process.run {
+      argv = {
+        "bash",
+        "-c",
+        'cat >"/dev/tcp/127.0.0.1/$0"; printf GET >"/dev/tcp/127.0.0.1/$0"',
+        server.port,
+      },
+      stdin = request,
+    }
+    server.process:kill "CONT"
+    assert.equal(0, client.exitCode)
+    assert.equal(200, (server:call("GET", "/health")))
+    awaitMetric(server, "connections", 1)
+    assert.equal("f\nold\n", box:run("ls -A; cat f").stdout)
+  end)
+
   it("keeps a stream alive, ends it at its deadline, and remembers an exit", function()
     local server <close> = serve.start { "--ready", "0" }
     local box = server:create()
