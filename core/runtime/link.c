@@ -38,8 +38,8 @@ static void end_link(struct link *link, const char *problem) {
     buffer_free(&link->unsent);
     free(link->arriving);
     link->arriving = NULL;
-    for (struct link_channel *channel; (channel = LIST_FIRST(&link->channels));) {
-        LIST_REMOVE(channel, sibling);
+    for (struct link_channel *channel; (channel = TAILQ_FIRST(&link->channels));) {
+        TAILQ_REMOVE(&link->channels, channel, sibling);
         channel->link = NULL;
         channel->problem = problem;
         waitlist_wake(&channel->receivers);
@@ -61,7 +61,7 @@ static void take_hello(struct link *link, const struct packet *packet) {
 
 static void deliver(struct link *link, struct packet *packet) {
     struct link_channel *channel;
-    LIST_FOREACH (channel, &link->channels, sibling) {
+    TAILQ_FOREACH (channel, &link->channels, sibling) {
         if (channel->id == packet->header.channel) {
             break;
         }
@@ -226,6 +226,7 @@ static int l_new(lua_State *L) {
                                        {0}};
     struct stream *stream = stream_check(L, 1);
     struct link *link = binding_new(L, LINK_CLASS, sizeof *link, 0, methods);
+    TAILQ_INIT(&link->channels);
     link->fd = stream_take_fd(stream);
     uv_poll_t *poll = memory_zeroed(sizeof *poll);
     if (setsockopt(link->fd, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER}, sizeof(int)) < 0 ||

@@ -21,7 +21,7 @@ struct link_channel {
     const char *problem; // why the link ended under it
     STAILQ_HEAD(, packet) packets;
     struct waitlist receivers;
-    LIST_ENTRY(link_channel) sibling;
+    TAILQ_ENTRY(link_channel) sibling;
 };
 
 struct link {
@@ -34,8 +34,8 @@ struct link {
     struct buffer staged;
     struct packet *arriving;
     struct buffer unsent;
-    struct waitlist waiters; // for the hello, or for room to send
-    LIST_HEAD(, link_channel) channels;
+    struct waitlist waiters;             // for the hello, or for room to send
+    TAILQ_HEAD(, link_channel) channels; // oldest first, as answers mostly come
     bool flush_due;
     LIST_ENTRY(link) due;
 };

@@ -41,7 +41,7 @@ static int l_close(lua_State *L) {
     if (channel->link) {
         send_empty(channel, FRAME_CLOSE);
         link_flush_soon(channel->link);
-        LIST_REMOVE(channel, sibling);
+        TAILQ_REMOVE(&channel->link->channels, channel, sibling);
         channel->link = NULL;
     }
     channel->problem = "the stream was closed";
@@ -198,7 +198,7 @@ int link_open_channel(lua_State *L) {
     channel->window = (size_t)window;
     link_encode(L, 3, &link->unsent, type, channel->id);
     channel->link = link;
-    LIST_INSERT_HEAD(&link->channels, channel, sibling);
+    TAILQ_INSERT_TAIL(&link->channels, channel, sibling);
     link_flush_soon(link);
     return 1;
 }

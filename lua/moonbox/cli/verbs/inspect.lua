@@ -8,7 +8,12 @@ return {
     local sandbox = require("moonbox.cli.target").find(options)
     local definition, record = sandbox._definition, sandbox._record
     local place = require("moonbox.inventory").places(definition)[1]
-    local facts = require("moonbox.inventory").describe(place, sandbox.id) --[[@as table]]
+    local facts = require("moonbox.inventory").describe(place, sandbox.id) --[[@as table?]]
+    if not facts then
+      error(
+        require("moonbox.errors").new("not_found", ("the sandbox %s is being removed"):format(sandbox.id))
+      )
+    end
     facts.session = facts.session or json.null
     facts.directory, facts.workingDirectory = sandbox._folder, sandbox.workingDirectory
     facts.capabilities, facts.labels = sandbox.capabilities, definition.options.labels or {}
