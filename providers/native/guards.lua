@@ -5,7 +5,7 @@ local system = require "moonbox.core.system"
 
 local guards = {}
 
-local MOST_LINKS = 40
+local MOST_LINKS, LONGEST_PATH = 40, 4096
 local LARGEST_GIT_FILE = 1 << 20
 
 ---An entry is "pinned" where it may be changed but not moved or replaced.
@@ -45,7 +45,7 @@ end
 ---@param protection moonbox.Protection
 ---@return string? # The real path, where it exists.
 function Guards:protect(path, protection)
-  local at, rest, links = "", path, 0
+  local at, rest, links = "", path:sub(1, LONGEST_PATH), 0
   while rest:find "[^/]" do
     local name
     name, rest = rest:match "^/*([^/]+)(.*)"
@@ -108,7 +108,7 @@ function Guards:protectConfiguration(path, workTree, seen)
   local section = ""
   for line in gitFile(real):gmatch "[^\r\n]+" do
     section = (line:match "^%s*%[(%a+)" or section):lower()
-    local key, value = line:match "(%a+)%s*=%s*(.*)"
+    local key, value = line:match "%f[%a](%a+)%s*=%s*(.*)"
     value = value and (value:match '^"(.-)"' or value:match "^[^#;]*[^#;%s]")
     if value and key:lower() == "hookspath" then
       self:protectHooks(gitPath(value, workTree))
@@ -120,7 +120,8 @@ end
 
 ---What git would run on the host, for the checkout with this `.git`.
 ---@param dotGit string
-function Guards:protectCheckout(dotGit)
+---@param source string The mount that it is in.
+function Guards:protectCheckout(dotGit, source)
   local workTree = paths.split(dotGit)
   local redirected = gitFile(dotGit):match "^gitdir: ([^\r\n]+)"
   local folder = self:protect(dotGit, redirected and "readOnly" or "pinned")
@@ -128,7 +129,11 @@ function Guards:protectCheckout(dotGit)
   if not folder then
     return
   end
-  if gitFile(folder .. "/HEAD") ~= "" and gitFile(folder .. "/commondir") == "" then
+  if
+    paths.isInside(folder, source)
+    and gitFile(folder .. "/HEAD") ~= ""
+    and gitFile(folder .. "/commondir") == ""
+  then
     -- Only what exists can be made read-only.
     if not quietly(fs.stat, folder .. "/hooks") and pcall(fs.makeDir, folder .. "/hooks") then
       pcall(
@@ -153,8 +158,7 @@ end
 ---The code that runs on the host the next time that moonbox does.
 ---@param source string
 function Guards:protectHostCode(source)
-  local loaded = package.loaded["moonbox.source"]
-  for path in pairs(loaded and loaded.compiled or {}) do
+  for path in pairs(require("moonbox.source").compiled) do
     self:protect(paths.resolve(path), "readOnly")
   end
   for _, path in ipairs { source .. "/sandbox.lua", system.executable(), paths.installed "." } do

@@ -94,7 +94,7 @@ function image.obtain(request)
   local function take()
     local known = store.name(name.key)
     local record = known and known.stamp == name.stamp and store.record(known.id)
-    local plain = record and owners.nameFor(ids.ROOT)
+    local plain = owners.nameFor(ids.ROOT)
     local layers = record and store.layers(record, plain)
     if not (record and layers) then
       return nil

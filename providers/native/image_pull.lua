@@ -145,13 +145,12 @@ local function run(name, folder, userOf)
   )
 end
 
----Pulls unless `isThere` says that another caller has done so meanwhile, and asks it again afterwards.
----@generic T
+---Pulls an image, unless another caller has done so meanwhile.
 ---@param name moonbox.ImageName
 ---@param userOf fun(record: moonbox.ImageRecord, layers: string[]): moonbox.NativeUser
----@param take fun(): T? Runs while nothing can remove the image.
+---@param take fun(): string? Gives its pin, if it is there. Runs while nothing can remove the image.
 ---@param refresh? boolean
----@return T
+---@return string
 function pull.run(name, userOf, take, refresh)
   local folder = store.path("incoming/" .. name.key)
   local lock

@@ -182,11 +182,14 @@ function store.collect()
   if sweepIncoming() then
     return {}
   end
-  local removed = discardUnused()
+  local removed, folders = discardUnused(), { "names", "records" }
   for _, owners in ipairs(namesIn(store.path "layers")) do
-    for _, name in ipairs(namesIn(store.path("layers/" .. owners))) do
-      if name:find "^%." then
-        require("moonbox.providers.native.rights").remove(store.path("layers/" .. owners .. "/" .. name))
+    folders[#folders + 1] = "layers/" .. owners
+  end
+  for _, folder in ipairs(folders) do
+    for _, name in ipairs(namesIn(store.path(folder))) do
+      if name:find "^%." then -- discarded, or half written
+        require("moonbox.providers.native.rights").remove(store.path(folder .. "/" .. name))
       end
     end
   end

@@ -11,7 +11,7 @@ local mounts = {}
 ---@field point string
 ---@field mode "ro"|"rw"|"overlay"
 ---@field written? string The source of a host mount, with its links.
----@field info? moonbox.core.FileStatus Of that source.
+---@field info? moonbox.FileInfo Of that source.
 ---@field volume? string
 
 ---@param path string
@@ -117,7 +117,7 @@ local function survey(guards, mount)
   local home = fs.realPath(paths.home()) or ""
   for _, finding in ipairs(require("moonbox.core.survey").folder(mount.source, home, setIds)) do
     if finding.kind == "checkout" and writable then
-      guards:protectCheckout(finding.path)
+      guards:protectCheckout(finding.path, mount.source)
     elseif finding.kind ~= "checkout" then
       guards:protect(finding.path, finding.kind == "setId" and "readOnly" or "hidden")
     end

@@ -80,7 +80,7 @@ function rights.callInChild(module, name, ...)
     chunks[#chunks + 1] = chunk
   until not chunk
   local results = decode(table.concat(chunks)) or { false, "the process that did the work was killed" }
-  local failure = results[2]
+  local failure = results[2] --[[@as any]]
   if not results[1] then
     local raised = errors.new(failure.code or "io_failed", failure.message or failure, failure.hint)
     raised.reason = failure.reason
@@ -115,7 +115,8 @@ end
 ---Removes a path and all below it, whoever in a sandbox owns it.
 ---@param path string
 function rights.remove(path)
-  local ok, failure = pcall(fs.remove, path)
+  local ok, result = pcall(fs.remove, path)
+  local failure = result --[[@as moonbox.Error]]
   if ok then
     return
   elseif

@@ -12,17 +12,18 @@ tar -c . | gzip -1 > ../image.tar.gz
 
 ---@param bench Bench
 local function unpacking(bench)
-  local ours, theirs = bench.compare(
-    3,
-    {
-      bench.command { bench.program, "image", "pull", "tar:image.tar.gz" },
-      bench.command { "sh", "-c", "mkdir copy && tar -xf image.tar.gz -C copy && sync -f copy" },
-    },
-    function()
-      bench.output { "sh", "-c", '"$0" gc && rm -rf copy && sync -f .', bench.program }
-    end
-  )
-  bench.report { work = "Unpacking a 200 MB image of 20,000 files", ours = ours, peer = "tar and sync", theirs = theirs }
+  local ours, theirs = bench.compare(3, {
+    bench.command { bench.program, "image", "pull", "tar:image.tar.gz" },
+    bench.command { "sh", "-c", "mkdir copy && tar -xf image.tar.gz -C copy && sync -f copy" },
+  }, function()
+    bench.output { "sh", "-c", '"$0" gc && rm -rf copy && sync -f .', bench.program }
+  end)
+  bench.report {
+    work = "Unpacking a 200 MB image of 20,000 files",
+    ours = ours,
+    peer = "tar and sync",
+    theirs = theirs,
+  }
 end
 
 ---@param bench Bench

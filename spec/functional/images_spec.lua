@@ -224,6 +224,35 @@ describe("an archive", function()
     assert.equal("x", run(inside, "cat /real/f"))
   end)
 
+  it("of random names and links writes nothing outside its folder", function()
+    math.randomseed(5)
+    local outside, unpacked = harness.folder { ["a/b"] = "safe" }, 0
+    local function listing()
+      return images.host("find " .. outside .. " -path '*/in' -prune -o -printf '%p %y %m %s\\n'")
+    end
+    local function pick(list)
+      return list[math.random(#list)]
+    end
+    local before, file = listing(), harness.folder() .. "/random.tar"
+    for _ = 1, 200 do
+      local entries = {}
+      for index = 1, 5 do
+        local kind = pick { "0", "1", "2", "2", "5" }
+        local name = pick { "a", "b", "a/b", "b/a", "b/a/b", "/a", ".wh.a", "b/.wh.a", "b/.wh..wh..opq" }
+        local link = pick { "..", "../a", "../a/b", outside, outside .. "/a/b", "/", "a", "b/a/b" }
+        entries[index] =
+          { name, type = kind, mode = "700", link = (kind == "1" or kind == "2") and link or nil }
+      end
+      moonbox.fs.writeFile(file, images.tar(entries))
+      local ok =
+        pcall(require("moonbox.extension.archive").unpack, file, outside .. "/in", { whiteouts = true })
+      unpacked = unpacked + (ok and 1 or 0)
+      fs.remove(outside .. "/in")
+    end
+    assert.equal(before, listing())
+    assert.is_true(unpacked > 10)
+  end)
+
   it("that is damaged, missing or for another machine is refused with the reason", function()
     assert.matches("no tar archive", refusal(tarImage(("junk"):rep(500))))
     assert.matches("no tar archive", refusal(tarImage ""))

@@ -41,7 +41,10 @@ describe("moonbox init", function()
       ["src/thing.py"] = "import dependency\n",
       ["tests/test_thing.py"] = "import thing, unittest\nclass T(unittest.TestCase):\n  def test(self): print('passed')\n",
     }
-    host("python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; touch dependency.py", { cwd = options.cwd })
+    host(
+      "python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; touch dependency.py",
+      { cwd = options.cwd }
+    )
     assert.equal("passed\n", test(options, "python", "-m", "unittest", "discover", "tests"))
     harness.ok({ "run", "--", ".venv/bin/python", "-c", "import dependency" }, options)
   end)
@@ -63,15 +66,25 @@ describe("moonbox init", function()
   it("takes the toolchain that rustup picks and Cargo's cache, but not its credentials", function()
     local toolchain = harness.folder { ["lib/rustlib/f"] = "" }
     local cargoHome = harness.folder { ["credentials.toml"] = "token", ["registry/cache/f"] = "" }
-    moonbox.fs.writeFile(toolchain .. "/bin/cargo", "#!/bin/sh\necho $CARGO_NET_OFFLINE; cd ~/.cargo; find . -type f", EXECUTABLE)
-    moonbox.fs.writeFile(cargoHome .. "/bin/rustup", "#!/bin/sh\necho " .. toolchain .. "/bin/cargo", EXECUTABLE)
-    local options = initialized({ ["Cargo.toml"] = "" }, withPath(cargoHome .. "/bin", { CARGO_HOME = cargoHome }))
+    moonbox.fs.writeFile(
+      toolchain .. "/bin/cargo",
+      "#!/bin/sh\necho $CARGO_NET_OFFLINE; cd ~/.cargo; find . -type f",
+      EXECUTABLE
+    )
+    moonbox.fs.writeFile(
+      cargoHome .. "/bin/rustup",
+      "#!/bin/sh\necho " .. toolchain .. "/bin/cargo",
+      EXECUTABLE
+    )
+    local options =
+      initialized({ ["Cargo.toml"] = "" }, withPath(cargoHome .. "/bin", { CARGO_HOME = cargoHome }))
     assert.equal("true\n./registry/cache/f\n", test(options, "cargo", "test"))
   end)
 
   it("mounts nothing that only the project's own files point to", function()
     local private = harness.folder { ["bin/python3"] = "", ["lib/python3.1/key"] = "" }
-    local options = initialized { ["package.json"] = "{}", [".venv/pyvenv.cfg"] = "home = " .. private .. "/bin\n" }
+    local options =
+      initialized { ["package.json"] = "{}", [".venv/pyvenv.cfg"] = "home = " .. private .. "/bin\n" }
     host(("ln -s %s node_modules; ln -s %s .venv/lib"):format(private, private), { cwd = options.cwd })
     harness.ok({ "init" }, options)
     for _, mount in ipairs(moonbox.load(options.cwd .. "/sandbox.lua").options.mounts) do

@@ -36,11 +36,12 @@ local function isLoopback(host)
 end
 
 ---Calls `attempt` again while it fails in a way that may pass.
----@generic T
----@param attempt fun(): T
----@return T
+---@param attempt function
+---@return any
 local function withRetries(attempt)
-  for try = 1, math.huge do
+  local try = 0
+  while true do
+    try = try + 1
     local ok, result = pcall(attempt)
     local failure = result --[[@as any]]
     if ok then
@@ -149,7 +150,7 @@ function Client:authenticate(challenge)
 end
 
 ---@param path string
----@param headers table<string, string>
+---@param headers table<string, string?>
 ---@return moonbox.http.Response # A success.
 function Client:get(path, headers)
   local function send()
