@@ -11,6 +11,6 @@ describe("the contract is kept by", function()
 
   it("a plugin with connect", function()
     local lacking = "edgeEgressEnforcement isolation users previewUrls rawProviderHandle journaledExec stop"
-    conformance.expectPass({ "piped" }, lacking)
+    conformance.expectPass({ "piped" }, lacking .. " snapshots templates pause")
   end)
 end)

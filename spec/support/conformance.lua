@@ -13,12 +13,14 @@ function conformance.isolated(options)
   return options
 end
 
--- The report, and the result of the call. No sandbox may be left.
+-- The report, and the result of the call. No sandbox, snapshot or template may be left.
 function conformance.run(arguments)
   local options = conformance.isolated { timeoutMs = 200000 }
   local result = harness.cli({ "conformance", "--json", table.unpack(arguments) }, options)
-  local left =
-    moonbox.process.run { command = "find . -path './sandboxes/*/*'", cwd = options.env.MOONBOX_HOME }
+  local left = moonbox.process.run {
+    command = "find . -path './sandboxes/*/*' ! -name .snapshots ! -name .templates",
+    cwd = options.env.MOONBOX_HOME,
+  }
   assert(left.stdout == "", "left behind: " .. left.stdout)
   assert(result.stdout ~= "", result.stderr)
   return moonbox.json.decode(result.stdout), result
