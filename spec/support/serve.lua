@@ -153,7 +153,8 @@ end
 
 -- Gives the stream of events after the first, the pid and the response.
 function Box:start(command, more, headers)
-  local message = merged({ process = { cmd = "/bin/bash", args = { "-c", command } } }, more)
+  local message = more or {}
+  message.process = { cmd = "/bin/bash", args = { "-c", command } }
   local events, response = self:stream("/process.Process/Start", message, headers)
   local first = events()
   return events, assert(first.event, (first.error or {}).message).start.pid, response

@@ -187,6 +187,11 @@ local function spawnFields(request, message)
   fields.stdin = message.stdin ~= false
   -- A short command then never touches the disk. But a transient job's input ends with its caller.
   fields.transient = not (fields.stdin or size)
+  -- With no guest its whole life does, so there it is the last resort.
+  local capabilities = request.sandbox.capabilities
+  if not capabilities.journaledExec then
+    fields.transient = not capabilities.backgroundProcesses
+  end
   return fields
 end
 
@@ -208,7 +213,8 @@ processes.start = connect.serverStream(startRule, KEEPALIVE, function(request, m
     local refused = errors.is(started, "not_found") or errors.is(started, "exec_failed")
     error(refused and refusals.new(400, started.message) or started)
   end
-  local process = { job = started.job, pid = started.pid, running = true, terminal = message.pty ~= nil }
+  local pid = request.sandbox.capabilities.journaledExec and started.pid or started.job
+  local process = { job = started.job, pid = pid, running = true, terminal = message.pty ~= nil }
   lease.attended[process.pid] = process
   local _ <close> = tasks.defer(function()
     lease.attended[process.pid] = nil

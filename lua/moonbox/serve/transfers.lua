@@ -72,6 +72,9 @@ local function metadataOf(request)
       labels[#labels + 1], metadata[key] = filesystem.LABEL_PREFIX .. key .. "=" .. value, value
     end
   end
+  if labels[1] and not request.sandbox._instance.connect then
+    refusals.raise(501, "a file's metadata needs a provider that runs moonbox's guest")
+  end
   return labels, next(metadata) and metadata
 end
 

@@ -64,7 +64,10 @@ local function sampleUntilQuiet(lease)
     local _ <close> = lease:hold()
     local measured, busy = pcall(sample, lease, lease:connected())
     if not ((measured and busy) or sampled[lease] or next(lease.requests) or next(lease.watchers)) then
-      return lease:release()
+      if lease:attach().capabilities.journaledExec then -- else its processes need this handle
+        lease:release()
+      end
+      return
     end
   end
 end

@@ -68,7 +68,8 @@ end
 ---@param required? string[]
 ---@return moonbox.Rule
 function wire.message(fields, required)
-  return function(value, path)
+  ---@type moonbox.Rule
+  local function known(value, path)
     if type(value) ~= "table" then
       return "an object"
     end
@@ -77,12 +78,8 @@ function wire.message(fields, required)
         schema.checkField(value[key], rule, path, key)
       end
     end
-    for _, key in ipairs(required or {}) do
-      if value[key] == nil then
-        schema.fail(path, "lacks " .. key)
-      end
-    end
   end
+  return schema.requiring(known --[[@as table]], required or {})
 end
 
 ---@param request moonbox.serve.Request

@@ -63,6 +63,20 @@ describe("the life of serve", function()
     end)
   end
 
+  it("keeps a sandbox paused over a restart, with its processes", function()
+    local server <close> = serve.start { "--ready", "0" }
+    local box = server:create()
+    local _, pid = box:start "sleep 100"
+    server:ok("POST", box.path .. "/pause")
+    server:restart "KILL"
+    assert.equal(409, (server:call("POST", box.path .. "/pause")))
+    assert.equal(502, (box:call("POST", "/process.Process/List", {})))
+    assert.equal("paused", moonbox.json.decode(harness.ok { "inspect", "--id", box.id }).state)
+    assert.equal(201, (server:call("POST", box.path .. "/connect")))
+    assert.equal("running", moonbox.json.decode(harness.ok { "inspect", "--id", box.id }).state)
+    assert.equal(pid, select(2, box:call("POST", "/process.Process/List", {})).processes[1].pid)
+  end)
+
   it("lets a process go on, unstalled, when its client goes", function()
     local server <close> = serve.start { "--ready", "0" }
     local box = server:create()
