@@ -173,6 +173,10 @@ static int open_pipes(struct child *child, const struct message *request,
     if (open_pipe(&launched->output[0], &child->stdio[1], false) < 0) {
         return -1;
     }
+    if (message_flag(request, FIELD_MERGE_OUTPUT)) {
+        child->stdio[2] = fcntl(child->stdio[1], F_DUPFD_CLOEXEC, 0);
+        return child->stdio[2];
+    }
     return open_pipe(&launched->output[1], &child->stdio[2], false);
 }
 

@@ -117,7 +117,8 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(CONTEXT, "context", INTEGER)                                                                 \
     X(MOST_LINES, "mostLines", INTEGER)                                                            \
     X(MOST_FILES, "mostFiles", INTEGER)                                                            \
-    X(LIMIT, "limit", INTEGER)
+    X(LIMIT, "limit", INTEGER)                                                                     \
+    X(MERGE_OUTPUT, "mergeOutput", FLAG)
 
 enum frame_type {
 #define X(symbol, name) FRAME_##symbol,

@@ -213,6 +213,14 @@ static int l_standard(lua_State *L) {
     return 1;
 }
 
+static int l_outputs_are_one(lua_State *L) {
+    struct stat out;
+    struct stat err;
+    lua_pushboolean(L, fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+                           out.st_dev == err.st_dev && out.st_ino == err.st_ino);
+    return 1;
+}
+
 static int push_pair(lua_State *L, bool sockets) {
     struct stream *first = stream_push(L);
     struct stream *second = stream_push(L);
@@ -235,8 +243,11 @@ static int l_socket_pair(lua_State *L) {
 }
 
 int luaopen_moonbox_core_stream(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"standard", l_standard}, {"pipe", l_pipe}, {"socketPair", l_socket_pair}, {0}};
+    static const luaL_Reg functions[] = {{"standard", l_standard},
+                                         {"outputsAreOne", l_outputs_are_one},
+                                         {"pipe", l_pipe},
+                                         {"socketPair", l_socket_pair},
+                                         {0}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -27,6 +27,10 @@ local stream = {}
 ---@return moonbox.core.Stream
 function stream.standard(fd) end
 
+---Whether stdout and stderr lead to the same file, pipe or terminal.
+---@return boolean
+function stream.outputsAreOne() end
+
 ---@return moonbox.core.Stream reader
 ---@return moonbox.core.Stream writer
 function stream.pipe() end

@@ -57,15 +57,25 @@ function foreground.startFailure(failure, sandbox, program)
   return failure
 end
 
+---Reading fails under nohup, and in a background job on a terminal.
+---@param failure moonbox.Error
+---@return boolean
+local function isAbsentInput(failure)
+  return failure.reason == "EBADF" or require("moonbox.core.terminal").isTerminal(0)
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param job integer
 local function feedInput(sandbox, job)
   local stdin <close> = streams.standard(0)
   while true do
-    -- Reading fails in a background job on a terminal, or where stdin is a folder.
     local ok, chunk = pcall(stdin.read, stdin)
     if not ok and errors.is(chunk, "cancelled") then
       return
+    elseif
+      not ok and not isAbsentInput(chunk --[[@as moonbox.Error]])
+    then
+      say(errors.naming(chunk, "stdin").message)
     end
     jobs.input(sandbox, job, ok and chunk or "", not (ok and chunk))
     if not (ok and chunk) then
@@ -96,6 +106,7 @@ end
 local function attend(sandbox, options)
   local request = jobs.request(sandbox, options)
   request.stdin = true
+  request.mergeOutput = streams.outputsAreOne() -- two pipes would lose the order of their lines
   local stdout <close> = streams.standard(1)
   local stderr <close> = streams.standard(2)
   local _ <close> = tasks.defer(function()

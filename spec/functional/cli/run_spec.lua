@@ -28,6 +28,16 @@ for provider, file in pairs(checks.hostProviders()) do
       assert.same({ allBytes, allBytes }, { result.stdout, result.stderr })
     end)
 
+    it("keeps the order of lines where stdout and stderr are one", function()
+      local text = " -c 'for i in {1..200}; do echo out; echo err >&2; done' 2>&1"
+      assert.equal(("out\nerr\n"):rep(200), checks.shell(run .. text).stdout)
+    end)
+
+    it("says when its input cannot be read, unless there is none", function()
+      checks.contains(checks.shell(run .. " -- cat < /").stderr, "cannot read stdin: Is a directory")
+      assert.equal("", checks.shell(run .. " -- cat 0>/dev/null").stderr)
+    end)
+
     it("leaves arguments as they are", function()
       local printed = session:ok("run", "--", "printf", "[%s]", "", "a b", "$(id)", "*", "\n", "\xff")
       assert.equal("[][a b][$(id)][*][\n][\xff]", printed)
