@@ -4,7 +4,15 @@ local guest = require "moonbox.host.guest"
 ---@param folder string
 ---@param spec? moonbox.SandboxSpec
 local function prepare(folder, spec)
-  require("moonbox.providers.native.plan").prepare(folder, spec)
+  local ok, failure = pcall(require("moonbox.providers.native.plan").prepare, folder, spec)
+  if not ok then
+    local lacksIds = tostring(failure):find "^cannot set the attributes"
+    error(
+      lacksIds and require("moonbox.providers.native.obstacles").explain(failure --[[@as moonbox.Error]])
+        or failure,
+      0
+    )
+  end
 end
 
 ---@param folder string

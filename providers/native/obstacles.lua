@@ -68,7 +68,10 @@ function obstacles.identify(message, host)
     return "a seccomp filter forbids new namespaces, as Docker's default one does", elsewhere
   elseif refused and message:find "cannot set up /proc:" then
     return "parts of /proc are masked, as in a Docker container, so the kernel gives no new one", elsewhere
-  elseif refused and host.isRoot and message:find "cannot map ids" then
+  elseif
+    host.isRoot
+    and (refused and message:find "cannot map ids" or message:find "the attributes.*Invalid argument")
+  then
     return "this root lacks the ids from 1879048192 on, as in a rootless container",
       "run moonbox as a user other than root"
   elseif refused and inContainer then

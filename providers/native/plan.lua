@@ -123,6 +123,10 @@ function plan.make(spec, argv, streams)
   argv[#argv + 1] = "--jobs-fd=" .. #streams
   argv[#argv + 1] = made.rootMap and "--root-namespace-fd=" .. #streams + 1
   made.steps, made.argv, made.env, made.streams = steps, argv, environment, streams
+  if made.rootMap and not image then
+    -- With one id there are no other owners, and root's tar would fail trying to restore them.
+    made.env = { "TAR_OPTIONS=--no-same-owner", table.unpack(environment) }
+  end
   made.guest, made.jobs = guest.program, guest.jobsFolder(folder)
   made.hostname, made.mostProcesses = "sandbox", plan.MOST_PROCESSES
   if image or spec.options.mounts or spec.options.volumes then

@@ -35,11 +35,21 @@ describe("a host that restricts namespaces", function()
     end)
   end
 
-  local MASK = "mount --bind /dev/null /proc/uptime"
+  it("by giving root no other ids, as a rootless container does, is told so", function()
+    local result =
+      checks.shell(RUN, { argv = { "unshare", "-Ur" }, env = { MOONBOX_HOME = harness.folder() } })
+    checks.refused(result, 125, "this root lacks the ids", "a user other than root")
+  end)
+
+  -- The kernel gives a new /proc while any whole one is mounted, as in a chroot of the host's.
+  local MASK = [[findmnt -lnt proc -o TARGET | while read -r proc; do
+    mount --bind /dev/null "$proc/uptime" 2>/dev/null || :; done]]
 
   it("by masking /proc, as Docker does, is told what is missing and what works", function()
-    local result =
-      restricted(MASK, RUN .. '; $MOONBOX run -s s -- echo ran; find "$MOONBOX_HOME" -mindepth 3')
+    local result = restricted(
+      MASK,
+      RUN .. '; $MOONBOX run -s s -- echo ran; find "$MOONBOX_HOME" -mindepth 3; $MOONBOX rm -s s'
+    )
     checks.contains(result.stderr, "parts of /proc are masked", "systempaths=unconfined", "local")
     assert.equal("", result.stdout)
   end)
