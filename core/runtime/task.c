@@ -155,7 +155,9 @@ static int wait_at_most(lua_State *L, struct waitlist *list, lua_Number ms) {
 }
 
 static int l_sleep(lua_State *L) {
-    return wait_at_most(L, NULL, luaL_checknumber(L, 1));
+    lua_Number ms = luaL_checknumber(L, 1);
+    luaL_argcheck(L, !isnan(ms), 1, "is not a number");
+    return wait_at_most(L, NULL, ms);
 }
 
 static int l_event_wait(lua_State *L) {

@@ -183,6 +183,10 @@ end
 ---@return moonbox.Definition
 function definition.loadFile(path, unchecked)
   local source = require "moonbox.source"
+  if (fs.stat(path, true) or {}).type == "other" then
+    -- Its path is the scope of its sessions, and opening a pipe could wait for ever.
+    errors.raise("invalid_options", path .. " is not a regular file")
+  end
   local file = fs.realPath(path) or errors.raise("not_found", "there is no file " .. path) --[[@as string]]
   local chunk = source.compile(file, source.environment((paths.split(file))))
   local outer = loading

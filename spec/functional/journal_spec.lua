@@ -102,7 +102,9 @@ describe("a journal", function()
     local sandbox <close> = open()
     sandbox:run "seq 100000"
     assert.same({}, sandbox:processes())
-    assert.same({}, moonbox.fs.listDir(sandbox:raw().directory .. "/jobs"))
+    for _, entry in ipairs(moonbox.fs.listDir(sandbox:raw().directory .. "/jobs")) do
+      assert.is_nil(entry.name:find "^%d", entry.name)
+    end
   end)
 end)
 

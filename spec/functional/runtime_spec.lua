@@ -84,6 +84,10 @@ describe("moonbox.sleep", function()
     end
   end)
 
+  it("refuses NaN, which would never end", function()
+    checks.contains(harness.failure(moonbox.sleep, 0 / 0), "not a number")
+  end)
+
   it("is refused by name where Lua cannot wait", function()
     local failure = harness.failure(string.gsub, "a", ".", after(1))
     checks.contains(failure.message, "cannot wait inside")

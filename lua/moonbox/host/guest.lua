@@ -92,7 +92,14 @@ function guest.connect(spec, launch)
   socket = sockets.connect(spec.directory, SOCKET)
   if socket then
     return socket
-  elseif fs.stat(spec.directory .. "/restoring") then -- its caller was killed
+  end
+  -- One that is on its way out, or has lost its socket, must not share its files with the next.
+  local unreachable = child.holderOf(guest.jobsFolder(spec.directory))
+  if unreachable then
+    unreachable:signal(SIGKILL)
+    unreachable:wait()
+  end
+  if fs.stat(spec.directory .. "/restoring") then -- its caller was killed
     require("moonbox.snapshots.exchange").complete(spec.directory)
     require("moonbox.snapshots.exchange").clear(spec.directory)
   end

@@ -59,6 +59,7 @@ describe("the command line", function()
     { { "rm", "--id", "../x" }, 1, "not a sandbox id" },
     { { "check", "-f", "absent.lua" }, 1, "no file absent.lua" },
     { { "check", "-f", "/" }, 1, "Is a directory" },
+    { { "check", "-f", "/dev/stdin" }, 1, "not a regular file" },
     { { "script", "absent.lua" }, 1, "no file absent.lua" },
     { { "run" }, 125, "either -c TEXT or" },
     { { "run", "-c", "true", "--", "true" }, 125, "either -c TEXT or" },

@@ -58,8 +58,12 @@ for provider, file in pairs(checks.hostProviders()) do
     it("runs no second guest when the socket of a live one is deleted", function()
       local sleep = checks.uniqueSleep()
       session:detach(sleep)
+      local first = require("moonbox.core.child").holderOf(folder .. "/jobs")
       os.remove(folder .. "/guest.sock")
       assert.equal("kept\n", session:sh "cat f")
+      require("moonbox.tasks").within(20000, "waiting for the first guest to end", function()
+        first:wait()
+      end)
       session:ok "stop"
       assert.equal("stopped", session:json("inspect").state)
       assert.same({}, checks.processesWith(sleep))

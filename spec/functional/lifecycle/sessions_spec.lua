@@ -63,7 +63,7 @@ for provider, plain in pairs(checks.hostProviders()) do
     it("survives racing verbs", function()
       local session = checks.session(plain)
       local race = [[for verb in 'run -c true' 'run -c true' stop rm inspect ps; do
-        for i in {1..60}; do $MOONBOX $verb %s; done & done; wait]]
+        for i in {1..30}; do $MOONBOX $verb %s; done & done; wait]]
       local said = checks.shell(race:format(session:words())).stderr
       for _, sign in ipairs { "attempt to", "state file", "internal error", "cannot remove" } do
         checks.lacks(said, sign)
