@@ -245,13 +245,17 @@ function lifecycle.find(definition, id)
   local folder, provider = folderOf(definition, id), definition.provider
   local record = store.read(folder)
   if not record then
-    local _ <close> = store.lock(folder) -- it may be in the making
+    local held <close> = store.lock(folder) -- it may be in the making
     record = store.read(folder)
     if not record and not store.isUnfinished(folder) then
-      store.requireEmpty(folder)
+      if held then -- otherwise there was no folder, and one that is there now is another caller's
+        store.requireEmpty(folder)
+      end
       local unknown = { scope = definition.scope }
       local adopted = provider.find and lifecycle.attach(definition, id, unknown)
-      if adopted then
+      if adopted and not held and require("moonbox.core.fs").stat(folder) then
+        return lifecycle.find(definition, id)
+      elseif adopted then
         store.write(folder, unknown)
         return adopted
       end
