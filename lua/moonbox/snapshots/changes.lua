@@ -88,6 +88,26 @@ function changes.list(records, places)
   return list
 end
 
+---Leaves out what moonbox itself has made to mount things on.
+---@param list moonbox.Change[]
+---@param options moonbox.Options
+---@return moonbox.Change[]
+function changes.withoutMountPoints(list, options)
+  local made, kept = {}, {}
+  for _, mounts in ipairs { options.mounts or {}, options.volumes or {} } do
+    for _, mount in ipairs(mounts) do
+      local path = require("moonbox.paths").normalize(mount.mountPoint or mount.mountPath)
+      while path ~= "" do
+        made[path], path = true, path:match "^(.*)/"
+      end
+    end
+  end
+  for _, change in ipairs(list) do
+    kept[#kept + 1] = not (change.change == "added" and made[change.path]) and change or nil
+  end
+  return kept
+end
+
 ---As git quotes a path that is not plain.
 ---@param path string
 ---@return string

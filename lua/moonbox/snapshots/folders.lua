@@ -240,12 +240,14 @@ end
 function folders.diff(spec, own, saved, options)
   local folder, places, asPatch = spec.directory, own.places(spec), options.patch
   for _, place in ipairs(asPatch and places or {}) do
-    if place.lowers and require("moonbox.paths").isInside(place.path, places[1].path) then
+    if place.lowers and place.path == places[1].path then
       errors.raise(
         "capability_unsupported",
         ("a patch cannot cover the overlay mount at %s"):format(place.path),
         "`moonbox diff` lists its changes and `moonbox cp` copies them; a patch needs `workspace`"
       )
+    elseif place.lowers and require("moonbox.paths").isInside(place.path, places[1].path) then
+      require("moonbox.messages").say("the patch leaves out the overlay mount at " .. place.path)
     end
   end
   local records = whileStill(spec, function()
@@ -257,7 +259,8 @@ function folders.diff(spec, own, saved, options)
     }, asPatch and { places[1].name } or own.names)
   end)
   local changes = require "moonbox.snapshots.changes"
-  return asPatch and changes.patch(records) or changes.list(records, places)
+  return asPatch and changes.patch(records)
+    or changes.withoutMountPoints(changes.list(records, places), spec.options)
 end
 
 return folders
