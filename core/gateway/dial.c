@@ -3,9 +3,11 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 
+#include <netinet/tcp.h>
 #include <stdio.h>
 
 enum {
+    PROBE_AFTER_SECONDS = 60,
     PATIENCE_MS = 30000,
     PATIENCE_WITH_MORE_ADDRESSES_MS = 2000,
     LARGEST_PROXY_REPLY = 16 << 10
@@ -34,6 +36,12 @@ static void fail(struct dial *dial, const char *problem) {
     dial->state = DIAL_FAILED;
 }
 
+// The client's own probes end at the gateway.
+static void keep_alive(int fd) {
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){PROBE_AFTER_SECONDS}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+}
+
 static void try_next_address(struct dial *dial, struct wire *wire, struct worker *worker,
                              int last_error) {
     const struct route *route = &dial->route;
@@ -47,6 +55,7 @@ static void try_next_address(struct dial *dial, struct wire *wire, struct worker
         if (fd >= 0 && (connect(fd, &address.any, size) == 0 || errno == EINPROGRESS) &&
             wire_open(wire, worker, fd_take(&fd)) == 0) {
             socket_send_promptly(wire->fd);
+            keep_alive(wire->fd);
             bool is_last = dial->tried == route->address_count;
             dial->deadline =
                 gateway_now() + (is_last ? PATIENCE_MS : PATIENCE_WITH_MORE_ADDRESSES_MS);

@@ -143,11 +143,27 @@ static bool may_wait_for_more(struct flow *flow) {
     return false;
 }
 
+static bool relay_unchecked(struct flow *flow, enum sniffed found, size_t size, const char *name) {
+    if (size == 0 && !flow->client.wire.ended) {
+        return serve_inward(flow);
+    }
+    first_line_feed(&flow->first_line, peeked, size);
+    flow->may_name_others =
+        found == SNIFFED_TLS ? name[0] && strcmp(name, flow->host) != 0
+                             : found != SNIFFED_OTHER || flow->first_line.verdict != LINE_IS_OTHER;
+    flow->first_line.verdict = LINE_IS_OTHER;
+    flow->state = FLOW_RELAYING;
+    return true;
+}
+
 static bool sniff_client(struct flow *flow) {
     struct wire *client = &flow->client.wire;
     char name[HOST_NAME_SIZE];
     size_t size = peek(client);
     enum sniffed found = sniff(peeked, size, name);
+    if (flow->scrutiny == SCRUTINY_NONE) {
+        return relay_unchecked(flow, found, size, name);
+    }
     switch (found) {
     case SNIFFED_TLS: return check_server_name(flow, name);
     case SNIFFED_MALFORMED_TLS: return give_up(flow, EVENT_REFUSED, "the TLS hello is malformed");
@@ -220,8 +236,7 @@ void flow_admit(struct flow *flow, const char *host, enum scrutiny scrutiny,
     if (route->address_count > 0) {
         peer_add_server(flow, route);
     }
-    flow->first_line.verdict = scrutiny == SCRUTINY_NONE ? LINE_IS_OTHER : LINE_UNFINISHED;
-    flow->state = scrutiny == SCRUTINY_NONE ? FLOW_RELAYING : FLOW_SNIFFING;
+    flow->state = FLOW_SNIFFING;
     worker_wake(&flow->worker);
 }
 
@@ -238,6 +253,14 @@ void flow_admit_visitor(struct flow *flow, int fd) {
 void flow_admit_name(struct flow *flow) {
     flow->state = FLOW_NAME_ALLOWED;
     worker_wake(&flow->worker);
+}
+
+void flow_check_names(struct flow *flow) {
+    flow->scrutiny = SCRUTINY_NAMES;
+    if (flow->may_name_others) {
+        flow_report(flow, EVENT_REFUSED, "closed by a new policy: its host names were not checked");
+        flow_cut(flow);
+    }
 }
 
 void flow_cut(struct flow *flow) {

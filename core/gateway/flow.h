@@ -32,6 +32,7 @@ struct flow {
     struct endpoint destination;
     enum scrutiny scrutiny;
     char host[HOST_NAME_SIZE]; // the name or address that was asked for, then the server name
+    bool may_name_others;      // it went unchecked, and is of a kind that can name a host
     uint64_t dial_at;
     uint64_t sniff_until;
     struct first_line first_line;
@@ -53,6 +54,8 @@ void flow_admit(struct flow *flow, const char *host, enum scrutiny scrutiny,
                 const struct route *route, uint64_t dial_delay_ms);
 void flow_admit_visitor(struct flow *flow, int fd);
 void flow_admit_name(struct flow *flow);
+// For a flow that was admitted with SCRUTINY_NONE. It is cut where that comes too late.
+void flow_check_names(struct flow *flow);
 void flow_cut(struct flow *flow);
 
 void flow_report(struct flow *flow, enum event_kind kind, const char *text);

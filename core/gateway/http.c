@@ -152,6 +152,8 @@ bool http_step(struct flow *flow) {
         next = LIST_NEXT(server, link);
         changed |= server->codec && server->codec->step(server);
         if (server->over) {
+            // The client hears of it as it would directly, since it may be reading to the end.
+            flow->client.closes |= server->served > 0;
             peer_free(server, server->abrupt);
             changed = true;
         }

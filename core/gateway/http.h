@@ -47,6 +47,7 @@ struct exchange {
     struct route route;       // set from Lua's answer until a server is found
     bool asked;
     bool answered;
+    bool server_closes;
     bool continue_due; // the server said 100
     bool upgraded;     // both bodies are now another protocol
     bool broken;       // one side left in the middle
@@ -70,7 +71,8 @@ struct peer {
     void *state;               // the codec's
     bool over;                 // set by the codec
     bool abrupt;
-    bool claimed;
+    bool closes;  // an HTTP/1 connection, after the exchange that is under way
+    bool claimed; // by an exchange, while it is being dialled
     unsigned served;
     LIST_ENTRY(peer) link;
 };

@@ -52,8 +52,9 @@ static void write_head(struct peer *peer, struct http_message *message) {
     } else {
         write_status_line(out, message);
         // A client that is answered early may send the rest of its request or not.
-        state->closes |= (!exchange->peers[SERVER] && !exchange->from[CLIENT].ended) ||
-                         (state->is_version_1_0 && state->writes_chunks);
+        peer->closes |= exchange->server_closes ||
+                        (!exchange->peers[SERVER] && !exchange->from[CLIENT].ended) ||
+                        (state->is_version_1_0 && state->writes_chunks);
         state->writes_chunks &= !state->is_version_1_0;
     }
     put_fields(out, &message->fields);
@@ -63,8 +64,8 @@ static void write_head(struct peer *peer, struct http_message *message) {
     if (message->upgrade) {
         put_field(out, "Upgrade", message->upgrade);
         put_field(out, "Connection", "Upgrade");
-    } else if (peer->side == CLIENT && (state->closes || state->is_version_1_0)) {
-        put_field(out, "Connection", state->closes ? "close" : "keep-alive");
+    } else if (peer->side == CLIENT && (peer->closes || state->is_version_1_0)) {
+        put_field(out, "Connection", peer->closes ? "close" : "keep-alive");
     }
     put(out, "\r\n");
     message->head_written = true;
@@ -126,7 +127,7 @@ static void reject(struct peer *peer, const char *problem) {
     snprintf(text, sizeof text, "the HTTP request is refused: %s", problem);
     flow_report(peer->flow, EVENT_REFUSED, text);
     exchange_respond(exchange, HTTP_STATUS_BAD_REQUEST, text);
-    exchange->from[CLIENT].ended = state->closes = true;
+    exchange->from[CLIENT].ended = peer->closes = true;
 }
 
 // From here on both messages are plain bytes, each until its sender closes.
@@ -136,7 +137,7 @@ static void begin_upgraded(struct exchange *exchange) {
         exchange->from[side].ended = exchange->from[side].end_written = false;
         if (exchange->peers[side]) {
             struct http1 *state = exchange->peers[side]->state;
-            state->closes = true;
+            exchange->peers[side]->closes = true;
             state->writes_chunks = false;
         }
     }
@@ -211,11 +212,11 @@ static bool step_exchange(struct peer *peer) {
     }
     bool answered_early =
         in->ended != out->end_written && !exchange->upgraded &&
-        (peer->side == CLIENT ? out->end_written && state->closes && !exchange->peers[SERVER]
-                              : in->ended && (state->closes || wire->hung_up));
+        (peer->side == CLIENT ? out->end_written && peer->closes && !exchange->peers[SERVER]
+                              : in->ended && (peer->closes || wire->hung_up));
     bool is_drained = buffer_size(&out->body) == 0 && buffer_size(&wire->out) == 0;
     if (!peer->over && ((in->ended && out->end_written) || answered_early)) {
-        state->closes |= answered_early;
+        peer->closes |= answered_early;
         state->exchange = NULL;
         exchange_detach(exchange, peer->side);
         return true;
@@ -250,26 +251,26 @@ static bool step_idle(struct peer *peer) {
     bool changed = wire_flush(wire);
     if (buffer_size(&wire->in) == 0 && !wire_fill(wire)) {
         buffer_free(&wire->in);
-        state->closes = wire->ended;
+        peer->closes = wire->ended;
     } else if (peer->side == SERVER) {
-        state->closes = true; // it speaks out of turn
+        peer->closes = true; // it speaks out of turn
     } else if (!(state->exchange = exchange_new(peer))) {
         worker_wake_at(wire->worker, gateway_now() + RETRY_MS);
     }
-    return changed || state->closes || state->exchange;
+    return changed || peer->closes || state->exchange;
 }
 
 static bool step(struct peer *peer) {
     const struct http1 *state = peer->state;
     return state->exchange ? step_exchange(peer)
-           : state->closes ? step_closing(peer)
+           : peer->closes  ? step_closing(peer)
                            : step_idle(peer);
 }
 
 static bool has_room(const struct peer *peer) {
     const struct http1 *state = peer->state;
     // A new connection is taken even if it has hung up, so that its failure reaches the client.
-    return !state->exchange && !state->closes && (peer->served == 0 || !peer->wire.hung_up);
+    return !state->exchange && !peer->closes && (peer->served == 0 || !peer->wire.hung_up);
 }
 
 static void attach(struct peer *peer, struct exchange *exchange) {

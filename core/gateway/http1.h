@@ -11,7 +11,7 @@ struct http1 {
     struct buffer start;       // the target, or the reason
     struct buffer field;       // the name and the value that are being read
     size_t head_size;
-    bool closes; // after this exchange
+
     bool is_version_1_0;
     bool writes_chunks;
 };

@@ -88,7 +88,8 @@ static int complete_response(llhttp_t *parser, struct exchange *exchange, const 
 }
 
 static int on_headers_complete(llhttp_t *parser) {
-    struct http1 *state = state_of(parser);
+    struct peer *peer = parser->data;
+    struct http1 *state = peer->state;
     if (parser->http_major != 1) {
         return -1;
     }
@@ -100,7 +101,8 @@ static int on_headers_complete(llhttp_t *parser) {
     if (result == PARSE_AS_BODILESS) {
         parser->flags |= F_SKIPBODY; // llhttp sets this too late for the question below
     }
-    state->closes |= incoming(parser)->head_read && !llhttp_should_keep_alive(parser);
+    peer->closes |= incoming(parser)->head_read && !llhttp_should_keep_alive(parser);
+    state->exchange->server_closes = peer->side == SERVER && peer->closes;
     return result;
 }
 

@@ -120,6 +120,8 @@ static void answer_flow(lua_State *L, struct flow *flow, int index) {
         lua_getfield(L, index, "scrutiny");
         flow_admit(flow, host ? host : "", luaL_checkoption(L, -1, NULL, levels), &route,
                    (uint64_t)delay);
+    } else if (flow->scrutiny == SCRUTINY_NONE) {
+        flow_check_names(flow);
     }
 }
 

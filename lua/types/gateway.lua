@@ -39,6 +39,7 @@ function Gateway:next() end
 
 ---With no answer it refuses, and closes a connection that was allowed before. The answers are:
 ---  * connection: `{ host, route?, scrutiny = "none"|"names"|"open"|"httpOnly", dialDelayMs? }`
+---  * a connection that was given "none", later: `{}` raises that to "names"
 ---  * visitor: `{ stream }`; serverName: `{}`; datagram: `{ route }`
 ---  * request: `{ route, target, authority, fields? }`, or `{ status, text }`
 ---  * lookup: `{ address }`, `{ absent = true }` or `{ reply }`

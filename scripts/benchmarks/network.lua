@@ -80,18 +80,27 @@ end
 ---@param bench Bench
 ---@param setting NetworkBench
 local function requests(bench, setting)
-  local plain, tls = (":%s/[1-%d]"):format(setting.plain, REQUESTS), (":%s/[1-%d]"):format(setting.tls, REQUESTS)
+  local plain, tls =
+    (":%s/[1-%d]"):format(setting.plain, REQUESTS), (":%s/[1-%d]"):format(setting.tls, REQUESTS)
   local ours, proxied, direct, opened, directTls = bench.compare(7, {
     inside(setting.sandbox, curl("http://bench.test" .. plain, "--http1.0")),
     bench.command(curl("http://127.0.0.1" .. plain, "--http1.0", "-x", "127.0.0.1:" .. setting.proxy)),
     bench.command(curl("http://127.0.0.1" .. plain, "--http1.0")),
     inside(setting.sandbox, curl("https://bench.test" .. tls, "--cacert", "/run/moonbox/own.pem")),
-    bench.command(curl("https://127.0.0.1" .. tls, "--cacert", "server.pem", "-H", "authorization: Bearer token")),
+    bench.command(
+      curl("https://127.0.0.1" .. tls, "--cacert", "server.pem", "-H", "authorization: Bearer token")
+    ),
   })
   for _, row in ipairs {
     { work = "A request on a new connection", ours = ours, theirs = proxied, peer = "tinyproxy", atMost = 1 },
     { work = "A request on a new connection", ours = ours, theirs = direct, peer = "direct" },
-    { work = "HTTPS with an injected header", ours = opened, theirs = directTls, peer = "direct", atMostOver = 0.3 },
+    {
+      work = "HTTPS with an injected header",
+      ours = opened,
+      theirs = directTls,
+      peer = "direct",
+      atMostOver = 0.3,
+    },
   } do
     row.ours, row.theirs = row.ours / REQUESTS, row.theirs / REQUESTS
     bench.report(row)
@@ -113,7 +122,8 @@ end
 ---@param setting NetworkBench
 local function many(bench, setting)
   local lost = inside(setting.sandbox, { "python3", "-c", MANY, setting.plain, tostring(CONNECTIONS) })()
-  local keeper = bench.output({ "pgrep", "-P", moonbox.fs.realPath("/proc/self"):match "%d+", "-f", " keeper$" })
+  local keeper =
+    bench.output({ "pgrep", "-P", moonbox.fs.realPath("/proc/self"):match "%d+", "-f", " keeper$" })
   local peak = moonbox.fs.readFile(("/proc/%d/status"):format(tonumber(keeper))):match "VmHWM:%s*(%d+)"
   bench.report { work = "1,000 connections at once", ours = assert(tonumber(lost)), unit = "lost", atMost = 0 }
   bench.report { work = "The keeper's most memory", ours = peak / 1024, unit = "MB", atMost = 64 }
@@ -130,7 +140,10 @@ return function(bench)
     argv = { "/usr/bin/python3", bench.root .. "/scripts/benchmarks/support/network_servers.py" },
   }
   local plain, tls, proxy = assert(servers:read()):match "(%d+) (%d+) (%d+)"
-  moonbox.fs.writeFile("tinyproxy.conf", ("Listen 127.0.0.1\nPort %s\nLogLevel Critical\nTimeout 60\n"):format(proxy))
+  moonbox.fs.writeFile(
+    "tinyproxy.conf",
+    ("Listen 127.0.0.1\nPort %s\nLogLevel Critical\nTimeout 60\n"):format(proxy)
+  )
   local tinyproxy = moonbox.process.spawn { argv = { "tinyproxy", "-d", "-c", "tinyproxy.conf" } }
   local _ <close> = tasks.defer(function()
     tinyproxy:kill()

@@ -74,13 +74,17 @@ describe("with no settings", function()
     end)
 
     it("npm installs from " .. host, function()
-      run "npm install --no-audit --no-fund --no-update-notifier $URL/tiny.tgz; ls node_modules/tiny"
+      local mount = require("spec.support.node").bin() .. "/..:/opt/node"
+      local install = "PATH=/opt/node/bin:$PATH; npm install --no-audit --no-fund --no-update-notifier "
+        .. ("https://%s/files/tiny.tgz && ls node_modules/tiny"):format(host)
+      local result = world:cli({ "run", "-f", box.file, "--mount", mount, "-c", install }, { env = box.env })
+      assert.equal(0, result.exitCode, result.stderr)
     end)
 
-    it("cargo fetches from " .. host, function()
-      run [[
-        cargo search --index $URL/repo.git tiny 2>&1 | tee said >&2 || true
-        ! grep -i 'certificate\|ssl' said]]
+    it("cargo trusts " .. host, function()
+      -- A plain file server is no git server to cargo, but it gets as far as asking.
+      local said = run "CARGO_HOME=$PWD CARGO_NET_RETRY=0 cargo install --git $URL/repo.git 2>&1 || true"
+      checks.lacks(said, "certificate")
       checks.contains(world:seen(), ("request %s GET /files/repo.git/info/refs"):format(host))
     end)
 
@@ -104,14 +108,16 @@ describe("with no settings", function()
     local keys = harness.folder {}
     moonbox.process.run { argv = { "ssh-keygen", "-qN", "", "-t", "ed25519", "-f", keys .. "/key" } }
     box:ok("cp", keys .. "/key", ":/workspace/key")
-    local settings = "HostKey KEYS/key\nAuthorizedKeysFile KEYS/key.pub\nStrictModes no\nPidFile none\n"
-    moonbox.fs.writeFile(keys .. "/config", (settings:gsub("KEYS", keys)))
-    local start = 'mount -t tmpfs none /run && mkdir /run/sshd && exec /usr/sbin/sshd -De -f "$0" 2>&1'
-    local server = world:spawn { "unshare", "--mount", "sh", "-c", start, keys .. "/config" }
+    local start = [[
+      mount -t tmpfs -o mode=700 none ~root && mkdir ~root/.ssh && cp key.pub ~root/.ssh/authorized_keys &&
+        dropbearkey -t ed25519 -f host >/dev/null && exec dropbear -FEs -r host -P pid 2>&1]]
+    local server = world:spawn({ "unshare", "--mount", "bash", "-c", start }, { cwd = keys })
     finally(function()
       server:kill()
     end)
-    checks.readUntil(server, "listening")
+    harness.eventually(function()
+      return moonbox.fs.readFile(keys .. "/pid")
+    end, "the SSH server")
     local clone = "chmod 600 key; GIT_SSH_COMMAND='ssh -i key -o StrictHostKeyChecking=no' "
       .. "git clone -q root@%s:%s/files/repo.git over-ssh"
     checks.refused(box:try(clone:format("a.test", world.folder)), 128, "--allow a.test")

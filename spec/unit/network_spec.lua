@@ -24,8 +24,16 @@ describe("a host name", function()
     } do
       assert.equal(expected, (pattern.normalize(text)))
     end
-    local others = { "", ".", "a..test", "a.test..", ".a", "a\0.test", "a b", "a%2etest", "é.test", "a.test\r" }
-    for _, text in ipairs { "2130706433", "127.1", "0x7f.0x1", ("a"):rep(64), ("a."):rep(128), table.unpack(others) } do
+    local others =
+      { "", ".", "a..test", "a.test..", ".a", "a\0.test", "a b", "a%2etest", "é.test", "a.test\r" }
+    for _, text in ipairs {
+      "2130706433",
+      "127.1",
+      "0x7f.0x1",
+      ("a"):rep(64),
+      ("a."):rep(128),
+      table.unpack(others),
+    } do
       assert.is_nil((pattern.normalize(text)), text)
     end
   end)
@@ -83,7 +91,10 @@ describe("a host name", function()
       for index = first, #order do
         allow[order[index]] = { RULE }
       end
-      assert.equal("allow " .. order[first], judge.new({ allow = allow }, { "x.a.test:1" }):host("x.a.test", 1).rule)
+      assert.equal(
+        "allow " .. order[first],
+        judge.new({ allow = allow }, { "x.a.test:1" }):host("x.a.test", 1).rule
+      )
     end
   end)
 end)
@@ -158,9 +169,9 @@ describe("a malformed policy", function()
     } do
       local failure = harness.failure(define, policy)
       assert.equal("invalid_options", failure.code, tostring(failure))
-      checks.contains(failure, said)
+      checks.contains(tostring(failure), said)
     end
-    checks.contains(harness.failure(moonbox.secret, "A", "Bearer"), "one %s")
+    checks.contains(harness.failure(moonbox.secret, "A", "Bearer").message, "one %s")
     checks.lacks(tostring(harness.failure(moonbox.secret, "sk-12345")), "12345")
   end)
 
@@ -168,7 +179,7 @@ describe("a malformed policy", function()
     local folder = harness.folder { ["empty.pem"] = "" }
     for name, said in pairs { ["none.pem"] = "does not exist", ["empty.pem"] = "no PEM certificate" } do
       local definition = define { caFile = folder .. "/" .. name }
-      checks.contains(harness.failure(definition.create, definition), said)
+      checks.contains(harness.failure(definition.create, definition).message, said)
       assert.same({}, definition:list())
     end
   end)

@@ -30,7 +30,9 @@ function refusals.explain(sandbox, since)
   local said, count = {}, 0
   for _, entry in ipairs(require("moonbox.network.log").read(sandbox, since)) do
     local what = pattern.join(entry.host, entry.port)
-    if entry.decision ~= "allowed" and entry.kind ~= "port" and not said[what] then
+    -- Programs look up the names of addresses by the way, and do without.
+    local matters = entry.decision ~= "allowed" and entry.kind ~= "port" and not entry.host:find "%.arpa$"
+    if matters and not said[what] then
       said[what], count = true, count + 1
       local verb = entry.decision == "refused" and "the network policy refused"
         or "the gateway could not reach"

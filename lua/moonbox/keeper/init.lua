@@ -38,6 +38,7 @@ local keeper = {}
 ---@field texts table<string, string>
 ---@field call fun(key: string, request?: table): any Calls a function of the policy.
 ---@field stopped? boolean
+---@field onStop? fun()
 ---@field traffic? moonbox.Traffic
 ---@field trustStamp? string
 ---@field private order? moonbox.KeeperOrder
@@ -85,6 +86,9 @@ end
 function Keeper:stop()
   self.stopped = true
   self.gateway:stop()
+  if self.onStop then
+    self.onStop()
+  end
 end
 
 ---A port gets the same one of the host again where that is free, so its URL outlasts a restart.

@@ -29,10 +29,9 @@ local function keeperFor(message)
   if plumbing then
     current = require("moonbox.keeper").new(message.folder, plumbing)
     current.call = call
-    tasks.spawn(function()
-      plumbing.wait()
+    function current.onStop()
       over:wake()
-    end)
+    end
   end
   local fits = current and not current.stopped and current.plumbing.id == message.life
   return fits and message.version == require("moonbox.core.system").version and current or nil

@@ -14,6 +14,7 @@ local traffic = {}
 ---@field port integer
 ---@field verdict? moonbox.Verdict Set once it is allowed.
 ---@field opened? boolean
+---@field unchecked? boolean The gateway does not look at the names in it.
 ---@field pin? string
 ---@field targets string[] The addresses that it may be connected to.
 ---@field serverName? string
@@ -133,10 +134,12 @@ function Traffic:admit(flow)
   self:logFlow(flow, verdict)
   flow.verdict, flow.pin, flow.targets = verdict, judge.pins[flow.host], found and found.targets or {}
   local waits = flow.opened or (isProxied and (flow.port == HTTP_PORT or found and found.tunnel))
+  local scrutiny = scrutinyOf(judge, verdict, isProxied)
+  flow.unchecked = flow.kind == "tcp" and scrutiny == "none"
   return {
     host = flow.host,
     route = found,
-    scrutiny = scrutinyOf(judge, verdict, isProxied),
+    scrutiny = scrutiny,
     dialDelayMs = waits and SILENCE_MS or 0,
   }
 end
@@ -255,6 +258,9 @@ function Traffic:review()
       self:logFlow(flow, { allowed = false, rule = objection.rule, reason = reason })
       self.flows[id] = nil
       self.keeper.gateway:answer(id)
+    elseif flow.unchecked and scrutinyOf(self.keeper:currentJudge(), flow.verdict, false) ~= "none" then
+      flow.unchecked = false
+      self.keeper.gateway:answer(id, {})
     end
   end
 end

@@ -186,7 +186,11 @@ end
 function network.set(sandbox, policy, source)
   local old = sandbox:_currentRecord().network or network.initial(sandbox._definition)
   policy = require("moonbox.network.portable").forStoring(policy, sandbox._definition)
-  apply(sandbox, { written = old.written, consent = old.consent, source = source, policy = policy })
+  local written = old.written
+  if sandbox._definition.file then -- an edit that no call has applied yet is older than this
+    written = writtenIn(sandbox._definition)
+  end
+  apply(sandbox, { written = written, consent = old.consent, source = source, policy = policy })
   if sandbox._instance.plumbing then
     local ok, failure = pcall(sandbox._transport, sandbox)
     if not ok then

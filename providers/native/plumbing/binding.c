@@ -42,13 +42,17 @@ static void add_sockets(lua_State *L, const struct gateway_sockets *sockets) {
 static int l_attach(lua_State *L) {
     struct attachment attachment = {{-1, -1, -1}, {-1, -1, -1}, -1};
     struct error error;
-    int result =
-        run_inside(child_check_pidfd(L, 1), CLONE_NEWNET, attach_inside, &attachment, &error);
+    if (run_inside(child_check_pidfd(L, 1), CLONE_NEWNET, attach_inside, &attachment, &error) < 0) {
+        sockets_close(&attachment.ipv4);
+        sockets_close(&attachment.ipv6);
+        fd_close(&attachment.netfilter);
+        return failure_raise_error(L, &error);
+    }
     lua_newtable(L);
     add_sockets(L, &attachment.ipv4);
     add_sockets(L, &attachment.ipv6);
     set_stream(L, "netfilter", attachment.netfilter);
-    return result < 0 ? failure_raise_error(L, &error) : 1;
+    return 1;
 }
 
 static int connect_inside(void *port, struct error *error) {

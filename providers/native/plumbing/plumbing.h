@@ -28,6 +28,7 @@ struct gateway_sockets {
     int raw;
 };
 int sockets_open(int family, struct gateway_sockets *sockets, struct error *error);
+void sockets_close(struct gateway_sockets *sockets);
 // A connection to a port of the sandbox's loopback, of either family.
 int sockets_connect(uint16_t port, struct error *error);
 

@@ -57,12 +57,16 @@ static int open_raw(int family, int *fd) {
     return failed ? -1 : 0;
 }
 
+void sockets_close(struct gateway_sockets *sockets) {
+    fd_close(&sockets->listener);
+    fd_close(&sockets->datagrams);
+    fd_close(&sockets->raw);
+}
+
 int sockets_open(int family, struct gateway_sockets *sockets, struct error *error) {
     if (open_listener(family, &sockets->listener) < 0 ||
         open_datagrams(family, &sockets->datagrams) < 0 || open_raw(family, &sockets->raw) < 0) {
-        fd_close(&sockets->listener);
-        fd_close(&sockets->datagrams);
-        fd_close(&sockets->raw);
+        sockets_close(sockets);
         return error_from_errno(error, "cannot listen on port %d in the sandbox", GATEWAY_PORT);
     }
     return 0;

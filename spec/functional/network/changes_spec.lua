@@ -45,6 +45,22 @@ describe("a sandbox's network", function()
     assert.equal("000", box:statuses "a.test")
   end)
 
+  it("checks the connections that were made while everything was allowed", function()
+    local box = world:box '"allow-all"'
+    local running = box:start [[
+      exec 3<>/dev/tcp/a.test/25 4<>/dev/tcp/a.test/80 5<>/dev/tcp/a.test/80
+      echo one >&3; read <&3; read <&3
+      printf 'GET /status/204 HTTP/1.1\r\nHost: b.test\r\n\r\n' >&4; read <&4; echo ready; read
+      echo open >&3; head -1 <&3
+      cat <&4 >/dev/null 2>&1; echo closed
+      printf 'GET / HTTP/1.1\r\nHost: b.test\r\n\r\n' >&5; head -c12 <&5]]
+    checks.readUntil(running, "ready\n")
+    box:ok("net", "set", "a.test")
+    running:write "\n"
+    assert.equal("open\nclosed\nHTTP/1.1 403", checks.readAll(running))
+    checks.contains(box:logged({ rule = "protocol" }).reason, "closed by a new policy")
+  end)
+
   it("keeps the latest policy over restarts, until the definition is edited", function()
     local use = 'onSession = function(ctx) ctx.use { networkPolicy = { allow = { "b.test" } } } end'
     local box = world:box('{ allow = { "a.test" } }', nil, use)

@@ -102,6 +102,9 @@ describe("the network", function()
     assert.equal("220 ready\n", box:sh "head -1 </dev/tcp/a.test/25")
     assert.equal("PING", box:sh "exec 3<>/dev/tcp/a.test/7; printf PING >&3; head -c4 <&3")
     assert.equal("a\0b\n", box:sh(TALK .. [[talk a.test 7 'a\0' 'b\n']]))
+    local toTheEnd =
+      [[exec 3<>/dev/tcp/a.test/80; printf 'GET /close HTTP/1.1\r\nHost: a.test\r\n\r\n' >&3; cat <&3]]
+    assert.matches("Connection: close.*last$", box:sh(toTheEnd))
     local fetch = [[fetch("http://a.test/").then((response) => console.log(response.status))]]
     assert.equal("200\n", box:ok("run", "--", "env", "-i", "node", "-e", fetch))
     local sums = box:sh [[

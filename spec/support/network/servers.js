@@ -39,6 +39,7 @@ const pages = {
   },
   release: (_, response) => (release(), response.end()),
   wait: (_, response) => response.on("close", () => note("abandoned")),
+  close: (_, response) => response.setHeader("connection", "close").end("last"),
   status: (_, response, status) => response.writeHead(Number(status)).end(),
   cut(_, response) {
     response.write("part");

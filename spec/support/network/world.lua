@@ -35,6 +35,7 @@ end
 function World:invocation(argv, options)
   options = options or {}
   options.argv = joined(joined(self.enter, { "env", "--chdir", options.cwd or harness.scratch }), argv)
+  options.cwd = nil
   return options
 end
 

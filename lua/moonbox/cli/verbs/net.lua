@@ -120,6 +120,7 @@ return {
     { long = "allow", value = "HOST", repeats = true, help = "with set: allow this host" },
     { long = "deny", value = "HOST", repeats = true, help = "with set: refuse this host" },
   },
+  choices = { "log", "set" },
   least = 1,
   most = math.huge,
   main = function(options, words)
