@@ -7,7 +7,7 @@
 
 // A client that sends the start of what might be HTTP, and then nothing, gets this long.
 enum { SNIFF_PATIENCE_MS = 200 };
-enum { ROUNDS_AT_ONCE = 8 };
+enum { HTTP2_CLIENT_PATIENCE_MS = 10000, ROUNDS_AT_ONCE = 8 };
 
 static uint8_t peeked[SNIFF_MOST_BYTES];
 
@@ -30,6 +30,17 @@ static size_t peek(struct wire *wire) {
     return count > 0 ? (size_t)count : 0;
 }
 
+// An HTTP/2 server greets without waiting. That is for the gateway's own session, not the client's.
+static bool holds_back_greeting(struct flow *flow, struct wire *server) {
+    uint64_t until = flow->dial_at + HTTP2_CLIENT_PATIENCE_MS;
+    if (flow->state != FLOW_SNIFFING || gateway_now() >= until ||
+        !starts_with_http2_settings(peeked, peek(server))) {
+        return false;
+    }
+    worker_wake_at(&flow->worker, until);
+    return true;
+}
+
 // The server is dialled while the client is still silent, since some servers speak first.
 static bool serve_inward(struct flow *flow) {
     struct peer *server = LIST_FIRST(&flow->servers);
@@ -37,7 +48,8 @@ static bool serve_inward(struct flow *flow) {
         return flow->state == FLOW_RELAYING && give_up(flow, EVENT_FAILED, "it has no address");
     }
     if (server->dial.state == DIAL_DONE) {
-        return relay_step(&flow->inward, &server->wire, &flow->client.wire, &(size_t){SIZE_MAX});
+        return !holds_back_greeting(flow, &server->wire) &&
+               relay_step(&flow->inward, &server->wire, &flow->client.wire, &(size_t){SIZE_MAX});
     }
     if (flow->state != FLOW_RELAYING && gateway_now() < flow->dial_at) {
         worker_wake_at(&flow->worker, flow->dial_at);

@@ -120,6 +120,11 @@ void first_line_feed(struct first_line *line, const uint8_t *bytes, size_t size)
     }
 }
 
+// A frame's length, then its type, and no flags or stream.
+bool starts_with_http2_settings(const uint8_t *bytes, size_t size) {
+    return size >= 9 && bytes[0] == 0 && bytes[1] == 0 && memcmp(bytes + 3, "\4\0\0\0\0\0", 6) == 0;
+}
+
 static bool starts_like_a_method(const uint8_t *bytes, size_t size) {
     size_t letters = 0;
     while (letters < size && bytes[letters] >= 'A' && bytes[letters] <= 'Z') {

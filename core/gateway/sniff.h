@@ -20,6 +20,8 @@ enum sniffed {
 // For TLS, `server_name` is normalised, and empty where the client sent none.
 enum sniffed sniff(const uint8_t *bytes, size_t size, char server_name[HOST_NAME_SIZE]);
 
+bool starts_with_http2_settings(const uint8_t *bytes, size_t size);
+
 // Follows the first line of a stream, however it is split, to see whether a server could take it
 // for an HTTP request. Zeroed to begin.
 struct first_line {

@@ -20,11 +20,24 @@ struct child {
     pid_t pid;
     int owners;
     siginfo_t status;
+    bool is_borrowed; // somebody else reaps it
     struct waitlist waiters;
+    LIST_ENTRY(child) link;
 };
+
+static LIST_HEAD(, child) children;
+
+// For those that outlive this process, such as a keeper.
+__attribute__((destructor)) static void free_children(void) {
+    for (struct child *child; (child = LIST_FIRST(&children));) {
+        LIST_FIRST(&children) = LIST_NEXT(child, link);
+        free(child);
+    }
+}
 
 static void release(struct child *child) {
     if (--child->owners == 0) {
+        LIST_REMOVE(child, link);
         free(child);
     }
 }
@@ -80,7 +93,12 @@ static int l_pid(lua_State *L) {
 }
 
 static int l_collect(lua_State *L) {
-    release(check_child(L));
+    struct child *child = check_child(L);
+    if (child->is_borrowed && child->pidfd >= 0) {
+        uv_close((uv_handle_t *)&child->poll, on_closed);
+        fd_close(&child->pidfd);
+    }
+    release(child);
     return 0;
 }
 
@@ -90,6 +108,7 @@ void child_push(lua_State *L, pid_t pid, int pidfd) {
     struct child **handle = binding_new(L, CHILD_CLASS, sizeof(void *), 0, methods);
     struct child *child = *handle = memory_zeroed(sizeof *child);
     *child = (struct child){.pid = pid, .pidfd = pidfd, .owners = 1};
+    LIST_INSERT_HEAD(&children, child, link);
     int result = uv_poll_init(task_loop(), &child->poll, pidfd);
     if (result < 0) {
         fd_close(&child->pidfd);
@@ -211,6 +230,7 @@ static int l_holder_of(lua_State *L) {
         return 0;
     }
     child_push(L, pid, pidfd);
+    (*(struct child **)lua_touserdata(L, -1))->is_borrowed = true;
     return 1;
 }
 

@@ -142,7 +142,7 @@ return function(bench)
   local plain, tls, proxy = assert(servers:read()):match "(%d+) (%d+) (%d+)"
   moonbox.fs.writeFile(
     "tinyproxy.conf",
-    ("Listen 127.0.0.1\nPort %s\nLogLevel Critical\nTimeout 60\n"):format(proxy)
+    ("Listen 127.0.0.1\nPort %s\nLogLevel Critical\nTimeout 60\nMaxClients 2000\n"):format(proxy)
   )
   local tinyproxy = moonbox.process.spawn { argv = { "tinyproxy", "-d", "-c", "tinyproxy.conf" } }
   local _ <close> = tasks.defer(function()

@@ -105,6 +105,12 @@ describe("the network", function()
     local toTheEnd =
       [[exec 3<>/dev/tcp/a.test/80; printf 'GET /close HTTP/1.1\r\nHost: a.test\r\n\r\n' >&3; cat <&3]]
     assert.matches("Connection: close.*last$", box:sh(toTheEnd))
+    local lateHttp2 = [[
+      const socket = require("net").connect(82, "a.test", () => setTimeout(() => {
+        const session = require("http2").connect("http://a.test", { createConnection: () => socket });
+        session.request().on("response", (head) => (console.log(head[":status"]), session.destroy()));
+      }, 100))]]
+    assert.equal("200\n", box:ok("run", "--", "node", "-e", lateHttp2))
     local fetch = [[fetch("http://a.test/").then((response) => console.log(response.status))]]
     assert.equal("200\n", box:ok("run", "--", "env", "-i", "node", "-e", fetch))
     local sums = box:sh [[
