@@ -114,6 +114,11 @@ local function survey(guards, mount)
       setIds and mount.info.mode & tonumber("6000", 8) ~= 0 and "readOnly" or "pinned"
     )
   end
+  local above = writable and mount.source or "/"
+  while above ~= "/" do -- the mount may be a part of a checkout, such as its .git
+    above = paths.split(above)
+    guards:protectCheckout(above .. "/.git", mount.source)
+  end
   local home = fs.realPath(paths.home()) or ""
   for _, finding in ipairs(require("moonbox.core.survey").folder(mount.source, home, setIds)) do
     if finding.kind == "checkout" and writable then

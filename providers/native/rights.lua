@@ -9,13 +9,6 @@ local rights = {}
 local SIGKILL = 9
 local uid, gid = system.ids()
 
----Whether a sandbox may hold files that its caller cannot read or remove unaided.
----@param folder string
----@return boolean
-function rights.needed(folder)
-  return uid ~= 0 and fs.stat(folder .. "/overlays") ~= nil
-end
-
 ---The maps for id_maps_acquire_rights. Nil for root, who needs none.
 ---@param withRange? boolean Covers the user's subordinate ids too, which takes milliseconds.
 ---@return string? uidMap
@@ -87,17 +80,6 @@ function rights.callInChild(module, name, ...)
     error(raised)
   end
   return table.unpack(results, 2, results.n)
-end
-
----As `callInChild`, but root makes the call itself.
----@param module string
----@param name string
----@return any ...
-function rights.call(module, name, ...)
-  if uid == 0 then
-    return require(module)[name](...)
-  end
-  return rights.callInChild(module, name, ...)
 end
 
 ---The child's own life.

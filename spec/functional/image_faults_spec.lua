@@ -74,7 +74,7 @@ for _, fault in ipairs { "signal=KILL", "error=ENOSPC" } do
         return shared
       end
       atEachStep(fault, changes, { "image", "pull", image }, prepare, check)
-      local unpacking = { "mkdirat", "symlinkat", "fchmodat", "syncfs", "fsync", inChildren = true }
+      local unpacking = { "mkdirat", "symlinkat", "fchmodat", "syncfs", "fsync", "write", inChildren = true }
       atEachStep(
         fault == "signal=KILL" and "error=EIO" or fault,
         unpacking,

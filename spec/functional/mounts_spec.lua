@@ -204,6 +204,13 @@ describe("under an rw mount", function()
     end
   end)
 
+  it("of a .git alone, as a linked work tree needs, the same holds", function()
+    local sandbox <close> = mounted(checkout() .. "/.git", "rw")
+    output(sandbox, "touch /mnt/x/other")
+    assert.is_false(succeeds(sandbox, "echo x >> /mnt/x/config"))
+    assert.is_false(succeeds(sandbox, "touch /mnt/x/hooks/pre-commit"))
+  end)
+
   it("the definition's files, and the sources of its mounts, stay as they are", function()
     local folder = harness.folder {
       ["conf/box.lua"] = [[local moonbox = require "moonbox"

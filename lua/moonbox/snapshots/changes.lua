@@ -94,9 +94,9 @@ end
 ---@return moonbox.Change[]
 function changes.withoutMountPoints(list, options)
   local made, kept = {}, {}
-  for _, mounts in ipairs { options.mounts or {}, options.volumes or {} } do
+  for key, mounts in pairs { mountPoint = options.mounts, mountPath = options.volumes } do
     for _, mount in ipairs(mounts) do
-      local path = require("moonbox.paths").normalize(mount.mountPoint or mount.mountPath)
+      local path = require("moonbox.paths").normalize(mount[key])
       while path ~= "" do
         made[path], path = true, path:match "^(.*)/"
       end
