@@ -14,8 +14,8 @@
 #define LISTENER_CLASS "moonbox.Listener"
 
 enum {
-    CONNECTION_MEMORY = 128 << 10, // holds the headers, and then the body in passing
-    SURPLUS_CONNECTIONS = 64,      // are accepted past the limit, only to be told so
+    CONNECTION_MEMORY = 32 << 10, // holds the headers, and then the body in passing
+    SURPLUS_CONNECTIONS = 64,     // are accepted past the limit, only to be told so
     MOST_DESCRIPTORS = 65536,
 };
 
