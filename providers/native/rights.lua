@@ -82,6 +82,17 @@ function rights.callInChild(module, name, ...)
   return table.unpack(results, 2, results.n)
 end
 
+---As `callInChild`, but root makes the call itself.
+---@param module string
+---@param name string
+---@return any ...
+function rights.call(module, name, ...)
+  if uid == 0 then
+    return require(module)[name](...)
+  end
+  return rights.callInChild(module, name, ...)
+end
+
 ---The child's own life.
 function rights.serve()
   local acquired, failure = pcall(require("moonbox.core.rights").acquire, rights.maps(true))

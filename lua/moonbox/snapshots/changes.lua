@@ -96,7 +96,7 @@ function changes.withoutMountPoints(list, options)
   local made, kept = {}, {}
   for key, mounts in pairs { mountPoint = options.mounts, mountPath = options.volumes } do
     for _, mount in ipairs(mounts) do
-      local path = require("moonbox.paths").normalize(mount[key])
+      local path = require("moonbox.paths").normalize(mount[key] --[[@as string]])
       while path ~= "" do
         made[path], path = true, path:match "^(.*)/"
       end
