@@ -11,7 +11,8 @@ static int l_between(lua_State *L) {
     size_t new_size = 0;
     const char *old = luaL_optlstring(L, 1, NULL, &old_size);
     const char *new = luaL_optlstring(L, 2, NULL, &new_size);
-    git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+    git_diff_options options;
+    git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags = GIT_DIFF_SHOW_BINARY;
     options.id_abbrev = WHOLE_ID;
     options.max_size = -1;

@@ -37,9 +37,9 @@ static const char usage[] =
     "  --clone-to PATH      in this new folder\n"
     "  --uid-map MAP        work with root's rights over these users' files,\n"
     "  --gid-map MAP        and these groups'\n"
-    "  --background         yield the processors to all other work\n";
+    "  --background         yield the processors to other work\n";
 
-enum { STATUS_USAGE = 2, LOWEST_PRIORITY = 19 };
+enum { STATUS_USAGE = 2, LOW_PRIORITY = 10 };
 
 struct settings {
     const char *index;
@@ -108,7 +108,7 @@ static struct settings parse_options(int argc, char **argv) {
         case 'g': settings.gid_map = optarg; break;
         case 'w': settings.workspace = true; break;
         case 'o': settings.owner = parse_owner(optarg); break;
-        case 'b': setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY); break;
+        case 'b': setpriority(PRIO_PROCESS, 0, LOW_PRIORITY); break;
         default: misused();
         }
     }

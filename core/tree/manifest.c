@@ -61,7 +61,7 @@ static void bytes(struct codec *codec, struct bytes *value) {
 }
 
 static void text(struct codec *codec, const char **value) {
-    struct bytes whole = {*value, codec->output ? strlen(*value) + 1 : 0};
+    struct bytes whole = {*value, *value ? strlen(*value) + 1 : 0};
     bytes(codec, &whole);
     if (whole.size == 0 || whole.data[whole.size - 1] != '\0') {
         damaged();

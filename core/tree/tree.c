@@ -62,7 +62,7 @@ void node_append_path(const struct node *node, const struct node *top, struct bu
     char *start = buffer_reserve(path, size + 1);
     char *end = start + size;
     *end = '\0';
-    for (; end > start; node = node->parent) {
+    for (; node && end > start; node = node->parent) {
         end -= strlen(node->name);
         memcpy(end, node->name, strlen(node->name));
         if (end > start) {

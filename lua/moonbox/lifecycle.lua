@@ -37,7 +37,10 @@ local function newRecord(definition, session, createOptions)
   local policy = network.initial(definition, createOptions.networkPolicy)
   -- A copy skips onSession, which may be what tightened the original's policy.
   local inherited = not createOptions.networkPolicy and (createOptions.saved or {}).network
-  if inherited and (inherited.declared == policy.declared or not definition.file) then
+  local isSilent = not (definition.file or policy.written)
+  if
+    inherited and (isSilent or identity.canonical(inherited.written) == identity.canonical(policy.written))
+  then
     network.check(definition, inherited)
     policy = inherited
   end

@@ -314,5 +314,14 @@ describe("the verbs", function()
     session:ok("fork", fork.name)
     assert.same(session:json("inspect").network, fork:json("inspect").network)
     checks.contains(fork:ok("inspect", "--json"), "deny-all")
+
+    local stricter =
+      moonbox.defineSandbox { backend = moonbox.backend("native", { networkPolicy = "deny-all" }) }
+    local open <close> = moonbox
+      .defineSandbox { backend = moonbox.backend("native", { networkPolicy = "allow-all" }) }
+      :createScoped()
+    open:setNetworkPolicy { allow = { "wide.test" } }
+    local copy <close> = stricter:createScoped { snapshot = open:snapshot() }
+    checks.lacks(harness.ok { "inspect", "--id", copy.id, "--json" }, "wide.test")
   end)
 end)
