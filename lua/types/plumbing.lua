@@ -16,10 +16,17 @@ function plumbing.attach(guest) end
 ---@return moonbox.core.Stream
 function plumbing.connect(guest, port) end
 
----Mounts `files` at `folder`, unless the one with this stamp is there. `covers` lists pairs of a
----file's name and a path over which it is mounted as well.
+---@class moonbox.extension.Overlay
+---@field folder string Where `files` are mounted.
+---@field stamp string Nothing is mounted again while the folder has this one.
+---@field files table<string, string>
+---@field covers string[] Pairs of a file's name and a path over which it is mounted as well.
+---@field addition? string For a root that can be written to: a text to add to files.
+---@field extended? string[] Those that get it if they exist.
+---@field created? string One that is made for it.
+
 ---@param guest moonbox.core.Child
----@param overlay { folder: string, stamp: string, files: table<string, string>, covers: string[] }
+---@param overlay moonbox.extension.Overlay
 function plumbing.overlay(guest, overlay) end
 
 return plumbing

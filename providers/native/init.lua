@@ -54,6 +54,9 @@ local function instance(spec)
       or require("moonbox.providers.native.image").userName(spec.directory),
     connect = function()
       local socket, start = guest.connect(spec, launch)
+      if spec.throwaway and spec.networkPolicy ~= "deny-all" then
+        require("moonbox.providers.native.network").warmUp()
+      end
       if start then
         local reported = start.explain --[[@as fun(): moonbox.Error]]
         function start.explain()

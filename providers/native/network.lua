@@ -7,18 +7,22 @@ local network = {}
 local TRUST_FOLDER = "/run/moonbox"
 local BUNDLE = TRUST_FOLDER .. "/bundle.pem"
 
----Where programs look for roots when no variable tells them. Java's own file is a link to one.
--- stylua: ignore
-local covers = {
-  "bundle.pem", "/etc/ssl/certs/ca-certificates.crt",
-  "bundle.pem", "/etc/ssl/cert.pem",
-  "bundle.pem", "/etc/ssl/ca-bundle.pem",
-  "bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt",
-  "bundle.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
-  "cacerts", "/etc/ssl/certs/java/cacerts",
-  "cacerts", "/etc/pki/ca-trust/extracted/java/cacerts",
-  "cacerts", "/opt/java/openjdk/lib/security/cacerts",
+---Where programs look for roots when no variable tells them.
+local bundles = {
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/ssl/cert.pem",
+  "/etc/ssl/ca-bundle.pem",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
 }
+local javaStores = {
+  "/etc/ssl/certs/java/cacerts",
+  "/etc/pki/ca-trust/extracted/java/cacerts",
+  "/opt/java/openjdk/lib/security/cacerts",
+}
+
+---An image's package manager builds its bundles anew from here.
+local ANCHOR = "/usr/local/share/ca-certificates/moonbox.crt"
 
 ---For programs that bring roots of their own.
 local environment = {
@@ -33,6 +37,42 @@ local environment = {
   "AWS_CA_BUNDLE=" .. BUNDLE,
   "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH=" .. BUNDLE,
 }
+
+---@param bundle string
+---@param own string
+---@param hasImage boolean Its bundles are its own, and get `own` added.
+---@return moonbox.extension.Overlay
+local function trustOverlay(bundle, own, hasImage)
+  local covers = {}
+  for name, places in pairs { cacerts = javaStores, ["bundle.pem"] = hasImage and {} or bundles } do
+    for _, path in ipairs(places) do
+      table.move({ name, path }, 1, 2, #covers + 1, covers)
+    end
+  end
+  return {
+    folder = TRUST_FOLDER,
+    stamp = "." .. require("moonbox.core.system").sha256(own .. #bundle),
+    files = {
+      ["bundle.pem"] = bundle,
+      ["own.pem"] = own,
+      cacerts = require("moonbox.extension.tls").javaStore(bundle),
+      environment = table.concat(environment, "\0") .. "\0",
+    },
+    covers = covers,
+    addition = hasImage and own or nil,
+    extended = bundles,
+    created = ANCHOR,
+  }
+end
+
+---A throwaway's caller is its keeper, and can load what that needs while the guest starts.
+function network.warmUp()
+  require("moonbox.tasks").spawn(function()
+    for _, name in ipairs { "keeper", "keeper.client", "network.log", "extension.plumbing" } do
+      require("moonbox." .. name)
+    end
+  end)
+end
 
 ---@param folder string
 ---@return string
@@ -67,17 +107,8 @@ function network.open(folder)
   end
 
   function plumbing.trust(bundle, own)
-    require("moonbox.extension.plumbing").overlay(process, {
-      folder = TRUST_FOLDER,
-      stamp = "." .. require("moonbox.core.system").sha256(own .. #bundle),
-      covers = covers,
-      files = {
-        ["bundle.pem"] = bundle,
-        ["own.pem"] = own,
-        cacerts = require("moonbox.extension.tls").javaStore(bundle),
-        environment = table.concat(environment, "\0") .. "\0",
-      },
-    })
+    local hasImage = require("moonbox.core.fs").stat(folder .. "/overlays/image") ~= nil
+    require("moonbox.extension.plumbing").overlay(process, trustOverlay(bundle, own, hasImage))
   end
 
   return plumbing

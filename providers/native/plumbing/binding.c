@@ -75,6 +75,12 @@ static int l_overlay(lua_State *L) {
                               .stamp = binding_text_field(L, 2, "stamp"),
                               .is_root = geteuid() == 0};
     luaL_argcheck(L, overlay.folder && overlay.stamp, 2, "lacks its folder or its stamp");
+    if ((overlay.addition = binding_text_field(L, 2, "addition"))) {
+        overlay.created = binding_text_field(L, 2, "created");
+        luaL_argcheck(L, overlay.created, 2, "lacks created");
+        lua_getfield(L, 2, "extended");
+        overlay.extended = binding_push_strings(L, -1);
+    }
     lua_getfield(L, 2, "covers");
     overlay.covers = binding_push_strings(L, -1);
     luaL_argcheck(L, lua_getfield(L, 2, "files") == LUA_TTABLE, 2, "lacks files");

@@ -1,11 +1,16 @@
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "native/plumbing/plumbing.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
+
+enum { LARGEST_EXTENDED = 8 << 20 };
 
 // The sandbox may have put links on the way; the kind that could lead out of it is not followed.
 static int open_place(const char *path) {
@@ -25,6 +30,7 @@ static int add_file(int folder, const struct overlay_file *file) {
 static int make_tree(const struct overlay *overlay) {
     AUTO_CLOSE int filesystem = fsopen("tmpfs", FSOPEN_CLOEXEC);
     if (filesystem < 0 || fsconfig(filesystem, FSCONFIG_SET_STRING, "mode", "755", 0) < 0 ||
+        fsconfig(filesystem, FSCONFIG_SET_STRING, "size", "32m", 0) < 0 ||
         fsconfig(filesystem, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0) {
         return -1;
     }
@@ -38,7 +44,7 @@ static int make_tree(const struct overlay *overlay) {
             return -1;
         }
     }
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    struct mount_attr read_only = {.attr_set = overlay->addition ? 0 : MOUNT_ATTR_RDONLY};
     return mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof read_only) < 0
                ? -1
                : fd_take(&tree);
@@ -54,6 +60,34 @@ static int cover(int folder, const char *name, const char *path) {
     return tree < 0 ? -1 : attach(tree, place);
 }
 
+// A mount would keep the package manager from replacing the file. What cannot be added to is left:
+// the sandbox may do as it likes with its own files. No mounted folder of the host's is touched.
+static void extend(const char *path, int flags, const char *text) {
+    struct open_how how = {.flags = (uint64_t)flags | O_RDWR | O_APPEND | O_NONBLOCK | O_CLOEXEC,
+                           .mode = flags & O_CREAT ? 0644 : 0,
+                           .resolve = RESOLVE_NO_XDEV};
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+        status.st_size > LARGEST_EXTENDED) {
+        return;
+    }
+    AUTO_FREE char *contents = memory_zeroed((size_t)status.st_size + 1);
+    if (read(fd, contents, (size_t)status.st_size) >= 0 && !strstr(contents, text)) {
+        dprintf(fd, "\n%s", text);
+    }
+}
+
+static void add_to_own_files(const struct overlay *overlay) {
+    struct error ignored;
+    file_make_directories(overlay->folder, 0755, &ignored);
+    file_make_parents(overlay->created, 0755, &ignored);
+    extend(overlay->created, O_CREAT, overlay->addition);
+    for (char **path = overlay->extended; *path; path++) {
+        extend(*path, 0, overlay->addition);
+    }
+}
+
 int overlay_show(void *argument, struct error *error) {
     const struct overlay *overlay = argument;
     // The host's root has no id in the sandbox, and so could not own a file there.
@@ -62,6 +96,9 @@ int overlay_show(void *argument, struct error *error) {
         syscall(SYS_setfsuid, 0);
     }
     umask(0);
+    if (overlay->addition) {
+        add_to_own_files(overlay);
+    }
     AUTO_CLOSE int place = open_place(overlay->folder);
     if (place >= 0 && faccessat(place, overlay->stamp, F_OK, AT_EACCESS) == 0) {
         return 0;

@@ -38,7 +38,7 @@ int sockets_connect(uint16_t port, struct error *error);
 int divert_traffic(bool ipv6, int *netfilter, struct error *error);
 
 // overlay.c
-// Shows files in a read-only folder, and over others.
+// Shows files in a folder, and over others.
 struct overlay {
     const char *folder;
     const char *stamp; // the name of an empty file, by which the same overlay is known again
@@ -49,6 +49,11 @@ struct overlay {
     } files[MOST_OVERLAY_FILES];
     size_t count;
     char **covers; // pairs of a name and a path that it covers if that exists, then NULL
+    // For a root that can be written to, or else NULL: a text, the files that get it added if they
+    // exist, and one that is made for it.
+    const char *addition;
+    char **extended;
+    const char *created;
     bool is_root;
 };
 // Takes a `struct overlay`.

@@ -96,6 +96,23 @@ describe("a sandbox's network", function()
     assert.equal("6\ninvalid_options\ninvalid_options\nlive\nlive\n", printed)
   end)
 
+  it("serves a template's bootstrap and a fork, each with a keeper of its own", function()
+    local bootstrap =
+      'bootstrap = function(ctx) ctx.use { networkPolicy = { allow = { "b.test" } } }:run "curl -sfo got b.test" end'
+    local box = world:box('{ allow = { "a.test" } }', nil, bootstrap)
+    checks.contains(box:sh "cat got", "b.test")
+    assert.equal("200 000", box:statuses("a.test", "b.test"))
+    box:ok("net", "set", "b.test")
+    local fork =
+      setmetatable({ world = world, file = box.file, name = harness.unique "fork" }, getmetatable(box))
+    box:ok("fork", fork.name)
+    box:ok("net", "set", "deny-all")
+    assert.same(
+      { "000 200", "000 000" },
+      { fork:statuses("a.test", "b.test"), box:statuses("a.test", "b.test") }
+    )
+  end)
+
   it("closes when its keeper dies, and the next call brings the same one back", function()
     local rule = '{ transform = { { headers = { a = "b" } } } }'
     local box = world:box(('{ allow = { ["api.test"] = { %s } }, caFile = CA }'):format(rule))
