@@ -97,7 +97,8 @@ static void add_unless_set(struct buffer *env, const char *variable) {
 
 static void add_from_environment_file(struct child *child) {
     struct buffer *text = &child->environment_file;
-    if (environment_file &&
+    struct stat status; // opening a pipe would stop the guest
+    if (environment_file && stat(environment_file, &status) == 0 && S_ISREG(status.st_mode) &&
         file_read_at(AT_FDCWD, environment_file, LARGEST_ENVIRONMENT_FILE, text) == 0) {
         buffer_append(text, "\0", 2);
         for (const char *variable = buffer_data(text); *variable;

@@ -68,7 +68,7 @@ end
 ---A throwaway's caller is its keeper, and can load what that needs while the guest starts.
 function network.warmUp()
   require("moonbox.tasks").spawn(function()
-    for _, name in ipairs { "keeper", "keeper.client", "network.log", "extension.plumbing" } do
+    for _, name in ipairs { "keeper", "keeper.callers", "keeper.client", "network.log", "extension.plumbing" } do
       require("moonbox." .. name)
     end
   end)

@@ -48,8 +48,9 @@ end
 
 ---@param keeper moonbox.Keeper
 ---@param order moonbox.KeeperOrder
-function authority.install(keeper, order)
-  local variables, own, opens = order.variables, order.roots or "", policies.hasRules(order.policy)
+---@param variables table<string, string>
+function authority.install(keeper, order, variables)
+  local own, opens = order.roots or "", policies.hasRules(order.policy)
   local stamp = ("%s\0%s\0%s\0%s"):format(opens, variables.SSL_CERT_FILE, variables.SSL_CERT_DIR, own)
   if stamp == keeper.trustStamp then
     return

@@ -72,7 +72,7 @@ local function updateOwn(sandbox, plumbing, order, functions)
       return keeper.stopped == true
     end,
   }
-  sandbox._keeper.ports = keeper:configure(order)
+  sandbox._keeper.ports = keeper:configure(order, sandbox)
 end
 
 ---@param sandbox moonbox.Sandbox

@@ -42,6 +42,8 @@ local keeper = {}
 ---@field traffic? moonbox.Traffic
 ---@field trustStamp? string
 ---@field private order? moonbox.KeeperOrder
+---@field private callers moonbox.KeeperCallers
+---@field private extraHosts? string[]
 ---@field private terms? string
 ---@field private attached? boolean
 ---@field private hostPorts table<string, integer>
@@ -69,6 +71,7 @@ function keeper.new(folder, plumbing)
     variables = {},
     texts = {},
     hostPorts = {},
+    callers = require("moonbox.keeper.callers").new(),
   }, Keeper)
   tasks.spawn(function()
     local _ <close> = tasks.defer(function()
@@ -111,25 +114,21 @@ function Keeper:expose(port)
   end
 end
 
+---Takes up the policy, with what its callers add to it.
 ---@private
 ---@param order moonbox.KeeperOrder
 function Keeper:adopt(order)
-  local before = self.order
-  if before and order.observes then
-    order.extraHosts = before.extraHosts
-    for name, value in pairs(before.variables) do
-      order.variables[name] = value
-    end
-  end
+  local extraHosts, variables = self.callers:merge()
   if order.roots or policies.hasRules(order.policy) then
-    require("moonbox.keeper.authority").install(self, order)
+    require("moonbox.keeper.authority").install(self, order, variables)
   end
-  if not self.attached and not (policies.allowsNothing(order.policy) and #order.extraHosts == 0) then
+  if not self.attached and not (policies.allowsNothing(order.policy) and #extraHosts == 0) then
     self.plumbing.attach(self.gateway)
     self.attached = true
   end
-  self.order, self.variables, self.texts = order, order.variables, order.texts or self.texts
-  local terms = require("moonbox.identity").canonical { order.policy, order.extraHosts }
+  self.order, self.extraHosts, self.variables = order, extraHosts, variables
+  self.texts = order.texts or self.texts
+  local terms = require("moonbox.identity").canonical { order.policy, extraHosts }
   if terms ~= self.terms then
     self.terms, self.judge = terms, nil
     if self.traffic then
@@ -141,22 +140,29 @@ end
 ---@return moonbox.Judge
 function Keeper:currentJudge()
   local order = self.order or error(errors.new("not_running", "the keeper has no policy yet"))
-  self.judge = self.judge or require("moonbox.network.judge").new(order.policy, order.extraHosts)
+  self.judge = self.judge or require("moonbox.network.judge").new(order.policy, self.extraHosts)
   return self.judge
 end
 
 ---@param order moonbox.KeeperOrder
+---@param caller any Stands for whoever sent it, until `forget`.
 ---@return table<string, integer> # The host's port for each exposed one.
-function Keeper:configure(order)
-  if not self.order or order.revision >= self.order.revision then
-    self:adopt(order)
-  end
+function Keeper:configure(order, caller)
+  self.callers:add(caller, order)
+  self:adopt(self.order and order.revision < self.order.revision and self.order or order)
   for _, port in ipairs(order.ports) do
     if not self.hostPorts[tostring(port)] then
       self:expose(port)
     end
   end
   return self.hostPorts
+end
+
+---@param caller any
+function Keeper:forget(caller)
+  if self.callers:remove(caller) and self.order and not self.stopped then
+    self:adopt(self.order)
+  end
 end
 
 return keeper

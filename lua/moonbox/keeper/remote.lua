@@ -74,19 +74,21 @@ end
 ---@param ports table<string, integer>
 ---@param answering? moonbox.KeeperChannel
 local function keep(sandbox, socket, ports, answering)
-  sandbox._keeper = {
+  local handle
+  handle = {
     ports = ports,
     isLost = function()
       return sockets.hasHungUp(socket)
     end,
     release = function()
-      sandbox._keeper = nil
+      sandbox._keeper = sandbox._keeper ~= handle and sandbox._keeper or nil
       socket:close()
       if answering then
         answering:close()
       end
     end,
   }
+  sandbox._keeper = handle
 end
 
 ---@param sandbox moonbox.Sandbox
@@ -105,9 +107,14 @@ function remote.update(sandbox, life, order, functions, mayStart)
     order = order,
     code = file and describeCode(file, functions),
   }
-  if sandbox._keeper then
-    sandbox._keeper.release()
-  end
+  -- Only afterwards, or the keeper would drop this handle's hosts in between.
+  local before = sandbox._keeper
+  local _ <close> = tasks.defer(function()
+    if before then
+      before.release()
+    end
+  end)
+  sandbox._keeper = nil
   for _ = 1, MOST_ATTEMPTS do
     local socket = sockets.connect(folder, SOCKET)
       or mayStart and start(folder, file and paths.split(file) or "/")

@@ -38,8 +38,9 @@ local function keeperFor(message)
 end
 
 ---@param message table
+---@param caller moonbox.KeeperChannel
 ---@return table?
-local function obey(message)
+local function obey(message, caller)
   local _ <close> = turn:hold()
   local keeper = keeperFor(message)
   if not keeper then
@@ -47,7 +48,7 @@ local function obey(message)
   elseif message.code then
     require("moonbox.keeper.functions").load(message.code)
   end
-  return { ports = keeper:configure(message.order) }
+  return { ports = keeper:configure(message.order, caller) }
 end
 
 ---@param socket moonbox.core.Stream
@@ -57,7 +58,7 @@ local function attend(socket)
     if message.answers then
       return require("moonbox.keeper.functions").askThrough(channel)
     end
-    local ok, reply = pcall(obey, message)
+    local ok, reply = pcall(obey, message, channel)
     if not ok then
       local failure = errors.is(reply) and reply or errors.new("unavailable", tostring(reply))
       ---@cast failure moonbox.Error
@@ -67,6 +68,10 @@ local function attend(socket)
       return core.sleep(math.huge) -- the caller tries again once this process is gone
     end
     channel:send(reply)
+  end
+  local _ <close> = turn:hold()
+  if current then
+    current:forget(channel)
   end
 end
 

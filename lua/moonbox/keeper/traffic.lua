@@ -13,8 +13,7 @@ local traffic = {}
 ---@field address? string Set where it named no host.
 ---@field port integer
 ---@field verdict? moonbox.Verdict Set once it is allowed.
----@field opened? boolean
----@field unchecked? boolean The gateway does not look at the names in it.
+---@field scrutiny? string
 ---@field pin? string
 ---@field targets string[] The addresses that it may be connected to.
 ---@field serverName? string
@@ -127,19 +126,18 @@ function Traffic:admit(flow)
     return self:admit(flow)
   end
   local isProxied = flow.kind == "tcp" and route.proxyFor(keeper, flow.host, flow.port, "http") ~= nil
-  flow.opened = judge.hasHook or verdict.rules ~= nil
-  if not found and (type(problem) ~= "string" or not (flow.opened or isProxied)) then
+  local opens = judge.hasHook or verdict.rules ~= nil
+  if not found and (type(problem) ~= "string" or not (opens or isProxied)) then
     return self:logFlow(flow, assert(problem))
   end
   self:logFlow(flow, verdict)
   flow.verdict, flow.pin, flow.targets = verdict, judge.pins[flow.host], found and found.targets or {}
-  local waits = flow.opened or (isProxied and (flow.port == HTTP_PORT or found and found.tunnel))
-  local scrutiny = scrutinyOf(judge, verdict, isProxied)
-  flow.unchecked = flow.kind == "tcp" and scrutiny == "none"
+  local waits = opens or (isProxied and (flow.port == HTTP_PORT or found and found.tunnel))
+  flow.scrutiny = flow.kind == "tcp" and scrutinyOf(judge, verdict, isProxied) or nil
   return {
     host = flow.host,
     route = found,
-    scrutiny = scrutiny,
+    scrutiny = flow.scrutiny,
     dialDelayMs = waits and SILENCE_MS or 0,
   }
 end
@@ -234,9 +232,10 @@ end
 function Traffic:objection(flow)
   local judge, verdict = self.keeper:currentJudge(), self:verdictOn(flow)
   local pin = judge.pins[flow.host]
+  local needsMore = judge.hasHook or (verdict.rules and flow.scrutiny ~= "open")
   if not verdict.allowed then
     return verdict
-  elseif pin ~= flow.pin or (not flow.opened and (judge.hasHook or verdict.rules)) then
+  elseif pin ~= flow.pin or (flow.scrutiny and flow.scrutiny ~= "httpOnly" and needsMore) then
     return { allowed = false, rule = verdict.rule, reason = "it was made under other rules" }
   end
   for _, address in ipairs(flow.targets) do
@@ -258,8 +257,10 @@ function Traffic:review()
       self:logFlow(flow, { allowed = false, rule = objection.rule, reason = reason })
       self.flows[id] = nil
       self.keeper.gateway:answer(id)
-    elseif flow.unchecked and scrutinyOf(self.keeper:currentJudge(), flow.verdict, false) ~= "none" then
-      flow.unchecked = false
+    elseif
+      flow.scrutiny == "none" and scrutinyOf(self.keeper:currentJudge(), flow.verdict, false) ~= "none"
+    then
+      flow.scrutiny = "names"
       self.keeper.gateway:answer(id, {})
     end
   end

@@ -61,6 +61,20 @@ describe("a sandbox's network", function()
     checks.contains(box:logged({ rule = "protocol" }).reason, "closed by a new policy")
   end)
 
+  it("keeps a caller's added hosts while it is connected, whoever else comes", function()
+    local box = world:box "nil"
+    box:sh "true"
+    local waiting = "exec 3<>/dev/tcp/a.test/25; read <&3; echo ready; read; echo open >&3; head -1 <&3"
+    local running =
+      world:spawn { harness.program, table.unpack(box:arguments("run", "--allow", "a.test", "-c", waiting)) }
+    checks.readUntil(running, "ready\n")
+    box:sh "true"
+    running:write "\n"
+    assert.equal("open\n", checks.readAll(running))
+    running:wait()
+    assert.equal("000", box:statuses "a.test")
+  end)
+
   it("keeps the latest policy over restarts, until the definition is edited", function()
     local use = 'onSession = function(ctx) ctx.use { networkPolicy = { allow = { "b.test" } } } end'
     local box = world:box('{ allow = { "a.test" } }', nil, use)

@@ -155,9 +155,17 @@ describe("a host with rules", function()
     local running = box:start "echo ready; read; curl -sS https://api.test"
     checks.readUntil(running, "ready\n")
     box.env = nil
-    box:ok "ps"
+    box:sh "true"
     running:write "\n"
     checks.contains(checks.readAll(running), "Bearer rotated")
+    running:wait()
+    box.env = { TOKEN = "detached" }
+    local id =
+      box:ok("run", "-d", "-c", "until rm go; do sleep 0.02; done; curl -sS https://api.test"):match "%d+"
+    box.env = nil
+    box:ok "ps"
+    moonbox.fs.writeFile(box:folder() .. "/workspace/go", "")
+    checks.contains(box:ok("logs", "--follow", id), "Bearer detached")
     world:seen()
     checks.refused(box:try "curl -sf https://api.test", 22, "the secret TOKEN is not set")
     box.env = { TOKEN = "a\r\nx-more: b" }
