@@ -108,6 +108,7 @@ struct digest digest_of(const void *bytes, size_t size) {
 
 // Steps of zeros are left out, so that it makes no difference which of them are holes.
 struct digest extent_digest(struct extent from, const struct node *node) {
+    static char zeros[STEP];
     char bytes[STEP];
     struct {
         struct digest so_far;
@@ -116,7 +117,7 @@ struct digest extent_digest(struct extent from, const struct node *node) {
     } chain = {0};
     for (uint64_t at = 0; (at = skip_holes(from, at, node)) < node->size; at += STEP) {
         size_t size = read_step(from, at, bytes, node);
-        if (bytes[0] != 0 || memcmp(bytes, bytes + 1, size - 1) != 0) {
+        if (memcmp(bytes, zeros, size) != 0) {
             chain.step = digest_of(bytes, size);
             chain.position = at;
             chain.so_far = digest_of(&chain, sizeof chain);

@@ -24,7 +24,7 @@ static const char usage[] =
     "usage: moonbox-tree [OPTION]... VERB STORE FOLDER [NAME]...\n\n"
     "  save     store these entries of FOLDER in the empty folder STORE; print their digest and "
     "weight\n"
-    "  check    print the same if they are as in STORE\n"
+    "  check    print the digest if a workspace is as in STORE\n"
     "  unpack   make the entries of STORE in FOLDER, and write their index\n"
     "  compare  list how the entries differ from those in STORE\n"
     "  patch    the same for files that git would take, with their contents\n\n"
@@ -143,10 +143,9 @@ static void run(const char *verb, const char *store_path, struct tree *tree,
         tree_save(tree, store, settings->shared, settings->shared_count);
         print_summary(tree->digest, tree);
     } else if (strcmp(verb, "check") == 0) {
-        read_store(&index, store);
-        tree_scan(tree, &index, &settings->selection);
-        if (tree_is_unchanged(tree)) {
-            print_summary(index.digest, tree);
+        read_store(tree, store);
+        if (tree_is_unchanged(tree, &settings->selection)) {
+            print_summary(tree->digest, tree);
         }
     } else if (strcmp(verb, "unpack") == 0 && settings->index) {
         read_store(tree, store);

@@ -2,10 +2,10 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/memory.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 static const char magic[] = "moonbox tree\n";
@@ -189,7 +189,12 @@ bool manifest_read(struct tree *tree, int directory, const char *path) {
     if (count == 0 || count > TREE_MOST_NODES) {
         damaged();
     }
-    tree->root = memory_zeroed(count * sizeof *tree->root);
+    // All at once, which is much cheaper than a fault for each page.
+    tree->root = mmap(NULL, count * sizeof *tree->root, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (tree->root == MAP_FAILED) {
+        tree_fail("cannot read the stored list of files", NULL);
+    }
     read_nodes(&codec, tree->root, count);
     return true;
 }

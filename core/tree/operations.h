@@ -13,8 +13,12 @@ struct selection {
 // Lists the files in `tree->folder`, and ties each to its node in `index`, which may be NULL.
 void tree_scan(struct tree *tree, const struct tree *index, const struct selection *selection);
 
-// Whether a scanned tree is certain to be what its index says.
-bool tree_is_unchanged(const struct tree *tree);
+// One step of a scan: gives the folder that is open as `fd` its children.
+struct worker;
+void scan_entries(struct worker *worker, struct node *folder, int fd);
+
+// Whether the workspace in `stored->folder` is certain to be as it was stored.
+bool tree_is_unchanged(struct tree *stored, const struct selection *selection);
 
 // Stores a scanned tree in an empty folder. Files that are as the index says are not stored again
 // where one of the `stores` has their pack.

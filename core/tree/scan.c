@@ -110,8 +110,9 @@ static void add_children(const struct worker *worker, struct node *folder, int f
         tree_fail_as("LIMIT", "there are more than 20 million files", NULL);
     }
     qsort(names, count, sizeof *names, by_text);
+    bool has_rules = false;
     if (worker->cursor.tree->is_workspace) {
-        bool has_rules = bsearch(&(char *){IGNORE_FILE}, names, count, sizeof *names, by_text);
+        has_rules = bsearch(&(char *){IGNORE_FILE}, names, count, sizeof *names, by_text);
         ignoring_enter_folder(folder, has_rules ? fd : -1);
     }
     folder->children = memory_resize(NULL, count * sizeof *folder);
@@ -127,28 +128,36 @@ static void add_children(const struct worker *worker, struct node *folder, int f
         }
         folder->child_count += examine(worker, node, fd);
     }
+    // Rules that leave out their own file have no stamp here, and they hold for all below.
+    folder->flags |= has_rules && !node_child(folder, IGNORE_FILE) ? NODE_UNSURE : 0;
+    for (size_t i = 0; (folder->flags & NODE_UNSURE) && i < folder->child_count; i++) {
+        folder->children[i].flags |= S_ISDIR(folder->children[i].mode) ? NODE_UNSURE : 0;
+    }
 }
 
-static void scan_folder(struct worker *worker, struct node *folder) {
+void scan_entries(struct worker *worker, struct node *folder, int fd) {
     const struct selection *selection = worker->context;
-    int fd = cursor_move(&worker->cursor, folder);
     AUTO_BUFFER struct buffer names = {0};
-    if (folder->depth == 0) {
-        for (char **name = selection->names; *name; name++) {
-            buffer_append(&names, name, sizeof *name);
-        }
-    } else {
+    if (folder->depth > 0) {
         list_names(worker, folder, fd, &names);
-        if (node_is_unchanged(folder)) {
-            folder->attributes = folder->earlier->attributes;
-        } else if (!worker->cursor.tree->is_workspace) {
-            attributes_read(folder, fd);
-        }
+    }
+    for (char **name = selection->names; folder->depth == 0 && *name; name++) {
+        buffer_append(&names, name, sizeof *name);
     }
     if (buffer_size(&names) > 0) {
         add_children(worker, folder, fd, (char **)buffer_data(&names),
                      buffer_size(&names) / sizeof(char *));
     }
+}
+
+static void scan_folder(struct worker *worker, struct node *folder) {
+    int fd = cursor_move(&worker->cursor, folder);
+    if (node_is_unchanged(folder)) {
+        folder->attributes = folder->earlier->attributes;
+    } else if (folder->depth > 0 && !worker->cursor.tree->is_workspace) {
+        attributes_read(folder, fd);
+    }
+    scan_entries(worker, folder, fd);
 }
 
 void tree_scan(struct tree *tree, const struct tree *index, const struct selection *selection) {
@@ -158,18 +167,4 @@ void tree_scan(struct tree *tree, const struct tree *index, const struct selecti
     parallel_walk(&(struct worker){.cursor.tree = tree, .context = selection}, scan_folder);
     tree_arrange(tree);
     tree_doubt_recent(tree, began);
-}
-
-bool tree_is_unchanged(const struct tree *tree) {
-    for (size_t i = 0; i < tree->count; i++) {
-        const struct node *node = tree->order[i];
-        // A folder's stamp moves with the files that are left out, too.
-        bool same = S_ISDIR(node->mode) ? node->earlier && node->earlier->mode == node->mode &&
-                                              node->earlier->child_count == node->child_count
-                                        : node_is_unchanged(node);
-        if (!same) {
-            return false;
-        }
-    }
-    return true;
 }

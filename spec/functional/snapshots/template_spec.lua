@@ -78,6 +78,34 @@ for _, provider in ipairs(trees.PROVIDERS) do
       old:destroy()
     end)
 
+    it("follows each kind of edit to the workspace", function()
+      local folder = harness.folder { [".gitignore"] = "*.log", ["a/b/f"] = "1", ["a/b/x.log"] = "" }
+      local definition = trees.define(provider, { workspace = folder })
+      trees.onHost(folder, "git init -q")
+      local list = "git ls-files -o %s | xargs stat -c '%%N %%a %%s'; stat -c %%a a/b"
+      for _, edit in ipairs {
+        "echo 2 >> a/b/f",
+        "touch a/b/new",
+        "mv a/b/new a/b/old",
+        "rm a/b/old; mkdir a/b/old; touch a/b/old/f",
+        "rm -r a/b/old; ln -s f a/b/old",
+        "chmod 700 a/b",
+        "echo .gitignore > a/.gitignore",
+        "echo '!x.log' >> a/.gitignore",
+        "rm a/.gitignore",
+        "echo old >> .gitignore",
+      } do
+        moonbox.sleep(15) -- a stamp is trusted only once it is in the past
+        inNew(definition, "true")
+        trees.onHost(folder, edit)
+        assert.equal(
+          trees.onHost(folder, list:format "--exclude-standard"),
+          inNew(definition, list:format ""),
+          edit
+        )
+      end
+    end)
+
     it("is built once for many callers, before onSession", function()
       local counter = harness.folder() .. "/builds"
       local file = harness.definition(([[{
