@@ -145,7 +145,7 @@ return {
       local sandbox = t:create()
       sandbox:spawn "for n in $(seq 2000); do cat /proc/uptime >> ticks; sleep 0.01; done"
       t:eventually("the process runs", function()
-        return sandbox:readFile "ticks"
+        return (sandbox:readFile "ticks" or ""):find "\n"
       end)
       sandbox:pause()
       sandbox:pause()
