@@ -2,9 +2,10 @@
 // new one (0 for no such path), the marks, and the path's size and bytes. For a patch, the old and
 // the new contents follow in the path's form.
 #include "base/cleanup.h"
-#include "tree/attributes.h"
+#include "base/memory.h"
 #include "tree/ignoring.h"
 #include "tree/operations.h"
+#include "tree/overlay.h"
 #include "tree/parallel.h"
 
 #include <endian.h>
@@ -16,20 +17,17 @@ enum { MOST_OUTPUT = 1 << 30 };
 // How an overlay notes that it hides what lies below a path.
 enum { MARK_OLD_HIDES = 1, MARK_NEW_HIDES = 2 };
 
-// Two folders whose entries are being matched. Either may be NULL.
-struct pair {
-    struct node *old;
-    struct node *new;
-    size_t next_old;
-    size_t next_new;
+struct level {
+    struct node_pairing entries;
     size_t path_size;
 };
 
 struct comparison {
     struct worker worker;
+    struct cursor lower;
     bool for_patch;
     struct buffer path;
-    struct buffer pairs;
+    struct buffer levels;
     uint64_t output_size;
 };
 
@@ -44,13 +42,24 @@ static void put_size(struct comparison *comparison, uint64_t size) {
     put_number(size);
 }
 
-static const char *read_contents(struct worker *worker, const struct node *file, bool stored) {
-    char *bytes = buffer_reserve(&worker->scratch, file->size + 1);
+// Sets `opened` where the bytes are in a file of their own.
+static struct extent find_contents(struct comparison *comparison, const struct node *file,
+                                   bool stored, int *opened) {
+    if (stored && !file->is_lower) {
+        return pack_find(&comparison->worker.reader, file);
+    }
+    struct stat status;
+    *opened = cursor_open_file(file->is_lower ? &comparison->lower : &comparison->worker.cursor,
+                               file->source ? file->source : file, &status);
+    return (struct extent){*opened, 0};
+}
+
+static const char *read_contents(struct comparison *comparison, const struct node *file,
+                                 bool stored) {
+    char *bytes = buffer_reserve(&comparison->worker.scratch, file->size + 1);
+    AUTO_CLOSE int opened = -1;
     if (file->size > 0) {
-        struct stat status;
-        AUTO_CLOSE int fd = stored ? -1 : cursor_open_file(&worker->cursor, file, &status);
-        extent_read(stored ? pack_find(&worker->reader, file) : (struct extent){fd, 0}, bytes,
-                    file->size, file);
+        extent_read(find_contents(comparison, file, stored, &opened), bytes, file->size, file);
     }
     return bytes;
 }
@@ -59,21 +68,17 @@ static void put_contents(struct comparison *comparison, const struct node *node,
     uint64_t size = !node ? 0 : node->target ? strlen(node->target) : node->size;
     put_size(comparison, size);
     if (size > 0) {
-        fwrite(node->target ? node->target : read_contents(&comparison->worker, node, stored), 1,
-               size, stdout);
+        fwrite(node->target ? node->target : read_contents(comparison, node, stored), 1, size,
+               stdout);
     }
-}
-
-static bool hides(const struct node *node) {
-    return node && (S_ISDIR(node->mode) ? attributes_include(node, "user.overlay.opaque")
-                                        : S_ISCHR(node->mode) && node->size == 0);
 }
 
 static void put_record(struct comparison *comparison, const struct node *old,
                        const struct node *new) {
     put_number(old ? old->mode : 0);
     put_number(new ? new->mode : 0);
-    put_number((hides(old) ? MARK_OLD_HIDES : 0) | (hides(new) ? MARK_NEW_HIDES : 0));
+    put_number((overlay_hides(old) ? MARK_OLD_HIDES : 0) |
+               (overlay_hides(new) ? MARK_NEW_HIDES : 0));
     put_size(comparison, buffer_size(&comparison->path));
     fwrite(buffer_data(&comparison->path), 1, buffer_size(&comparison->path), stdout);
     if (comparison->for_patch) {
@@ -82,46 +87,50 @@ static void put_record(struct comparison *comparison, const struct node *old,
     }
 }
 
-static bool same_contents(struct worker *worker, const struct node *old, const struct node *new) {
+static bool same_contents(struct comparison *comparison, const struct node *old,
+                          const struct node *new) {
     if (old->size != new->size || !S_ISREG(new->mode) || new->size == 0) {
         return old->size == new->size && (!new->target || strcmp(old->target, new->target) == 0);
     }
-    if (node_is_unchanged(new) && new->earlier->place.pack ==
-                                      old->place.pack &&new->earlier->place.offset ==
-                                      old->place.offset) {
+    if (old->is_lower ? new->is_lower
+                      : node_is_unchanged(new) &&
+                            new->earlier->place.pack ==
+                                old->place.pack &&new->earlier->place.offset == old->place.offset) {
         return true;
     }
-    struct stat status;
-    AUTO_CLOSE int fd = cursor_open_file(&worker->cursor, new, &status);
-    return extent_equal((struct extent){fd, 0}, pack_find(&worker->reader, old), new);
+    AUTO_CLOSE int opened_old = -1;
+    AUTO_CLOSE int opened_new = -1;
+    return extent_equal(find_contents(comparison, old, true, &opened_old),
+                        find_contents(comparison, new, false, &opened_new), new);
 }
 
 static bool differ(struct comparison *comparison, const struct node *old, const struct node *new) {
     if (!old || !new) {
         return old != new;
     }
-    bool same_status = comparison->for_patch ? ((old->mode ^ new->mode) & (S_IFMT | S_IXUSR)) == 0
-                                             : old->mode == new->mode && old->uid == new->uid &&
-                                                   old->gid == new->gid &&hides(old) == hides(new);
-    return !same_status || !same_contents(&comparison->worker, old, new);
+    bool same_status = comparison->for_patch
+                           ? ((old->mode ^ new->mode) & (S_IFMT | S_IXUSR)) == 0
+                           : old->mode == new->mode && old->uid == new->uid &&
+                                 old->gid == new->gid &&overlay_hides(old) == overlay_hides(new);
+    return !same_status || !same_contents(comparison, old, new);
 }
 
-static void take_rules(struct worker *worker, struct node *folder, bool stored) {
+static void take_rules(struct comparison *comparison, struct node *folder, bool stored) {
     const struct node *file = node_child(folder, IGNORE_FILE);
     bool usable = file && S_ISREG(file->mode) && file->size <= IGNORE_FILE_LIMIT;
     if (folder) {
-        ignoring_enter(folder, usable ? read_contents(worker, file, stored) : NULL,
+        ignoring_enter(folder, usable ? read_contents(comparison, file, stored) : NULL,
                        usable ? file->size : 0);
     }
 }
 
 static void enter(struct comparison *comparison, struct node *old, struct node *new) {
     if (comparison->for_patch) {
-        take_rules(&comparison->worker, old, true);
-        take_rules(&comparison->worker, new, false);
+        take_rules(comparison, old, true);
+        take_rules(comparison, new, false);
     }
-    struct pair pair = {.old = old, .new = new, .path_size = buffer_size(&comparison->path)};
-    buffer_append(&comparison->pairs, &pair, sizeof pair);
+    struct level level = {{.left = old, .right = new}, buffer_size(&comparison->path)};
+    buffer_append(&comparison->levels, &level, sizeof level);
 }
 
 static const struct node *if_in_git(const struct node *node) {
@@ -151,31 +160,35 @@ static void compare_entry(struct comparison *comparison, struct node *old, struc
     }
 }
 
-static struct node *child_at(const struct node *folder, size_t position) {
-    return folder && position < folder->child_count ? &folder->children[position] : NULL;
+static const struct node *follow(const struct node *node, const char *path) {
+    AUTO_FREE char *names = memory_copy_text(path);
+    for (char *rest = names, *name; (name = strsep(&rest, "/"));) {
+        node = node_child(node, name);
+    }
+    return node && S_ISDIR(node->mode) ? node : NULL;
 }
 
 void tree_compare(const struct tree *old_tree, int store, const struct tree *new_tree,
-                  bool for_patch) {
+                  bool for_patch, const struct overlay *overlay) {
     struct comparison comparison = {.worker = {.cursor.tree = new_tree, .reader.directory = store},
+                                    .lower.tree = overlay ? &overlay->lower : NULL,
                                     .for_patch = for_patch};
-    enter(&comparison, old_tree->root, new_tree->root);
-    while (buffer_size(&comparison.pairs) > 0) {
-        struct pair *pair = (struct pair *)(comparison.pairs.block + comparison.pairs.end) - 1;
-        struct node *old = child_at(pair->old, pair->next_old);
-        struct node *new = child_at(pair->new, pair->next_new);
-        if (!old && !new) {
-            comparison.pairs.end -= sizeof *pair;
-            continue;
-        }
-        int order = !old ? 1 : !new ? -1 : strcmp(old->name, new->name);
-        pair->next_old += order <= 0;
-        pair->next_new += order >= 0;
-        comparison.path.end = pair->path_size;
-        // A patch covers only the folder that was scanned.
-        if (!for_patch || order >= 0 || old->depth > 1) {
-            compare_entry(&comparison, order <= 0 ? old : NULL, order >= 0 ? new : NULL);
+    struct node *roots[] = {old_tree->root, new_tree->root};
+    for (size_t i = 0; overlay && i < COUNT_OF(roots); i++) {
+        roots[i] = overlay_merge(follow(roots[i], overlay->upper), overlay->lower.root->children);
+    }
+    enter(&comparison, roots[0], roots[1]);
+    while (buffer_size(&comparison.levels) > 0) {
+        struct level *level = (struct level *)(comparison.levels.block + comparison.levels.end) - 1;
+        struct node *old;
+        struct node *new;
+        comparison.path.end = level->path_size;
+        if (!node_next_pair(&level->entries, &old, &new)) {
+            comparison.levels.end -= sizeof *level;
+        } else if (!for_patch || new || old->depth > 1) { // a patch is of the scanned folder alone
+            compare_entry(&comparison, old, new);
         }
     }
+    cursor_close(&comparison.lower);
     worker_finish(&comparison.worker);
 }

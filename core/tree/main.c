@@ -33,6 +33,8 @@ static const char usage[] =
     "  --leave-out PATTERN  skip folders whose paths match\n"
     "  --workspace          NAME stands for FOLDER itself, less what .gitignore files name\n"
     "  --owner UID:GID      give the unpacked files this owner\n"
+    "  --upper PATH         compare only this folder, as it shows\n"
+    "  --lower FOLDER       when it is laid over that one\n"
     "  --clone STORE        afterwards make a copy of it, of hard links,\n"
     "  --clone-to PATH      in this new folder\n"
     "  --uid-map MAP        work with root's rights over these users' files,\n"
@@ -43,6 +45,8 @@ enum { STATUS_USAGE = 2, LOW_PRIORITY = 10 };
 
 struct settings {
     const char *index;
+    const char *upper;
+    const char *lower;
     const char *clone;
     const char *clone_to;
     const char *uid_map;
@@ -86,6 +90,8 @@ static struct settings parse_options(int argc, char **argv) {
         {"leave-out", required_argument, NULL, 'l'},
         {"workspace", no_argument, NULL, 'w'},
         {"owner", required_argument, NULL, 'o'},
+        {"upper", required_argument, NULL, 'U'},
+        {"lower", required_argument, NULL, 'L'},
         {"clone", required_argument, NULL, 'c'},
         {"clone-to", required_argument, NULL, 't'},
         {"uid-map", required_argument, NULL, 'u'},
@@ -102,6 +108,8 @@ static struct settings parse_options(int argc, char **argv) {
             settings.shared[settings.shared_count++] = open(optarg, O_PATH | O_CLOEXEC);
             break;
         case 'l': *left_out++ = optarg; break;
+        case 'U': settings.upper = optarg; break;
+        case 'L': settings.lower = optarg; break;
         case 'c': settings.clone = optarg; break;
         case 't': settings.clone_to = optarg; break;
         case 'u': settings.uid_map = optarg; break;
@@ -159,7 +167,14 @@ static void run(const char *verb, const char *store_path, struct tree *tree,
             read_store(&old, store);
         }
         scan(tree, &index, settings);
-        tree_compare(&old, store, tree, strcmp(verb, "patch") == 0);
+        struct overlay overlay = {.upper = settings->upper, .lower.is_workspace = true};
+        bool overlaid = settings->upper && settings->lower;
+        if (overlaid) {
+            overlay.lower.folder = open_folder(settings->lower);
+            tree_scan(&overlay.lower, NULL,
+                      &(struct selection){(char *[]){"lower", NULL}, (char *[]){NULL}});
+        }
+        tree_compare(&old, store, tree, strcmp(verb, "patch") == 0, overlaid ? &overlay : NULL);
     } else {
         misused();
     }

@@ -33,6 +33,13 @@ struct owner {
 // Makes a stored tree's files in `tree->folder`, and gives the nodes their new stamps.
 void tree_unpack(struct tree *tree, int store, struct owner owner);
 
+struct overlay {
+    const char *upper; // its path in both trees
+    struct tree lower; // scanned as a workspace
+};
+
 // Writes to stdout how a scanned tree differs from a stored one, whose root may be NULL. With
-// `for_patch`: only files and links that git would take, and their contents too.
-void tree_compare(const struct tree *old, int store, const struct tree *new, bool for_patch);
+// `for_patch`: only files and links that git would take, and their contents too. With an
+// `overlay`: only what that mount shows.
+void tree_compare(const struct tree *old, int store, const struct tree *new, bool for_patch,
+                  const struct overlay *overlay);

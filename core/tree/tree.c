@@ -54,6 +54,21 @@ const struct node *node_child(const struct node *folder, const char *name) {
                : NULL;
 }
 
+static struct node *child_at(const struct node *folder, size_t position) {
+    return folder && position < folder->child_count ? &folder->children[position] : NULL;
+}
+
+bool node_next_pair(struct node_pairing *pairing, struct node **left, struct node **right) {
+    struct node *a = child_at(pairing->left, pairing->next_left);
+    struct node *b = child_at(pairing->right, pairing->next_right);
+    int order = !a ? 1 : !b ? -1 : strcmp(a->name, b->name);
+    *left = order <= 0 ? a : NULL;
+    *right = order >= 0 ? b : NULL;
+    pairing->next_left += *left != NULL;
+    pairing->next_right += *right != NULL;
+    return *left || *right;
+}
+
 void node_append_path(const struct node *node, const struct node *top, struct buffer *path) {
     size_t size = 0;
     for (const struct node *each = node; each != top && each->parent; each = each->parent) {

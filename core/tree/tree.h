@@ -63,6 +63,8 @@ struct node {
 
     uint64_t device;
     const struct node *earlier;        // the node of the same path in the index
+    const struct node *source;         // in a merged overlay: the node that it stands for,
+    bool is_lower;                     // and whether that is the lower folder's
     const struct ignore_scope *ignore; // the .gitignore files that hold for a folder's entries
 };
 
@@ -84,6 +86,17 @@ void node_push(struct buffer *stack, const struct node *node);
 struct node *node_pop(struct buffer *stack);
 
 const struct node *node_child(const struct node *folder, const char *name);
+
+// Goes through the entries of two folders by name. Either folder may be NULL.
+struct node_pairing {
+    const struct node *left;
+    const struct node *right;
+    size_t next_left;
+    size_t next_right;
+};
+
+// False at the end. The side that lacks the name gets NULL.
+bool node_next_pair(struct node_pairing *pairing, struct node **left, struct node **right);
 
 // Appends the names from below `top` down to the node, and a NUL that does not count.
 void node_append_path(const struct node *node, const struct node *top, struct buffer *path);

@@ -111,7 +111,7 @@ end
 ---As git quotes a path that is not plain.
 ---@param path string
 ---@return string
-function changes.quote(path)
+local function quote(path)
   local escaped, count = path:gsub('[%c"\\\128-\255]', function(character)
     return ("\\%03o"):format(character:byte())
   end)
@@ -135,7 +135,7 @@ end
 ---@param new? moonbox.FileVersion
 ---@return string
 local function filePatch(path, old, new)
-  local a, b = changes.quote("a" .. path), changes.quote("b" .. path)
+  local a, b = quote("a" .. path), quote("b" .. path)
   local lines, sharedMode = { ("diff --git %s %s\n"):format(a, b) }, ""
   if not (old and new) then
     lines[2] = ("%s file mode %s\n"):format(old and "deleted" or "new", assert(old or new).mode)

@@ -238,29 +238,36 @@ end
 ---@param options { patch?: boolean }
 ---@return moonbox.Change[]|string
 function folders.diff(spec, own, saved, options)
-  local folder, places, asPatch = spec.directory, own.places(spec), options.patch
-  for _, place in ipairs(asPatch and places or {}) do
-    if place.lowers and place.path == places[1].path then
-      errors.raise(
-        "capability_unsupported",
-        ("a patch cannot cover the overlay mount at %s"):format(place.path),
-        "`moonbox diff` lists its changes and `moonbox cp` copies them; a patch needs `workspace`"
-      )
-    elseif place.lowers and require("moonbox.paths").isInside(place.path, places[1].path) then
+  local folder, places, changes = spec.directory, own.places(spec), require "moonbox.snapshots.changes"
+  ---@param verb string
+  ---@param names string[]
+  ---@param jobOptions table
+  ---@return string
+  local function compare(verb, names, jobOptions)
+    local base = saved and saved.directory or ifPresent(folder .. "/history/origin") or ""
+    return scan(
+      folder,
+      { verb, base, purpose = "cannot compare the sandbox's files", options = jobOptions },
+      names
+    )
+  end
+  if not options.patch then
+    local records = whileStill(spec, function()
+      return compare("compare", own.names, {})
+    end)
+    return changes.withoutMountPoints(changes.list(records, places), spec.options)
+  end
+  local top, layers = places[1], {}
+  for _, place in ipairs(places) do
+    if place.lowers and place.path == top.path then
+      top, layers = place, { { "upper", place.name }, { "lower", place.lowers[1] } }
+    elseif place.lowers and require("moonbox.paths").isInside(place.path, top.path) then
       require("moonbox.messages").say("the patch leaves out the overlay mount at " .. place.path)
     end
   end
-  local records = whileStill(spec, function()
-    return scan(folder, {
-      asPatch and "patch" or "compare",
-      saved and saved.directory or ifPresent(folder .. "/history/origin") or "",
-      purpose = "cannot compare the sandbox's files",
-      options = {},
-    }, asPatch and { places[1].name } or own.names)
-  end)
-  local changes = require "moonbox.snapshots.changes"
-  return asPatch and changes.patch(records)
-    or changes.withoutMountPoints(changes.list(records, places), spec.options)
+  return changes.patch(whileStill(spec, function()
+    return compare("patch", { top.name:match "[^/]*" }, layers)
+  end))
 end
 
 return folders

@@ -103,6 +103,25 @@ describe("a patch", function()
     assert.equal(sh(sandbox, TRACKED), trees.onHost(folder, TRACKED))
   end)
 
+  it("covers an overlay mount at /workspace", function()
+    local folder = harness.folder()
+    for _, path in ipairs { "same", "edited", "gone", "old/deep/f", "remade/f", "remade/g", "touched" } do
+      require("moonbox").fs.writeFile(folder .. "/" .. path, path .. "\n")
+    end
+    trees.onHost(folder, "echo '*.o' > .gitignore")
+    local mounts = { { source = folder, mountPoint = "/workspace", mode = "overlay" } }
+    local sandbox <close> = trees.define("native", {}, { mounts = mounts }):createScoped()
+    sh(sandbox, "echo 2 >> edited; rm -r gone old remade; mkdir remade; touch touched")
+    local snapshot = sandbox:snapshot()
+    sh(sandbox, "echo new > remade/f; echo 3 >> same; touch a.o")
+    local since, whole = sandbox:diff(snapshot, { patch = true }), sandbox:diff { patch = true }
+    assert.equal(2, select(2, since:gsub("diff %-%-git", "")))
+    local expected = sh(sandbox, "find . -name a.o -delete; " .. TRACKED)
+    sandbox:stop()
+    apply(folder, whole)
+    assert.equal(expected, trees.onHost(folder, TRACKED))
+  end)
+
   it("is refused where it would be huge", function()
     local sandbox <close> = trees.define("native"):createScoped()
     sh(sandbox, "truncate -s 1T huge")

@@ -305,6 +305,43 @@ describe("the verbs", function()
     checks.refused(checks.session(file):cli "snapshot", 1, "has no sandbox")
   end)
 
+  it("take turns when many callers use them at once", function()
+    local session, callers = checks.session(file), {}
+    session:sh "echo one | tee f ~/f"
+    session:ok("snapshot", "base")
+    for index, words in ipairs {
+      { "snapshot" },
+      { "restore", "base" },
+      { "fork", "twin" },
+      { "diff" },
+      { "stop" },
+      { "snapshot" },
+      { "restore", "base" },
+    } do
+      callers[index] = function()
+        return session:ok(table.unpack(words))
+      end
+    end
+    local printed = moonbox.all(callers)
+    for _, id in ipairs { printed[1], printed[6] } do
+      session:ok("restore", id:match "%S+")
+      assert.equal("one\none\n", session:sh "cat f ~/f")
+    end
+    assert.equal("one\none\n", checks.session(file, "twin"):sh "cat f ~/f")
+  end)
+
+  it("work from the onSession of a throwaway", function()
+    local throwaway = harness.definition [[{ onSession = function(ctx)
+      local sandbox = ctx.use()
+      sandbox:run "echo one > f"
+      local snapshot = sandbox:snapshot()
+      sandbox:run "echo two > f"
+      sandbox:restore(snapshot)
+      sandbox:deleteSnapshot(snapshot)
+    end }]]
+    assert.equal("one\n", harness.ok { "run", "-f", throwaway, "-c", "cat f" })
+  end)
+
   it("give a fork the policy that onSession has set", function()
     local session = checks.session(harness.definition [[{
       backend = moonbox.backend("local", { networkPolicy = "allow-all", allowUnenforcedEgress = true }),
