@@ -6,12 +6,7 @@
 
 #include "gateway/dial.h"
 
-enum {
-    LARGEST_HEAD = 64 << 10,
-    BODY_WINDOW = 256 << 10, // reading stops while this much of a body waits to be sent
-    OUTPUT_WINDOW = 64 << 10,
-    MOST_STREAMS = 100,
-};
+enum { LARGEST_HEAD = 64 << 10 };
 
 enum side { CLIENT, SERVER };
 

@@ -1,4 +1,4 @@
-// The HTTP/1 codec, for both sides.
+// The HTTP/1 codec, for both sides. It reads more of a body only once the last piece is passed on.
 #include "gateway/http1.h"
 
 #include "base/memory.h"
@@ -93,8 +93,7 @@ static bool write_message(struct peer *peer) {
     struct exchange *exchange = state->exchange;
     struct http_message *message = &exchange->from[other_side(peer->side)];
     struct buffer *out = &peer->wire.out;
-    size_t before = buffer_size(out);
-    if (before >= OUTPUT_WINDOW || message->end_written) {
+    if (buffer_size(out) > 0 || message->end_written) {
         return false;
     }
     if (peer->side == CLIENT && exchange->continue_due && !message->head_written) {
@@ -113,7 +112,7 @@ static bool write_message(struct peer *peer) {
         put(out, "\r\n");
     }
     message->end_written = message->ended;
-    return message->ended || buffer_size(out) > before;
+    return message->ended || buffer_size(out) > 0;
 }
 
 static void reject(struct peer *peer, const char *problem) {
@@ -159,7 +158,7 @@ static bool read_message(struct peer *peer) {
     struct exchange *exchange = state->exchange;
     struct http_message *message = &exchange->from[peer->side];
     struct buffer *in = &peer->wire.in;
-    if (message->ended || buffer_size(&message->body) >= BODY_WINDOW) {
+    if (message->ended || buffer_size(&message->body) > 0) {
         return false;
     }
     if (buffer_size(in) == 0 && !wire_fill(&peer->wire)) {

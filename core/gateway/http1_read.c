@@ -142,7 +142,7 @@ const char *http1_parse(struct peer *peer) {
     struct buffer *in = &peer->wire.in;
     llhttp_errno_t result = llhttp_execute(parser, buffer_data(in), buffer_size(in));
     if (result == HPE_OK) {
-        buffer_consume(in, buffer_size(in));
+        buffer_free(in);
     } else if (result == HPE_PAUSED) {
         buffer_consume(in, (size_t)(llhttp_get_error_pos(parser) - buffer_data(in)));
         http1_begin_reading(peer);

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 // Streams are what limits memory, so the connection's window never has to.
-enum { CONNECTION_WINDOW = 16 << 20, FIELD_OVERHEAD = 32 };
+enum { MOST_STREAMS = 100, BODY_WINDOW = 256 << 10, CONNECTION_WINDOW = 16 << 20 };
+enum { OUTPUT_WINDOW = 64 << 10, FIELD_OVERHEAD = 32 };
 
 struct http2 {
     nghttp2_session *session;

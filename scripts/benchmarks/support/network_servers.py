@@ -22,6 +22,8 @@ def send_blocks(connection, count):
 
 def serve_plain(connection):
     request = connection.recv(4096)
+    while request.startswith(b"GET") and not request.endswith(b"\r\n\r\n"):
+        request += connection.recv(4096) or b"\r\n\r\n"
     if request.startswith(b"GET /bulk/"):
         count = int(request.split()[1][6:])
         connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (count * BLOCK))

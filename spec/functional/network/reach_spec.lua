@@ -150,6 +150,20 @@ s.recv(1); shutil.copyfileobj(s.makefile("rb"), sys.stdout.buffer)' | sha256sum]
       assert.matches(answer, box:sh(TALK .. "talk a.test 80 " .. request))
     end
     checks.lacks(world:seen(), "b.test")
+
+    local splitHello = [[python3 -c '
+import socket, ssl
+for name in "a.test", "b.test":
+    hello = ssl.MemoryBIO()
+    try: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), hello, server_hostname=name).do_handshake()
+    except ssl.SSLWantReadError: message = hello.read()[5:]
+    s = socket.create_connection(("a.test", 443))
+    for start in range(0, len(message), 100):
+        piece = message[start:start + 100]
+        s.sendall(bytes([22, 3, 1, 0, len(piece)]) + piece)
+    try: print(s.recv(1)[0])
+    except ConnectionResetError: print("reset")']]
+    assert.equal("22\nreset\n", box:sh(splitHello))
   end)
 
   it("keeps private addresses and the host's own closed, unless the policy names them", function()
