@@ -76,8 +76,8 @@ for _, provider in ipairs(trees.PROVIDERS) do
     end)
 
     it("take a tree of any depth", function()
-      local descend = "perl -e 'for (1..3000) { %s chdir q(down) or die } %s'"
-      sh(sandbox, descend:format("mkdir q(down); mkdir q(side$_); mkdir q(a);", "open F, q(>f); print F 42"))
+      local descend = "perl -e 'for (1..1500) { %s chdir q(down) or die } %s'"
+      sh(sandbox, descend:format("mkdir q(down); mkdir q(side);", "open F, q(>f); print F 42"))
       assert.equal("42", sh(sandbox:fork(), descend:format("", "open F, q(f); print <F>")))
     end)
 

@@ -181,11 +181,22 @@ describe("bootstrap", function()
   end)
 
   it("has a network policy of its own", function()
-    local session = checks.session(harness.definition [[{
-      backend = moonbox.backend("local", { allowUnenforcedEgress = true }),
-      bootstrap = function(ctx) ctx.use { networkPolicy = "allow-all" } end }]])
-    session:sh "true"
-    checks.lacks(session:ok("inspect", "--json"), "allow-all")
+    local server = moonbox.process.spawn {
+      argv = { "python3", "-um", "http.server", "-b", "127.0.0.1", "0" },
+      cwd = harness.folder { f = "fetched\n" },
+    }
+    finally(function()
+      server:kill()
+    end)
+    local host = "files.test:" .. checks.readUntil(server.stdout, ")"):match "port (%d+)"
+    local fetch = ("curl -s http://%s/f || echo refused"):format(host)
+    local definition = trees.define("native", {
+      bootstrap = function(ctx)
+        local policy = { allow = { host }, hosts = { ["files.test"] = "127.0.0.1" } }
+        sh(ctx.use { networkPolicy = policy }, ("(%s) > f"):format(fetch))
+      end,
+    })
+    assert.equal("fetched\nrefused\n", inNew(definition, "cat f; " .. fetch))
   end)
 
   it("runs again after an edit to what it does, and not after one to a comment", function()
