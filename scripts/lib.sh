@@ -21,20 +21,29 @@ listed_packages() {
   for name; do sed 's/#.*//' "$root/scripts/packages/$name"/*.txt; done
 }
 
-# Installs those of them that are missing.
+# Installs those of them that are missing. A|B is A where the distribution has it, and otherwise B.
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     return # another distribution: CMake names what it lacks
   fi
-  local package installed missing=()
+  local index package installed missing=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
   for package in $(listed_packages "$@"); do
-    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+    [[ $'\n'$installed$'\n' == *$'\n'"installed ${package%|*}"$'\n'* ||
+      $'\n'$installed$'\n' == *$'\n'"installed ${package#*|}"$'\n'* ]] || missing+=("$package")
   done
   if ((${#missing[@]} > 0)); then
     echo "Installing ${missing[*]}" >&2
     # One unreachable source need not stop the installation, which fails by itself if it must.
     quietly as_root apt-get -qq update || true
+    for index in "${!missing[@]}"; do
+      package=${missing[index]}
+      if [[ $package == *'|'* ]] && apt-cache show "${package%|*}" 2>/dev/null | grep '^Version:' >/dev/null; then
+        missing[index]=${package%|*}
+      else
+        missing[index]=${package#*|}
+      fi
+    done
     quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install -y \
       --no-install-recommends "${missing[@]}"
   fi
