@@ -45,7 +45,7 @@ static bool stop_processes(struct channel *channel) {
 }
 
 void freeze_note_request(enum frame_type type) {
-    if (type != FRAME_PAUSE && type != FRAME_FREEZE && type != FRAME_USAGE) {
+    if (type != FRAME_PAUSE && type != FRAME_FREEZE && type != FRAME_USAGE && type != FRAME_JOBS) {
         set_paused(false);
     }
 }

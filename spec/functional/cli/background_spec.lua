@@ -1,4 +1,6 @@
 local checks = require "spec.support.checks"
+local harness = require "spec.support.harness"
+local moonbox = require "moonbox"
 
 local UNTIL_GO = "until [[ -e go ]]; do sleep .01; done"
 
@@ -93,3 +95,18 @@ for provider, file in pairs(checks.hostProviders()) do
     end)
   end)
 end
+
+describe("ps", function()
+  it("leaves a paused sandbox paused, which a command does not", function()
+    local session = checks.session(harness.definition "{}")
+    local function state()
+      return moonbox.json.decode(session:ok "inspect").state
+    end
+    session:ok("run", "-d", "--", "sleep", "600")
+    session:ok "pause"
+    assert.matches("sleep 600", session:ok "ps")
+    assert.equal("paused", state())
+    session:sh "true"
+    assert.equal("running", state())
+  end)
+end)

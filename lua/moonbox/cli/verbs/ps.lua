@@ -3,9 +3,10 @@ local output = require "moonbox.cli.output"
 ---@param process moonbox.ProcessInfo
 ---@return string
 local function outcome(process)
-  return process.timedOut and "timed out"
+  local status = process.timedOut and "timed out"
     or process.signal and "signal " .. process.signal
     or tostring(process.exitCode or "-")
+  return process.limit and ("%s (%s limit)"):format(status, process.limit) or status
 end
 
 ---@type moonbox.Verb
