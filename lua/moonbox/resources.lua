@@ -50,7 +50,7 @@ function resources.review(sandbox, started)
     end
     if #differing > 0 then
       require("moonbox.messages").say(
-        ("the running sandbox has other %s than are asked for now; they apply at its next start"):format(
+        ("the running sandbox differs in %s; the change applies at its next start"):format(
           table.concat(differing, " and ")
         ),
         "`moonbox stop` ends its processes and keeps its files"

@@ -53,6 +53,21 @@ local function extended(plan, arguments, steps)
   return result
 end
 
+---No kill frees a file in /dev/shm, so a full one must leave room for the command that removes it.
+---@param plan table
+---@param memory integer MB.
+---@return table
+local function withSmallerShm(plan, memory)
+  local result = extended(plan, {}, {})
+  for index, step in ipairs(result.steps) do
+    if step[2] == "/dev/shm" then
+      result.steps[index] = copy(step)
+      result.steps[index][4] = ("%s,size=%dk"):format(step[4], memory * 768)
+    end
+  end
+  return result
+end
+
 ---Runtimes such as Java and Node read their limits from the cgroup, so the sandbox sees its own.
 ---@param plan table
 ---@param spec moonbox.SandboxSpec
@@ -86,6 +101,7 @@ end
 function limits.launch(plan, spec, launch)
   local options = spec.options
   limits.release(spec.directory)
+  plan = options.memory and withSmallerShm(plan, options.memory) or plan
   local child = cgroup.isPossible() and launchInCgroup(plan, spec, launch)
   if child then
     return child
@@ -102,12 +118,6 @@ function limits.launch(plan, spec, launch)
   local watched = extended(plan, arguments, {})
   -- Where the guest has the same id on the host as the commands, it counts too.
   watched.mostProcesses = options.pids and options.pids + (plan.rootMap and 1 or 0) or plan.mostProcesses
-  for index, step in ipairs(options.memory and watched.steps or {}) do
-    if step[2] == "/dev/shm" then
-      watched.steps[index] = copy(step)
-      watched.steps[index][4] = ("%s,size=%dm"):format(step[4], options.memory)
-    end
-  end
   if not spec.throwaway then
     state.write(recordPath(spec.directory), { memory = options.memory, pids = options.pids })
   end

@@ -58,6 +58,12 @@ return function(enforcedBy)
       assert.equal("memory", sandbox:run(allocate(40, 30)).limit)
     end)
 
+    it("leaves room to clear a full /dev/shm", function()
+      local sandbox <close> = limited { memory = 64 }
+      assert.matches("No space left", sandbox:run("head -c 100M /dev/zero > /dev/shm/a").stderr)
+      assert.equal(0, sandbox:run("sleep 0.5; rm /dev/shm/a").exitCode)
+    end)
+
     it("lets a program reserve more address space than the limit", function()
       local sandbox <close> = limited { memory = 64 }
       local reserve = "import mmap; mmap.mmap(-1, 64 << 30, mmap.MAP_PRIVATE, 0); print('ok')"
