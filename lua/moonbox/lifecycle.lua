@@ -24,6 +24,15 @@ local function expires(definition)
     and (definition.options.ttl or definition.options.lifecycle) ~= nil
 end
 
+---The hooks that a caller who lacks the definition would skip.
+---@param definition moonbox.Definition
+---@return table<string, true>?
+local function laterHooks(definition)
+  local fields = definition.fields
+  return (fields.onResume or fields.onDestroy)
+    and { onResume = fields.onResume and true, onDestroy = fields.onDestroy and true }
+end
+
 ---Raises, before anything is made, if the provider cannot give what is asked.
 ---@param definition moonbox.Definition
 ---@param session? string
@@ -44,13 +53,15 @@ local function newRecord(definition, session, createOptions)
     network.check(definition, inherited)
     policy = inherited
   end
+  local now = require("moonbox.core.system").time()
   return {
     session = session,
     scope = definition.scope,
     definition = definition.file,
-    createdAt = require("moonbox.core.system").time(),
+    hooks = laterHooks(definition),
+    createdAt = now,
     network = policy,
-    expiration = expires(definition) and require("moonbox.expiry.terms").ofDefinition(definition) or nil,
+    expiration = expires(definition) and require("moonbox.expiry.terms").ofNewSandbox(definition, now) or nil,
   }
 end
 
@@ -64,6 +75,36 @@ function lifecycle.attach(definition, id, record)
   return sandbox:_attach(definition.provider.find or definition.provider.get) and sandbox or nil
 end
 
+---@param sandbox moonbox.Sandbox
+local function noteHooks(sandbox)
+  local definition, stored = sandbox._definition, sandbox._record.hooks
+  local hooks = laterHooks(definition)
+  if
+    (hooks or stored)
+    and definition.file
+    and definition.scope == sandbox._record.scope
+    and identity.canonical(hooks) ~= identity.canonical(stored)
+  then
+    sandbox:_updateRecord(function(record)
+      record.hooks = hooks
+    end)
+  end
+end
+
+---What a start through this handle leaves out, because it has the sandbox's id and not its definition.
+---@param sandbox moonbox.Sandbox
+---@return string[]
+local function leftOutOfStart(sandbox)
+  local record, definition, names = sandbox._record, sandbox._definition, {}
+  if not definition.file then
+    names[1] = (record.hooks or {}).onResume and "onResume"
+    for _, key in ipairs { "mounts", "volumes" } do
+      names[#names + 1] = (record.options or {})[key] and not definition.written[key] and key or nil
+    end
+  end
+  return names
+end
+
 ---Brings an existing sandbox in line with its definition, and starts it if it is stopped.
 ---@param sandbox moonbox.Sandbox
 ---@return moonbox.Sandbox
@@ -72,7 +113,15 @@ function lifecycle.wake(sandbox)
   network.reconcile(sandbox)
   local newTerms = (sandbox._record.expiration or expires(sandbox._definition))
     and require("moonbox.expiry").adoptTerms(sandbox)
+  noteHooks(sandbox)
+  local leftOut = leftOutOfStart(sandbox)
   local _, started = sandbox:_transport()
+  if started and leftOut[1] then
+    require("moonbox.messages").say(
+      "the sandbox has started without its " .. table.concat(leftOut, " and "),
+      "`moonbox stop` it, then reach it through its definition and its session"
+    )
+  end
   if newTerms and not started and sandbox._record.expiration then
     require("moonbox.expiry").post(sandbox)
   end

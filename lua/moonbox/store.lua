@@ -11,6 +11,7 @@ local store = {}
 ---@field session? string
 ---@field scope? string
 ---@field definition? string The file that made it.
+---@field hooks? table<string, true> Which of onResume and onDestroy that file had when last seen.
 ---@field createdAt? integer
 ---@field ports? integer[]
 ---@field network? table
@@ -25,6 +26,7 @@ local fieldTypes = {
   session = "string",
   scope = "string",
   definition = "string",
+  hooks = "table",
   createdAt = "number",
   ports = "table",
   network = "table",

@@ -195,3 +195,31 @@ describe("expiration policies", function()
     end
   end)
 end)
+
+describe("a date that has passed", function()
+  local function run(action)
+    local backend = ("moonbox.backend('native', { %s })"):format(
+      policy("date", "2020-01-01T00:00:00Z", action)
+    )
+    local file = harness.definition("{ backend = " .. backend .. " }")
+    return harness.cli { "run", "-f", file, "-s", "s", "-c", "sleep 0.3; echo alive" }
+  end
+
+  it("makes no sandbox that it would delete at once", function()
+    local result = run "delete"
+    assert.equal(125, result.exitCode)
+    assert.matches("sandbox.lua:2: the date .* has passed", result.stderr)
+  end)
+
+  it("does not stop a newer sandbox", function()
+    assert.equal("alive\n", run("stop").stdout)
+  end)
+end)
+
+describe("a command that expiry ends", function()
+  it("is told why", function()
+    local backend = ("moonbox.backend('native', { %s })"):format(policy("ttl-max-age", "2s", "stop"))
+    local file = harness.definition("{ backend = " .. backend .. " }")
+    assert.matches("has expired", harness.cli({ "run", "-f", file, "-s", "s", "--", "sleep", "30" }).stderr)
+  end)
+end)

@@ -47,6 +47,27 @@ function terms.ofDefinition(definition)
     }
 end
 
+---A date that has passed must not end a sandbox as soon as it is made.
+---@param definition moonbox.Definition
+---@param now integer
+---@return moonbox.Expiration?
+function terms.ofNewSandbox(definition, now)
+  local expiration = terms.ofDefinition(definition)
+  for _, term in ipairs(expiration and expiration.terms or {}) do
+    if expiration and term.type == "date" and term.ms <= now then
+      if term.action == "delete" then
+        require("moonbox.diagnose").raiseAt(
+          { "lifecycle", subject = "the backend's options", origin = definition:_backend().origin },
+          "the date on which its sandboxes are deleted has passed, so no new one is made",
+          "move the date, or take the policy out"
+        )
+      end
+      expiration.stoppedAt = now
+    end
+  end
+  return expiration
+end
+
 ---How long a guest may stay idle: a term on idleness can only shorten that.
 ---@param options moonbox.Options
 ---@return integer|false

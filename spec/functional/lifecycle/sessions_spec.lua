@@ -193,6 +193,19 @@ describe("hooks", function()
     assert.equal(1, session:cli("inspect").exitCode)
   end)
 
+  it("are not skipped in silence by a caller who has only the id", function()
+    local file, log = withHooks(
+      "native",
+      'onResume = function() LOG("resume") end, onDestroy = function() LOG("destroy") end'
+    )
+    local sandbox = moonbox.load(file):session "s"
+    sandbox:stop()
+    assert.matches("without its onResume", harness.cli({ "run", "--id", sandbox.id, "--", "true" }).stderr)
+    checks.refused(harness.cli { "rm", "--id", sandbox.id }, 1, "onDestroy", "--force")
+    harness.ok { "rm", "-f", file, "--id", sandbox.id }
+    assert.equal("destroy ", log())
+  end)
+
   it("of one project never reach another's sandbox that is named by id", function()
     local file, log = withHooks("native", 'onDestroy = function() LOG("destroy") end')
     local here = { cwd = file:match "(.*)/" }

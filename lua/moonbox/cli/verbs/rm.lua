@@ -15,6 +15,14 @@ return {
     elseif not found and errors.is(sandbox, "not_found") then
       require("moonbox.messages").say("there is no such sandbox, so there is nothing to remove")
     elseif found and not options.force then
+      local record = sandbox._record
+      if (record.hooks or {}).onDestroy and not definition.file then
+        errors.raise(
+          "invalid_options",
+          ("the sandbox %s is kept, because the onDestroy of %s must run first"):format(id, record.definition),
+          "name its definition with -f, or skip the hook with --force"
+        )
+      end
       return sandbox:destroy()
     end
     lifecycle.destroy(definition, id)
