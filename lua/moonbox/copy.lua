@@ -25,6 +25,7 @@ local SIDE_BY_SIDE = 16
 ---@field symlink fun(target: string, path: string)
 ---@field setAttributes fun(path: string, attributes: { mode: integer, modifiedAt?: integer })
 ---@field fetch? fun(path: string, sink: moonbox.core.Stream)
+---@field store? fun(path: string, source: moonbox.core.Stream)
 ---@field receive fun(from: moonbox.CopySide, source: string, path: string, info: moonbox.FileInfo)
 
 ---@param info moonbox.FileInfo
@@ -33,16 +34,31 @@ local function attributesOf(info)
   return { mode = (info.mode or OWNER_ALL) & PERMISSIONS, modifiedAt = info.modifiedAt }
 end
 
+---@param path string
+---@return boolean
+local function isDescriptor(path)
+  local absolute = paths.resolve(path)
+  return (
+    absolute:find "^/dev/std%l+$"
+    or absolute:find "^/dev/fd/%d+$"
+    or absolute:find "^/proc/%w+/fd/%d+$"
+  ) ~= nil
+end
+
+---Whether a path of the host is a descriptor with a pipe behind it, as `<(command)` gives.
+---@param path string
+---@return boolean
+function copy.isInlet(path)
+  return isDescriptor(path) and (fs.stat(path, true) or {}).type == "other"
+end
+
 ---Whether a path of the host is a device, a pipe or a descriptor, to be written to and not replaced.
 ---Any other link may be one that came out of a sandbox.
 ---@param path string
 ---@return boolean
 function copy.isOutlet(path)
-  local info, absolute = fs.stat(path), paths.resolve(path)
-  local isDescriptor = absolute:find "^/dev/std%l+$"
-    or absolute:find "^/dev/fd/%d+$"
-    or absolute:find "^/proc/%w+/fd/%d+$"
-  return info ~= nil and (info.type == "other" or isDescriptor ~= nil)
+  local info = fs.stat(path)
+  return info ~= nil and (info.type == "other" or isDescriptor(path))
 end
 
 ---@return moonbox.CopySide
@@ -75,8 +91,17 @@ end
 ---@return moonbox.CopySide
 function copy.inSandbox(sandbox, user)
   local as = { user = user }
+  local function store(path, source, attributes)
+    local writer <close> = contents.writer(sandbox, files.request(sandbox, path, as, attributes or {}))
+    writer:copyFrom(source)
+  end
   return {
     resolve = function(path)
+      if path == "~" or path:find "^~/" then -- no shell expands it after the colon
+        local home = sandbox:run({ command = 'printf %s "$HOME"', user = user }).stdout
+        path = (home:match "^/.*" or error(errors.new("not_found", "the sandbox's user has no home folder")))
+          .. path:sub(2)
+      end
       return sandbox:resolvePath(path == "" and "." or path)
     end,
     stat = function(path, follow)
@@ -101,10 +126,10 @@ function copy.inSandbox(sandbox, user)
       local reader <close> = contents.reader(sandbox, files.request(sandbox, path, as))
       reader:copyTo(sink)
     end,
+    store = store,
     receive = function(_, source, path, info)
       local stream <close> = fs.open(source)
-      local writer <close> = contents.writer(sandbox, files.request(sandbox, path, as, attributesOf(info)))
-      writer:copyFrom(stream)
+      store(path, stream, attributesOf(info))
     end,
   }
 end

@@ -25,6 +25,19 @@ for provider, file in pairs(checks.hostProviders()) do
       session, host = checks.session(file), harness.folder { f = "file", ["d/a"] = "a", ["d/sub/b"] = "b" }
     end)
 
+    it("takes - for stdin and stdout", function()
+      harness.ok(session:arguments("cp", "-", ":new/piped"), { stdin = "a\0b", cwd = host })
+      assert.equal("a\0b", cp(":new/piped", "-").stdout)
+      harness.ok(session:arguments("cp", "/dev/stdin", ":new/piped"), { stdin = "c" })
+      assert.equal("c", session:sh "cat new/piped")
+    end)
+
+    it("takes ~ for the user's home", function()
+      local name = harness.unique "copied"
+      copied("f", ":~/" .. name)
+      assert.equal("file", session:sh("cat ~/" .. name))
+    end)
+
     it("carries a tree both ways with its modes, times, links and odd names", function()
       onHost(
         host .. "/d",

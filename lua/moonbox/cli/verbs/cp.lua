@@ -3,7 +3,8 @@ return {
   summary = "copy files and folders into or out of a sandbox",
   usage = "SRC DST",
   details = "A path in the sandbox starts with a colon, as in `cp notes.txt :docs/`. As with cp -R, a copy\n"
-    .. "goes inside DST where that is a folder, and `SRC/.` copies a folder's contents. Links are\ncopied as links.",
+    .. "goes inside DST where that is a folder, and `SRC/.` copies a folder's contents. Links are\n"
+    .. "copied as links. On the host, `-` is stdin or stdout.",
   sandbox = true,
   options = {
     { long = "user", short = "u", value = "NAME", help = "read or write in the sandbox as this user" },
@@ -22,9 +23,11 @@ return {
     local target, copy = require "moonbox.cli.target", require "moonbox.copy"
     local sandbox <close> = (to and target.open or target.existing)(options)
     local inside, host = copy.inSandbox(sandbox, options.user), copy.onHost()
-    if from and copy.isOutlet(arguments[2]) then
-      local sink <close> = require("moonbox.core.fs").open(arguments[2], "a")
-      return inside.fetch(inside.resolve(from), sink)
+    local hostPath = arguments[to and 1 or 2]
+    if hostPath == "-" or (from and copy.isOutlet(hostPath)) or (to and copy.isInlet(hostPath)) then
+      local stream <close> = hostPath == "-" and require("moonbox.core.stream").standard(to and 0 or 1)
+        or require("moonbox.core.fs").open(hostPath, to and "r" or "a")
+      return (to and inside.store or inside.fetch)(inside.resolve(to or from), stream)
     end
     local skipped =
       copy.run(to and host or inside, from or arguments[1], to and inside or host, to or arguments[2])
