@@ -163,6 +163,15 @@ end
 function definition.define(fields)
   local origin = errors.caller()
   local file = loading and loading.file or origin and fs.realPath(origin.file)
+  for key in pairs(type(fields) == "table" and fields or {}) do
+    if options.rules[key] and not fieldRules[key] then
+      require("moonbox.diagnose").raiseAt(
+        { key, subject = "defineSandbox" },
+        ('unknown key "%s" in defineSandbox; it is an option of the backend'):format(key),
+        ('write backend = moonbox.backend("native", { %s = ... })'):format(key)
+      )
+    end
+  end
   local self = new(schema.options(fields, fieldRules, "defineSandbox"), file, origin)
   if not (loading and loading.unchecked) then
     self:_checkCapabilities()
@@ -271,6 +280,9 @@ end
 function Definition:check()
   self:_checkCapabilities()
   require("moonbox.network").check(self)
+  if self.fields.workspace then
+    require("moonbox.templates.workspace").of(self)
+  end
 end
 
 ---The session's sandbox: reconnects to it, or creates it and completes `onSession`.

@@ -42,14 +42,14 @@ end
 ---Gives a failure to start its exit status, and advice for a program that only the host has.
 ---@param failure any
 ---@param sandbox moonbox.Sandbox
----@param program? string
+---@param options moonbox.CommandOptions
 ---@return any
-function foreground.startFailure(failure, sandbox, program)
+function foreground.startFailure(failure, sandbox, options)
   if errors.is(failure, "exec_failed") then
     failure.status = failure.reason == "ENOENT" and STATUS_NOT_FOUND or STATUS_CANNOT_START
     failure.hint = failure.reason == "ENOENT"
-        and program
-        and require("moonbox.cli.missing").hint(sandbox, program)
+        and options.argv
+        and require("moonbox.cli.missing").explain(sandbox, options.argv[1], options.workingDirectory)
       or nil
   elseif errors.is(failure) and failure.message:find "^cannot enter the working directory" then
     failure.status = STATUS_CANNOT_START
@@ -156,13 +156,19 @@ function foreground.run(sandbox, options)
   local began = require("moonbox.core.system").time()
   local ok, result = tasks.try(attend, sandbox, options)
   if not ok then
-    error(foreground.startFailure(result, sandbox, options.argv and options.argv[1]), 0)
+    error(foreground.startFailure(result, sandbox, options), 0)
   end
   if result.exitCode == STATUS_NOT_FOUND and options.command then
     require("moonbox.cli.missing").adviseOn(sandbox, options.command)
   end
   if result.exitCode ~= 0 and sandbox._instance.plumbing then
     require("moonbox.cli.refusals").explain(sandbox, began)
+  end
+  if not result.exitCode and sandbox._record.expiration and not sandbox._throwaway then
+    local deleteAt, stopAt = require("moonbox.expiry.terms").deadlines(sandbox._record, nil)
+    if math.min(deleteAt, stopAt) <= require("moonbox.core.system").time() then
+      say "the sandbox has expired"
+    end
   end
   return foreground.exitStatus(result)
 end

@@ -29,6 +29,9 @@ function missing.hint(sandbox, program)
   if not path or (looked and inside) then
     return nil
   end
+  -- The sandbox may have the name, as a link to a file that it lacks.
+  local linked, link = pcall(sandbox.stat, sandbox, path, { follow = false })
+  path = linked and link and fs.realPath(path) or path
   local folder = paths.split(paths.normalize(path))
   -- A toolchain needs what lies beside its programs, but a whole home must never be suggested.
   local toolchain = folder:match "^(/.+)/bin$" or folder:match "^(/.+)/shims$"
@@ -41,6 +44,32 @@ function missing.hint(sandbox, program)
     path,
     shell.quote(mounted .. ":" .. mounted)
   )
+end
+
+---The system says "no such file" of a script whose interpreter is missing, too.
+---@param sandbox moonbox.Sandbox
+---@param path string
+---@return string?
+local function interpreterHint(sandbox, path)
+  local ok, head = pcall(sandbox.readFile, sandbox, path, { maxBytes = 256 })
+  local interpreter = ok and head and head:match "^#![ \t]*([^ \t\n]+)"
+  if interpreter and interpreter:find "\r$" then
+    return "its first line ends in CRLF: save it with LF line endings"
+  end
+  return interpreter and ("its first line names %s, which the sandbox lacks"):format(interpreter) or nil
+end
+
+---Advice for a program that was not found.
+---@param sandbox moonbox.Sandbox
+---@param program string
+---@param workingDirectory? string
+---@return string?
+function missing.explain(sandbox, program, workingDirectory)
+  local path = paths.resolve(program, sandbox:resolvePath(workingDirectory or "."))
+  return program:find "/" and interpreterHint(sandbox, path)
+    or missing.hint(sandbox, program)
+    or program:find "%s" and "words after -- reach no shell: give shell text with -c"
+    or nil
 end
 
 ---After a shell has given status 127: looks at the first word of each command in the text.

@@ -40,22 +40,41 @@ local parts = {
   ["moonbox.sandbox.snapshots"] = { "snapshot", "snapshots", "deleteSnapshot", "restore", "fork", "diff" },
 }
 
+---@type table<string, function>
+local publicMethods = {}
+
+---Code that comes from TypeScript calls methods with a dot, so each says when that has happened.
+---@param key string
+---@return function?
+local function loadPublicMethod(key)
+  for module, names in pairs(Sandbox[key] and {} or parts) do
+    for _, name in ipairs(names) do
+      if name == key then
+        require(module)
+      end
+    end
+  end
+  local method = Sandbox[key]
+  publicMethods[key] = method
+    and function(self, ...)
+      if type(self) ~= "table" or not self._definition then
+        local message = ("%s is a method: write sandbox:%s, with a colon"):format(key, key)
+        require("moonbox.diagnose").raiseAt({ subject = key }, message)
+      end
+      return method(self, ...)
+    end
+  return publicMethods[key]
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param key string
 function Sandbox.__index(sandbox, key)
   if key == "tools" then
     return require("moonbox.tools").bind(sandbox)
+  elseif type(key) ~= "string" or key:sub(1, 1) == "_" then
+    return Sandbox[key]
   end
-  if Sandbox[key] == nil and type(key) == "string" and key:sub(1, 1) ~= "_" then
-    for module, names in pairs(parts) do
-      for _, name in ipairs(names) do
-        if name == key then
-          require(module)
-        end
-      end
-    end
-  end
-  return Sandbox[key]
+  return publicMethods[key] or loadPublicMethod(key)
 end
 
 function Sandbox:__tostring()

@@ -168,3 +168,13 @@ describe("run", function()
     assert.is_true(peakKiB < (harness.isSanitized and 512 or 32) << 10, peakKiB .. " KiB")
   end)
 end)
+
+describe("a program that is not found", function()
+  it("is explained where its interpreter is what is missing, or it is shell text", function()
+    local session = checks.session(harness.definition "{}")
+    session:sh [[mkdir d; cd d; printf '#!/bin/sh\r\n' > crlf; echo '#!/opt/ruby -w' > gem; chmod +x *]]
+    checks.refused(session:cli("run", "-w", "d", "--", "./crlf"), 127, "CRLF")
+    checks.refused(session:cli("run", "--", "d/gem"), 127, "names /opt/ruby,")
+    checks.refused(session:cli("run", "--", "echo hi"), 127, "with -c")
+  end)
+end)

@@ -132,3 +132,27 @@ describe("a mistake in a call", function()
     checks.refused(result, 1, "script.lua:3:", 'did you mean "command"?')
   end)
 end)
+
+describe("check", function()
+  local function checked(fields)
+    return harness.cli { "check", "-f", harness.definition(fields) }
+  end
+
+  it("says where a backend's option belongs", function()
+    assert.matches('sandbox.lua:3: unknown key "memory".*moonbox.backend', checked("{\nmemory = 64 }").stderr)
+  end)
+
+  it("finds a missing workspace", function()
+    assert.matches("is missing", checked('{ workspace = "nowhere" }').stderr)
+    assert.equal(0, checked('{ workspace = "." }').exitCode)
+  end)
+end)
+
+describe("a method of a sandbox", function()
+  it("says so when it is called with a dot", function()
+    local sandbox <close> = require("moonbox").defineSandbox():createScoped()
+    assert.matches("sandbox:run, with a colon", harness.failure(sandbox.run, { command = "true" }).message)
+    assert.matches("sandbox:readFile", harness.failure(sandbox.readFile, "f").message)
+    assert.equal(0, sandbox:run({ command = "true" }).exitCode)
+  end)
+end)

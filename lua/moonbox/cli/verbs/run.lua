@@ -31,6 +31,6 @@ return {
     sandbox:_require("backgroundProcesses", "run -d")
     sandbox:_require("journaledExec", "a process that outlives its caller")
     local ok, process = pcall(sandbox.spawn, sandbox, wanted)
-    print(ok and process.id or error(foreground.startFailure(process, sandbox, argv[1]), 0))
+    print(ok and process.id or error(foreground.startFailure(process, sandbox, wanted), 0))
   end,
 }
