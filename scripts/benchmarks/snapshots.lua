@@ -104,7 +104,7 @@ local function againstCopy(bench, project)
   end
   -- With no template behind it, a first snapshot has everything to store.
   bench.output { bench.program, "run", "-s", "plain", "--mount", project .. ":/p", "-c", "cp -a /p/. ." }
-  local plain = moonbox.defineSandbox():session "plain"
+  local plain = require("moonbox.definition").bare():session "plain" -- as the command line names it
   local session = newSession(bench, "--workspace", project)
   local copy, noSpare, first, second, fork = bench.compare(ROUNDS, {
     function()
@@ -126,7 +126,8 @@ local function againstCopy(bench, project)
       plain:deleteSnapshot(taken[1])
       plain:deleteSnapshot(taken[2])
     end
-    plain:run "for n in $(seq 10); do date >> package$n/module$((n * 40))/file$((n * 400)).txt; done"
+    local edit = "for n in $(seq 10); do date >> package$n/module$((n * 40))/file$((n * 400)).txt; done"
+    assert(plain:run(edit).exitCode == 0)
     settle(bench, true)
   end)
   for _, row in ipairs {

@@ -297,7 +297,7 @@ describe("the verbs", function()
     assert.equal("one\nonce\n", session:sh "cat f log")
     assert.equal("two\nonce\n", fork:sh "cat f log")
 
-    session:ok "rm"
+    checks.contains(session:cli("rm").stderr, "snapshots are kept: 1")
     session:ok("restore", "first")
     assert.equal("one\nonce\n", session:sh "cat f log")
     harness.ok { "snapshot", "--rm", id }

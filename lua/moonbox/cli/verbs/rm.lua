@@ -23,8 +23,17 @@ return {
           "name its definition with -f, or skip the hook with --force"
         )
       end
-      return sandbox:destroy()
+      sandbox:destroy()
     end
-    lifecycle.destroy(definition, id)
+    if not found or options.force then
+      lifecycle.destroy(definition, id)
+    end
+    local kept = #require("moonbox.snapshots").list(definition, { sandbox = id })
+    if kept > 0 then
+      require("moonbox.messages").say(
+        ("its snapshots are kept: %d"):format(kept),
+        "`moonbox snapshots` lists them, and `moonbox snapshot --rm ID` removes one"
+      )
+    end
   end,
 }
