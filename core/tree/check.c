@@ -12,8 +12,11 @@ static atomic_bool found_change;
 
 // A folder's stamp also moves with the files that are left out.
 static bool lists_the_same(struct worker *worker, struct node *folder) {
-    struct node now = {
-        .name = folder->name, .parent = folder->parent, .depth = folder->depth, .earlier = folder};
+    struct node now = {.name = folder->name,
+                       .parent = folder->parent,
+                       .depth = folder->depth,
+                       .mode = folder->mode,
+                       .earlier = folder};
     scan_entries(worker, &now, cursor_move(&worker->cursor, folder));
     folder->ignore = now.ignore;
     bool same = now.child_count == folder->child_count && !(now.flags & ~folder->flags);
@@ -49,7 +52,8 @@ static bool is_as_recorded(struct worker *worker, struct node *folder) {
     if (!has_stamp(folder, &status)) {
         return lists_the_same(worker, folder);
     }
-    ignoring_enter_folder(folder, node_child(folder, IGNORE_FILE) ? fd : -1);
+    ignoring_enter_folder(folder, fd, node_child(folder, IGNORE_FILE),
+                          node_child(folder, GIT_FOLDER));
     for (size_t i = holds_git_objects(folder) ? folder->child_count : 0; i < folder->child_count;
          i++) {
         const struct node *node = &folder->children[i];

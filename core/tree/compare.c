@@ -7,6 +7,7 @@
 #include "tree/operations.h"
 #include "tree/overlay.h"
 #include "tree/parallel.h"
+#include "tree/tracked.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -115,12 +116,22 @@ static bool differ(struct comparison *comparison, const struct node *old, const 
     return !same_status || !same_contents(comparison, old, new);
 }
 
+static bool is_file_within(const struct node *node, uint64_t limit) {
+    return node && S_ISREG(node->mode) && node->size <= limit;
+}
+
 static void take_rules(struct comparison *comparison, struct node *folder, bool stored) {
-    const struct node *file = node_child(folder, IGNORE_FILE);
-    bool usable = file && S_ISREG(file->mode) && file->size <= IGNORE_FILE_LIMIT;
-    if (folder) {
-        ignoring_enter(folder, usable ? read_contents(comparison, file, stored) : NULL,
-                       usable ? file->size : 0);
+    if (!folder) {
+        return;
+    }
+    ignoring_enter(folder);
+    const struct node *rules = node_child(folder, IGNORE_FILE);
+    if (is_file_within(rules, IGNORE_FILE_LIMIT)) {
+        ignoring_take_rules(folder, read_contents(comparison, rules, stored), rules->size);
+    }
+    const struct node *index = node_child(node_child(folder, GIT_FOLDER), GIT_INDEX);
+    if (is_file_within(index, TRACKED_LIMIT)) {
+        ignoring_take_index(folder, read_contents(comparison, index, stored), index->size);
     }
 }
 

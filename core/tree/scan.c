@@ -113,7 +113,8 @@ static void add_children(const struct worker *worker, struct node *folder, int f
     bool has_rules = false;
     if (worker->cursor.tree->is_workspace) {
         has_rules = bsearch(&(char *){IGNORE_FILE}, names, count, sizeof *names, by_text);
-        ignoring_enter_folder(folder, has_rules ? fd : -1);
+        bool has_git = bsearch(&(char *){GIT_FOLDER}, names, count, sizeof *names, by_text);
+        ignoring_enter_folder(folder, fd, has_rules, has_git);
     }
     folder->children = memory_resize(NULL, count * sizeof *folder);
     const struct node *earlier = folder->earlier;

@@ -50,6 +50,46 @@ for _, provider in ipairs(trees.PROVIDERS) do
       assert.equal("", moonbox.fs.readFile(folder .. "/tool"))
     end)
 
+    it("has the tracked files that .gitignore names, with each form of index", function()
+      for _, form in ipairs {
+        "git init -q; git add -f %s",
+        "git init -q; git add -Nf %s",
+        "git init -q; git add -f %s; git update-index --index-version 4",
+        "git init -q --object-format=sha256; git add -f %s",
+      } do
+        local folder = harness.folder { [".gitignore"] = "*.log\nout\n", ["out/.gitignore"] = "!*" }
+        local long = "out/" .. ("n"):rep(200)
+        trees.onHost(
+          folder,
+          "mkdir -p out/a out/a.d out/b src/out; touch {.,src}/{kept,junk}.log out/{a,a.d,b}/{f,g} src/out/f "
+            .. (
+              long
+              .. "; "
+              .. form:format("kept.log src/kept.log out/a/f out/a.d/g out/.gitignore " .. long)
+            )
+        )
+        local definition = trees.define(provider, { workspace = folder })
+        for _, edit in ipairs { "true", "git add -f out/b/f", "git rm -qf --cached out/a/f; touch out/b/h" } do
+          moonbox.sleep(15) -- a stamp is trusted only once it is in the past
+          assert.equal(
+            trees.onHost(folder, edit .. "; git ls-files -co --exclude-standard | LC_ALL=C sort"),
+            inNew(definition, "find . -name .git -prune -o -type f -printf '%P\\n' | LC_ALL=C sort"),
+            form .. "; " .. edit
+          )
+        end
+      end
+    end)
+
+    it("leaves a submodule to its own rules", function()
+      local folder = harness.folder { [".gitignore"] = "*.a", ["lib/.gitignore"] = "*.o" }
+      trees.onHost(
+        folder,
+        "touch x.a lib/x.{a,o}; git init -q; git update-index --add --cacheinfo 160000,$(printf %040d 1),lib"
+      )
+      local definition = trees.define(provider, { workspace = folder })
+      assert.equal("./lib/x.a\n", inNew(definition, "find . -name 'x.*'"))
+    end)
+
     it("is built again only when the contents or the key change", function()
       local folder, key = harness.folder { f = "1", [".gitignore"] = "junk" }, "a"
       local definition = trees.define(provider, {
