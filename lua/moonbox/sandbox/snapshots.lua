@@ -122,6 +122,9 @@ function Sandbox:diff(snapshot, options)
   if type(snapshot) == "table" and snapshot.id == nil and options == nil then
     snapshot, options = nil, snapshot --[[@as table]]
   end
-  options = schema.options(options, { patch = "boolean" }, "sb:diff")
-  return diff(snapshot ~= nil and snapshots.find(self._definition, snapshot, self.id) or nil, options)
+  local patch = schema.options(options, { patch = "boolean" }, "sb:diff").patch
+  return diff(snapshot ~= nil and snapshots.find(self._definition, snapshot, self.id) or nil, {
+    patch = patch,
+    prefix = patch and require("moonbox.templates.workspace").placeInCheckout(self._definition) or nil,
+  })
 end

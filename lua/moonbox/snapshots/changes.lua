@@ -163,14 +163,15 @@ local function filePatch(path, old, new)
 end
 
 ---@param records string
+---@param prefix string Goes before each path.
 ---@return string
-function changes.patch(records)
+function changes.patch(records, prefix)
   local parts, position = {}, 1
   while position <= #records do
     local oldMode, newMode, _, stored, oldContents, newContents
     oldMode, newMode, _, stored, oldContents, newContents, position =
       string.unpack("<I4I4I4s4s4s4", records, position)
-    local path = stored:match "^/[^/]*(.*)"
+    local path = prefix .. stored:match "^/[^/]*(.*)"
     local old, new = version(oldMode, oldContents), version(newMode, newContents)
     if old and new and typeOf(oldMode) ~= typeOf(newMode) then
       parts[#parts + 1] = filePatch(path, old, nil) .. filePatch(path, nil, new)

@@ -235,7 +235,7 @@ end
 ---@param spec moonbox.SandboxSpec
 ---@param own moonbox.OwnFiles
 ---@param saved? moonbox.SavedFiles Default: its template.
----@param options { patch?: boolean }
+---@param options { patch?: boolean, prefix?: string }
 ---@return moonbox.Change[]|string
 function folders.diff(spec, own, saved, options)
   local folder, places, changes = spec.directory, own.places(spec), require "moonbox.snapshots.changes"
@@ -265,9 +265,10 @@ function folders.diff(spec, own, saved, options)
       require("moonbox.messages").say("the patch leaves out the overlay mount at " .. place.path)
     end
   end
-  return changes.patch(whileStill(spec, function()
+  local records = whileStill(spec, function()
     return compare("patch", { top.name:match "[^/]*" }, layers)
-  end))
+  end)
+  return changes.patch(records, options.prefix or "")
 end
 
 return folders

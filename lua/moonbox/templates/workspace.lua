@@ -23,6 +23,23 @@ function workspace.of(definition)
   return real
 end
 
+---Where the workspace lies in its checkout. `git apply` reads paths from the top of that, and
+---passes in silence over those that are outside the folder where it runs.
+---@param definition moonbox.Definition
+---@return string # Empty, or a path that starts with a slash.
+function workspace.placeInCheckout(definition)
+  local written = definition.fields.workspace
+  for _, mount in ipairs(definition.options.mounts or {}) do
+    written = paths.normalize(mount.mountPoint) == "/workspace" and mount.source or written
+  end
+  local source = written and fs.realPath(definition:resolvePath(written)) or ""
+  local top = source
+  while top ~= "" and not fs.stat(top .. "/.git") do
+    top = top:match "^(.*)/"
+  end
+  return top ~= "" and source:sub(#top + 1) or ""
+end
+
 ---@param definition moonbox.Definition
 ---@param source string
 ---@param verb string

@@ -77,6 +77,35 @@ for _, provider in ipairs(trees.PROVIDERS) do
 end
 
 describe("a patch", function()
+  for how, flag in pairs { copy = "--workspace=.", overlay = "--mount=.:/workspace:overlay" } do
+    local function edit(folder, command)
+      local session = harness.unique "edit"
+      harness.ok({ "run", "-s", session, flag, "-c", command }, { cwd = folder })
+      return { "diff", "-s", session, "--patch" }
+    end
+
+    it("of a checkout's " .. how .. " has the tracked files that .gitignore names", function()
+      local folder = harness.folder { [".gitignore"] = "dist/\n", ["dist/a"] = "1\n", ["dist/b"] = "2\n" }
+      trees.onHost(folder, "git init -q; git add -f .")
+      apply(
+        folder,
+        harness.ok(edit(folder, "cd dist; echo 3 >> a; rm b; touch junk forced; git add -f forced"))
+      )
+      assert.equal("a\nforced\n1\n3\n", trees.onHost(folder, "ls dist; cat dist/a"))
+    end)
+
+    it("of the " .. how .. " of a folder in a checkout applies there, and at the top", function()
+      local top = harness.folder { ["apps/a b/f"] = "1\n" }
+      local folder = top .. "/apps/a b"
+      trees.onHost(top, "git init -q; git add .")
+      local diff = edit(folder, "echo 2 >> f")
+      for _, place in ipairs { folder, top } do
+        apply(place, harness.ok(diff, { cwd = place }))
+        assert.equal("1\n2\n", trees.onHost(folder, "cat f; git checkout -q f"))
+      end
+    end)
+  end
+
   it("applies after random edits to text and bytes", function()
     math.randomseed(11)
     local alphabets = { { "a\n", "b\n", "\n", "c", " \r\n", "--- x\n" }, { "\0", "\255", "abcdefgh", "\n" } }
