@@ -204,6 +204,19 @@ describe("under an rw mount", function()
     end
   end)
 
+  it("an ro mount of .git over it leaves git no way to another configuration", function()
+    local folder = checkout()
+    local function run(command)
+      local mounts =
+        { "--mount=" .. folder .. ":/workspace:rw", "--mount=" .. folder .. "/.git:/workspace/.git" }
+      return harness.cli { "run", mounts[1], mounts[2], "-c", command }
+    end
+    assert.equal(" M a.txt\n", run("echo b >> a.txt; git status --porcelain").stdout)
+    for _, attempt in ipairs { "echo ../own > .git/commondir", "git add .", "rm .git/HEAD", "mv .git moved" } do
+      assert.not_equal(0, run(attempt).exitCode, attempt)
+    end
+  end)
+
   it("of a .git alone, as a linked work tree needs, the same holds", function()
     local sandbox <close> = mounted(checkout() .. "/.git", "rw")
     output(sandbox, "touch /mnt/x/other")
