@@ -16,9 +16,10 @@
 #define ARRAY_MARK "moonbox.JsonArray"
 #define HIDDEN_NUL "\xC0\x80"
 #define ESCAPED_NUL "\\u0000"
+#define REPLACEMENT "\xEF\xBF\xBD"
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
 
-enum { DEEPEST = 200 };
+enum { DEEPEST = 200, ESCAPE_SIZE = 6 };
 
 // Owns what is under construction, so that raising leaks nothing.
 struct work {
@@ -95,7 +96,7 @@ static const char *to_text(lua_State *L, int index, struct work *work) {
         if (done < size && !work->replace_invalid) {
             failure_raise(L, "invalid_options", "JSON cannot hold a string that is not UTF-8");
         }
-        buffer_append(&work->text, "\xEF\xBF\xBD", done < size ? 3 : 0);
+        buffer_append(&work->text, REPLACEMENT, done < size ? 3 : 0);
     }
     buffer_append(&work->text, "", 1);
     return buffer_data(&work->text);
@@ -266,13 +267,31 @@ static void push_item(lua_State *L, const cJSON *item) {
     }
 }
 
-static void hide_escaped_nuls(const char *source, struct buffer *text) {
+// The UTF-16 unit of a \u escape, or -1 for anything else.
+static long escaped_unit(const char *escape) {
+    char digits[5] = {0};
+    if (strncmp(escape, "\\u", 2) != 0 || strnlen(escape, ESCAPE_SIZE) < ESCAPE_SIZE) {
+        return -1;
+    }
+    memcpy(digits, escape + 2, 4);
+    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
+}
+
+// Rewrites the valid escapes that cJSON cannot take: NUL, and half of a surrogate pair, which
+// JavaScript leaves where it cuts a string. As in its own UTF-8, a half becomes U+FFFD.
+static void mend_escapes(const char *source, struct buffer *text) {
     const char *copied = source;
     for (const char *escape = source; (escape = strchr(escape, '\\')) && escape[1]; escape += 2) {
-        if (strncmp(escape, ESCAPED_NUL, strlen(ESCAPED_NUL)) == 0) {
+        long unit = escape[1] == 'u' ? escaped_unit(escape) : -1;
+        bool surrogate = unit >= 0xD800 && unit <= 0xDFFF;
+        if (surrogate && unit < 0xDC00 &&
+            (escaped_unit(escape + ESCAPE_SIZE) & ~0x3FFL) == 0xDC00) {
+            escape += ESCAPE_SIZE;
+        } else if (surrogate || unit == 0) {
+            const char *mended = surrogate ? REPLACEMENT : HIDDEN_NUL;
             buffer_append(text, copied, (size_t)(escape - copied));
-            buffer_append(text, HIDDEN_NUL, 2);
-            copied = escape + strlen(ESCAPED_NUL);
+            buffer_append(text, mended, strlen(mended));
+            copied = escape + ESCAPE_SIZE;
         }
     }
     buffer_append(text, copied, strlen(copied) + 1);
@@ -285,7 +304,7 @@ static int l_decode(lua_State *L) {
         return failure_raise(L, "invalid_options", "the JSON is not UTF-8 text");
     }
     struct work *work = push_work(L);
-    hide_escaped_nuls(source, &work->text);
+    mend_escapes(source, &work->text);
     const char *stop = buffer_data(&work->text);
     work->tree = cJSON_ParseWithOpts(stop, &stop, true);
     if (!work->tree) {

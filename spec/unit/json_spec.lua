@@ -56,6 +56,14 @@ describe("moonbox.json", function()
     assert.equal('{"a":[],"b":null}', json.encode { b = json.null, a = json.array() })
   end)
 
+  it("reads half of a surrogate pair as U+FFFD", function()
+    assert.same(
+      { "a\u{FFFD}", "\u{FFFD}\u{FFFD}😀\0", "\\ud83d" },
+      json.decode '["a\\ud83d", "\\uDE00\\ud83d\\ud83d\\ude00\\u0000", "\\\\ud83d"]'
+    )
+    assert.is_false((pcall(json.decode, '"\\ud83d\\ud')))
+  end)
+
   it("reads a BOM, CRLF and surrogate pairs", function()
     assert.same({ "😀" }, json.decode '\xEF\xBB\xBF[\r\n"\\ud83d\\ude00"]\r\n')
   end)
