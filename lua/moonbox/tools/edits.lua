@@ -60,7 +60,15 @@ function edits.apply(body, list, path)
         "add the lines around it"
       )
     end
-    local newText = edit.newText:gsub("\r\n?", "\n"):gsub("\n", endingAt(body, from))
+    local newText = edit.newText:gsub("\r?\n", endingAt(body, from))
+    -- read_file shows the CR of a CRLF, so a line that is copied from it ends in half a line ending.
+    local endsInHalf = edit.oldText:sub(-1) == "\r" and body:sub(to, to) == "\n"
+    if endsInHalf then
+      to = to - (body:sub(to - 1, to) == "\r\n" and 2 or 1)
+    end
+    if endsInHalf or body:sub(to + 1, to + 2) == "\r\n" then
+      newText = newText:gsub("\r$", "")
+    end
     places[index] = { index = index, from = from, to = to, newText = newText }
   end
   table.sort(places, function(a, b)

@@ -152,10 +152,30 @@ describe("edit_file", function()
     assert.is_true(long .. "B" .. long == edited(long .. "A" .. long, "xAx", "xBx"))
   end)
 
+  it("neither joins nor adds lines for a CR that was copied from read_file", function()
+    assert.equal("x\r\nb\r\n", edited("a\r\nb\r\n", "a\r", "x"))
+    assert.equal("x\r\nb\r\n", edited("a\r\nb\r\n", "a", "x\r"))
+    assert.equal("x\r\ny\r\n", edited("a\r\nb\r\n", "a\r", "x", "b\r", "y\r"))
+    assert.equal("b\r\n", edited("a\r\nb\r\n", "a\r\n", ""))
+    assert.equal("50%\r99%\n", edited("50%\r100%\n", "50%\r100%", "50%\r99%"))
+  end)
+
   it("keeps the mode, and a link", function()
     sandbox:run "echo a >script; chmod 750 script; ln -s script link"
     tools.edit_file { path = "link", edits = { { oldText = "a", newText = "b" } } }
     assert.equal("750\nscript\nb\n", sandbox:run("stat -c %a script; readlink link; cat script").stdout)
+  end)
+
+  it("leaves alone a file that the user may not write, as write_file does", function()
+    local path = file "a"
+    local edit = { path = path, edits = { { oldText = "a", newText = "b" } } }
+    sandbox:run("chmod 444 " .. path)
+    tools.read_file { path = path }
+    assert.matches("Permission denied", harness.failure(tools.edit_file, edit).message)
+    assert.equal("EACCES", harness.failure(tools.write_file, { path = path, content = "c" }).reason)
+    sandbox:run("chmod 644 " .. path)
+    tools.edit_file(edit)
+    assert.equal("b", sandbox:readFile(path))
   end)
 
   it("overlooks trailing blanks and typography only in the passage, and only if it must", function()
