@@ -87,6 +87,14 @@ local function describe(sandbox, process)
   return { id = process.id, running = running, exitCode = exitCode }
 end
 
+---@param bytes string
+---@return integer # How many bytes at its end begin a UTF-8 character and do not finish it.
+local function unfinished(bytes)
+  local last = bytes:sub(-3):match "[\xC2-\xF4][\x80-\xBF]*$"
+  local first = last and last:byte()
+  return last and #last < (first >= 0xF0 and 4 or first >= 0xE0 and 3 or 2) and #last or 0
+end
+
 ---@type table<string, fun(sandbox: moonbox.Sandbox, input: table, context: moonbox.McpContext): table>
 local calls = {}
 
@@ -113,9 +121,13 @@ function calls.process_output(sandbox, input, context)
   local result = describe(sandbox, process)
   local offsets = { stdout = seen.stdout, stderr = seen.stderr }
   local tails = { stdout = text.tail(), stderr = text.tail() }
+  local held = { stdout = "", stderr = "" } -- half a character waits for the next call
   for chunk, name, missing in process.read, process do
-    tails[name]:add(chunk)
-    offsets[name] = offsets[name] + (missing or #chunk)
+    local bytes = held[name] .. chunk
+    local whole = #bytes - (result.running and unfinished(bytes) or 0)
+    tails[name]:add(bytes:sub(1, whole))
+    offsets[name] = offsets[name] + (missing and #held[name] + missing or whole)
+    held[name] = bytes:sub(whole + 1)
   end
   context.offsets[input.id] = offsets
   return command.withOutput(result, tails)

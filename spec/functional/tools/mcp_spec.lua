@@ -153,6 +153,21 @@ describe("moonbox mcp", function()
     assert.matches("no process", (select(2, client:tool("process_output", { id = "999" }))))
   end)
 
+  it("keeps a character whole that a process has printed half of", function()
+    local client <close> = Client.start()
+    local command = [[printf 'a\xe2\x82'; read; printf '\xac\xe2']]
+    local id = client:tool("process_start", { command = command, stdin = true }).id
+    local first = harness.eventually(function()
+      local printed = client:tool("process_output", { id = id }).stdout
+      return printed ~= "" and printed
+    end)
+    client:tool("process_input", { id = id, close = true })
+    assert.same(
+      { "a", "€\u{FFFD}" },
+      { first, client:tool("process_output", { id = id, wait = 30 }).stdout }
+    )
+  end)
+
   it("keeps two clients of a session from overwriting each other", function()
     local one <close> = Client.start("-s", "pair")
     local two <close> = Client.start("-s", "pair")
