@@ -81,6 +81,18 @@ local function find(sandbox, request)
   return page
 end
 
+---Why a glob that names another folder finds nothing.
+---@param page moonbox.SearchPage
+---@param glob? string
+---@param root string
+---@return string?
+local function strayNote(page, glob, root)
+  local first = glob and not page.rows[1] and glob:sub(1, #root + 1) ~= root .. "/" and glob:match "^([^/]*)/"
+  if root ~= "/" and (first == "" or first == ".." or first == "~" or first == "$HOME") then
+    return ("(A glob matches only below %s. Give another folder as path.)"):format(root)
+  end
+end
+
 ---@param page moonbox.SearchPage
 ---@param nothing string
 ---@param note? string
@@ -106,7 +118,7 @@ function search.glob(sandbox, input)
   local note = page.cut
     and ("(Results truncated: these are the first %d. Narrow the pattern or the path.)"):format(#page.rows)
   return {
-    content = render(page, "No files found", note),
+    content = render(page, "No files found", note or strayNote(page, input.pattern, path)),
     count = #page.rows,
     path = path,
     truncated = note ~= nil,
@@ -143,7 +155,7 @@ function search.grep(sandbox, input)
   elseif page.cut or (mode == "content" and count >= limit) then
     note = ("[Match limit reached (%d). Raise the limit, or narrow the pattern.]"):format(limit)
   end
-  local content = render(page, "No matches found", note)
+  local content = render(page, "No matches found", note or strayNote(page, input.glob, path))
   return { content = content, matchCount = count, outputMode = mode, path = path, truncated = note ~= nil }
 end
 

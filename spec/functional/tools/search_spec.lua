@@ -35,6 +35,13 @@ describe("glob", function()
     assert.equal("No files found", (search("glob", root, { pattern = "*.rs" })))
   end)
 
+  it("says why a glob that names another folder finds nothing", function()
+    for _, pattern in ipairs { "/etc/host*", "../*", "~/*" } do
+      assert.matches("^No files found\n\n.*only below", (search("glob", root, { pattern = pattern })))
+    end
+    assert.equal("No files found", (search("glob", root, { pattern = root .. "/*.rs" })))
+  end)
+
   it("starts a glob with a slash at the path", function()
     for _, pattern in ipairs { "a/*.ts", "./a/*.ts", root .. "/a/*.ts", "{x,a}/?.[r-t]s" } do
       assert.equal("a/b.ts", (search("glob", root, { pattern = pattern })))
