@@ -102,7 +102,21 @@ end
 ---@param options? { user?: string }
 function Sandbox:rename(from, to, options)
   options = schema.options(options, userRules, "sb:rename")
-  transport.call(self, "rename", files.request(self, from, options, { target = self:resolvePath(to) }))
+  local request = files.request(self, from, options, { target = self:resolvePath(to) })
+  local argv = { "mv", "-fT", "--", request.path, request.target }
+  local ok, failure = pcall(transport.call, self, "rename", request)
+  if ok then
+    return
+  elseif not (errors.is(failure) and failure.reason == "EXDEV") then
+    error(failure, 0)
+  end
+  transport.call(self, "stat", files.request(self, from, options)) -- EXDEV comes before ENOENT
+  -- The home, /tmp and /workspace are separate mounts, which a caller need not know.
+  local result = self:run { argv = argv, user = options.user, workingDirectory = "/" }
+  if result.exitCode ~= 0 then
+    failure.hint = "mv failed too: " .. result.stderr:gsub("\n$", "")
+    error(failure, 0)
+  end
 end
 
 ---Removes a file, a link or an empty folder.

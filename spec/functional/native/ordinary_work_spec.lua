@@ -85,6 +85,18 @@ const server = http.createServer((_, out) => out.end(child_process.execSync("ech
     server:kill()
   end)
 
+  it("renaming between the home, /tmp and /workspace", function()
+    local sandbox <close> = moonbox.load(session.file):session(session.name)
+    sandbox:writeFile("/home/user/-moved/f", "kept")
+    sandbox:rename("/home/user/-moved", "/tmp/new/$(moved)")
+    sandbox:rename("/tmp/new/$(moved)/f", "arrived")
+    assert.equal("kept", sandbox:readFile "arrived")
+    assert.is_nil(sandbox:stat "/home/user/-moved")
+    assert.equal("not_found", harness.failure(sandbox.rename, sandbox, "absent", "/tmp/absent").code)
+    checks.contains(harness.failure(sandbox.rename, sandbox, "arrived", "/tmp/new").hint, "mv failed")
+    assert.equal("kept", sandbox:readFile "arrived")
+  end)
+
   it("git and gitCheckout", function()
     session:sh [[set -e; git init -qb main /tmp/origin.git; cd /tmp/origin.git
       git config --global user.name A; git config --global user.email a@example.test
