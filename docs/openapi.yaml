@@ -25,7 +25,7 @@ paths:
   /health:
     get:
       tags: [moonbox]
-      summary: Whether the server answers, or with E2b-Sandbox-Id whether that sandbox runs
+      summary: Whether the server answers, or with E2b-Sandbox-Id or X-Access-Token whether that sandbox runs
       security: []
       parameters: [{ name: E2b-Sandbox-Id, in: header, schema: { type: string } }]
       responses:
@@ -548,7 +548,7 @@ components:
   securitySchemes:
     apiKey: { type: apiKey, in: header, name: X-API-Key }
     bearer: { type: http, scheme: bearer, description: The same key. }
-    sandboxId: { type: apiKey, in: header, name: E2b-Sandbox-Id }
+    sandboxId: { type: apiKey, in: header, name: E2b-Sandbox-Id, description: Without it the token names the sandbox. }
     accessToken: { type: apiKey, in: header, name: X-Access-Token, description: The sandbox's envdAccessToken. }
     signature:
       type: apiKey

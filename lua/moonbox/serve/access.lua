@@ -24,10 +24,24 @@ function access.byKey(request)
   request.lease = id and (request.server.fleet:find(id) or error(Lease.missing(id)))
 end
 
+---Older SDKs send only the token with a file or a health check.
+---@param request moonbox.serve.Request
+---@param token string
+---@return string id
+local function ownerOf(request, token)
+  for id, lease in pairs(request.server.fleet.leases) do
+    if extension.isSameSecret(lease.terms.token, token) then
+      return id
+    end
+  end
+  error(refusals.gone())
+end
+
 ---@param request moonbox.serve.Request
 ---@return moonbox.serve.Lease
 function access.namedSandbox(request)
-  local id = request.headers["e2b-sandbox-id"]
+  local token = request.headers["x-access-token"]
+  local id = request.headers["e2b-sandbox-id"] or token and ownerOf(request, token)
   if not id then
     refusals.raise(401, "the request needs the headers E2b-Sandbox-Id and X-Access-Token")
   elseif (request.headers["e2b-sandbox-port"] or ENVD_PORT) ~= ENVD_PORT then

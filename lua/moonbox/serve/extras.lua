@@ -8,10 +8,10 @@ local wire = require "moonbox.serve.wire"
 
 local extras = {}
 
----The server's health, or with E2b-Sandbox-Id that sandbox's, as envd gives it.
+---The server's health, or with a sandbox's id or token that sandbox's, as envd gives it.
 ---@type moonbox.serve.Handler
 function extras.health(request)
-  if not request.headers["e2b-sandbox-id"] then
+  if not (request.headers["e2b-sandbox-id"] or request.headers["x-access-token"]) then
     return wire.reply(request, 200, { status = "ok" })
   end
   local terms = access.namedSandbox(request).terms

@@ -45,6 +45,20 @@ describe("serve's keys and tokens", function()
     assert.equal(200, (server:call("GET", "/metrics", nil, headers)))
   end)
 
+  it("finds a sandbox by its token alone, as older SDKs need", function()
+    local box, other = server:create(), server:create()
+    box:run "echo mine >g"
+    local function call(path, token)
+      return server:call("GET", path, nil, { ["X-API-Key"] = false, ["X-Access-Token"] = token })
+    end
+    assert.equal("mine\n", (select(2, call("/files?path=g", box.token))))
+    assert.equal(404, (call("/files?path=g", other.token)))
+    assert.equal(502, (call("/files?path=g", box.token .. "0")))
+    assert.equal(204, (call("/health", box.token)))
+    server:ok("DELETE", box.path)
+    assert.equal(502, (call("/health", box.token)))
+  end)
+
   it("signs as E2B does, and lets no header change the user of a signed URL", function()
     local sha256 = require("moonbox.extension.server").sha256Base64
     assert.equal("D7EuapTp7Fu54iPEfHI0g8WvWYMaq81nyeOaBORcYnc", sha256 "g:read::tok")
