@@ -21,6 +21,7 @@ struct child {
     struct account account;
     struct buffer argv; // both hold pointers, with NULL last
     struct buffer env;
+    struct buffer pieces; // the text of a long command
     struct buffer environment_file;
     char account_variables[3][PATH_MAX / 8];
     const char *program;
@@ -65,6 +66,32 @@ static const char *find_shell(void) {
     return "/bin/sh";
 }
 
+// Linux takes 128 KiB in one argument. A longer command goes in pieces, which the shell joins.
+static void push_command(struct child *child, const char *command) {
+    enum { PIECE = 120 << 10 };
+    size_t size = strlen(command);
+    if (size <= PIECE) {
+        push(&child->argv, command);
+        return;
+    }
+    size_t count = (size + PIECE - 1) / PIECE;
+    for (size_t done = 0; done < size; done += PIECE) {
+        buffer_append(&child->pieces, command + done, strnlen(command + done, PIECE));
+        buffer_append(&child->pieces, "", 1);
+    }
+    char word[32] = "eval \"set --;";
+    for (size_t number = 1; number <= count + 1; number++) {
+        buffer_append(&child->pieces, word, strlen(word));
+        snprintf(word, sizeof word, "${%zu}", number);
+    }
+    buffer_append(&child->pieces, "\"", 2);
+    push(&child->argv, buffer_data(&child->pieces) + size + count);
+    push(&child->argv, items(&child->argv)[0]);
+    for (size_t i = 0; i < count; i++) {
+        push(&child->argv, buffer_data(&child->pieces) + i * (PIECE + 1));
+    }
+}
+
 static void prepare_arguments(struct child *child, const struct message *request) {
     const char *command = message_text(request, FIELD_COMMAND);
     if (command) {
@@ -72,7 +99,7 @@ static void prepare_arguments(struct child *child, const struct message *request
         push(&child->argv, strrchr(child->program, '/') + 1);
         push(&child->argv, "-c");
         push(&child->argv, "--");
-        push(&child->argv, command);
+        push_command(child, command);
         push(&child->argv, NULL);
         return;
     }
@@ -271,6 +298,7 @@ int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
     run(&child, request, launched);
     buffer_free(&child.argv);
     buffer_free(&child.env);
+    buffer_free(&child.pieces);
     buffer_free(&child.environment_file);
     for (int i = 0; i < 3; i++) {
         fd_close(&child.stdio[i]);

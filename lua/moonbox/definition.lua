@@ -5,6 +5,7 @@ local options = require "moonbox.options"
 local paths = require "moonbox.paths"
 local registry = require "moonbox.registry"
 local schema = require "moonbox.schema"
+local tables = require "moonbox.tables"
 
 local definition = {}
 
@@ -89,16 +90,6 @@ function definition.backend(provider, backendOptions)
   )
 end
 
----@param source table
----@return table
-local function copy(source)
-  local result = {}
-  for key, value in pairs(source) do
-    result[key] = value
-  end
-  return result
-end
-
 ---@return moonbox.Backend
 function Definition:_backend()
   local backend = self.fields.backend
@@ -133,10 +124,7 @@ function Definition:_bind(providerName, written)
     or paths.home() .. "/sandboxes/" .. self.providerName
   self.provider =
     registry.instantiate { name = self.providerName, options = self.options, directory = self.directory }
-  local rules = copy(options.rules)
-  for key, rule in pairs(self.provider.options or {}) do
-    rules[key] = rule
-  end
+  local rules = tables.copy(options.rules, self.provider.options)
   schema.check(written, rules, path)
 end
 
@@ -229,13 +217,10 @@ function Definition:_with(flags)
   if not next(flags) then
     return self
   end
-  local derived = setmetatable(copy(self), Definition)
-  derived.flags, derived.fields = copy(self.flags), copy(self.fields)
-  for key, value in pairs(flags) do
-    derived.flags[key] = value
-  end
+  local derived = setmetatable(tables.copy(self), Definition)
+  derived.flags, derived.fields = tables.copy(self.flags, flags), tables.copy(self.fields)
   flags = derived.flags
-  local written = copy(self:_backend().options)
+  local written = tables.copy(self:_backend().options)
   local providerName = registry.normalize(flags.provider or self.providerName)
   for key in pairs(written) do
     if providerName ~= self.providerName and not options.rules[key] then
@@ -244,8 +229,7 @@ function Definition:_with(flags)
   end
   written.image = flags.image or written.image
   if flags.mounts then
-    local mounts = copy(written.mounts or {})
-    written.mounts = table.move(flags.mounts, 1, #flags.mounts, #mounts + 1, mounts)
+    written.mounts = tables.joined(written.mounts or {}, flags.mounts)
   end
   derived.fields.workspace = flags.workspace or self.fields.workspace
   derived:_bind(providerName, written)

@@ -30,6 +30,7 @@ end
 ---@param word string
 ---@param candidates string[]
 ---@return string?
+---@return number cost How many edits away it is.
 function diagnose.nearest(word, candidates)
   local best, least = nil, math.huge
   word = word:sub(1, 64):lower()
@@ -42,7 +43,7 @@ function diagnose.nearest(word, candidates)
       best, least = candidate, cost
     end
   end
-  return best
+  return best, least
 end
 
 ---@param file string

@@ -209,10 +209,11 @@ local function findFactory(name)
           errors.raise("provider_misconfigured", failure)
         end
       end
-      local nearest = require("moonbox.diagnose").nearest(name, known)
+      local nearest, cost = require("moonbox.diagnose").nearest(name, known)
       errors.raise(
         "provider_misconfigured",
-        ('there is no provider "%s"; did you mean "%s"?'):format(name, nearest),
+        ('there is no provider "%s"'):format(name)
+          .. (cost <= 2 and ('; did you mean "%s"?'):format(nearest) or ""),
         table.concat({ "the providers are " .. table.concat(known, ", "), table.unpack(failures) }, "\n  ")
       )
     end

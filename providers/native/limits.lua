@@ -4,6 +4,7 @@ local cgroup = require "moonbox.providers.native.cgroup"
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local state = require "moonbox.state"
+local tables = require "moonbox.tables"
 
 local limits = {}
 
@@ -32,25 +33,15 @@ local function inForce(folder)
   return ok and record or {}
 end
 
----@param source table
----@return table
-local function copy(source)
-  local result = {}
-  for key, value in pairs(source) do
-    result[key] = value
-  end
-  return result
-end
-
 ---@param plan table
 ---@param arguments string[]
 ---@param steps table[]
 ---@return table
 local function extended(plan, arguments, steps)
-  local result = copy(plan)
-  result.argv = table.move(arguments, 1, #arguments, #plan.argv + 1, copy(plan.argv))
-  result.steps = table.move(steps, 1, #steps, #plan.steps + 1, copy(plan.steps))
-  return result
+  return tables.copy(
+    plan,
+    { argv = tables.joined(plan.argv, arguments), steps = tables.joined(plan.steps, steps) }
+  )
 end
 
 ---No kill frees a file in /dev/shm, so a full one must leave room for the command that removes it.
@@ -61,7 +52,7 @@ local function withSmallerShm(plan, memory)
   local result = extended(plan, {}, {})
   for index, step in ipairs(result.steps) do
     if step[2] == "/dev/shm" then
-      result.steps[index] = copy(step)
+      result.steps[index] = tables.copy(step)
       result.steps[index][4] = ("%s,size=%dk"):format(step[4], memory * 768)
     end
   end

@@ -196,6 +196,9 @@ end
 function Sandbox:writeFile(path, bytes, options)
   options = schema.options(options, writeRules, "sb:writeFile")
   schema.check(bytes, "string", { subject = "the contents for sb:writeFile" })
+  if type(path) == "string" and path:find "/$" then
+    errors.raise("invalid_options", ("cannot write %s: the slash makes it a folder's name"):format(path))
+  end
   local writer <close> =
     contents.writer(self, files.request(self, path, options, { mode = modeBits(options.mode) }))
   writer:write(bytes)

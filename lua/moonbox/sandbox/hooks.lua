@@ -44,4 +44,36 @@ function hooks.run(sandbox, name)
   end
 end
 
+---Connects, and runs onResume if that starts the sandbox. Other callers wait for the hook, and run
+---it themselves if its caller is killed.
+---@param sandbox moonbox.Sandbox
+---@param connect fun(): moonbox.Transport, boolean?
+---@return moonbox.Transport
+---@return boolean? started
+function hooks.resuming(sandbox, connect)
+  if sandbox._resuming then -- the hook's own call
+    return connect()
+  end
+  local fs, gate = require "moonbox.core.fs", sandbox._folder .. "/resuming"
+  -- Whoever holds the sandbox's own lock has no rivals, and must not wait for one that needs it.
+  local _ <close> = not sandbox._lock
+    and require("moonbox.store").isWhole(sandbox._folder)
+    and pcall(function()
+      fs.open(gate, "a"):close()
+    end)
+    and require("moonbox.state").lock(gate, "another caller's onResume")
+  local link, started = connect()
+  local pending = gate .. ".pending"
+  if started or fs.stat(pending) then
+    pcall(fs.symlink, "onResume", pending) -- a link needs no free space
+    sandbox._resuming = true
+    local _ <close> = tasks.defer(function()
+      sandbox._resuming = nil
+    end)
+    hooks.run(sandbox, "onResume")
+    fs.remove(pending)
+  end
+  return sandbox._link or link, started
+end
+
 return hooks

@@ -23,6 +23,7 @@ local tasks = require "moonbox.tasks"
 ---@field _networkTurn? moonbox.Mutex
 ---@field _onlyObserves? boolean It runs no command, so its environment replaces no secret.
 ---@field _connecting moonbox.Mutex
+---@field _resuming? boolean Its onResume is under way.
 ---@field _removing? moonbox.Mutex
 ---@field _lock? moonbox.core.Stream Held during set-up, and for the life of a throwaway.
 ---@field _isNew boolean Its set-up is under way.
@@ -151,6 +152,18 @@ function Sandbox:_transport()
   if self._record.paused and not self._destroyed then
     self:resume()
   end
+  if self._definition.fields.onResume and not self._isNew then
+    return require("moonbox.sandbox.hooks").resuming(self, function()
+      return self:_connect(watched)
+    end)
+  end
+  return self:_connect(watched)
+end
+
+---@param watched? boolean It can expire.
+---@return moonbox.Transport
+---@return boolean? started
+function Sandbox:_connect(watched)
   local link, started
   do
     local _ <close> = self._connecting:hold()
@@ -161,18 +174,15 @@ function Sandbox:_transport()
       self._link, self._networkIsStale = link, true
     end
   end
-  if not link then
-    return self:_transport()
-  end
   require("moonbox.network").connect(self)
+  if not link then -- another task has just connected
+    return self._link
+  end
   if self._record.options or next(self._definition.written) then
     require("moonbox.resources").review(self, started or self._isNew)
   end
   if started and watched then
     require("moonbox.expiry").post(self)
-  end
-  if started and not self._isNew then
-    self:_runHook "onResume"
   end
   return link, started
 end
