@@ -23,7 +23,9 @@ function plumbing.connect(guest, port) end
 ---@field covers string[] Pairs of a file's name and a path over which it is mounted as well.
 ---@field addition? string For a root that can be written to: a text to add to files.
 ---@field extended? string[] Those that get it if they exist.
----@field created? string One that is made for it.
+---@field merged? string The one of `files` that gets the first of `extended` added in turn.
+---@field created? string[] Pairs of a path that is made and its text.
+---@field linked? string A folder that, if it exists, gets a link STEM.pem to each of `created`.
 
 ---@param guest moonbox.core.Child
 ---@param overlay moonbox.extension.Overlay

@@ -21,8 +21,8 @@ local javaStores = {
   "/opt/java/openjdk/lib/security/cacerts",
 }
 
----An image's package manager builds its bundles anew from here.
-local ANCHOR = "/usr/local/share/ca-certificates/moonbox.crt"
+---An image's package manager builds its bundles anew from here. Java's takes one root from each file.
+local ANCHOR = "/usr/local/share/ca-certificates/moonbox-%.12s.crt"
 
 ---For programs that bring roots of their own.
 local environment = {
@@ -43,7 +43,10 @@ local environment = {
 ---@param hasImage boolean Its bundles are its own, and get `own` added.
 ---@return moonbox.extension.Overlay
 local function trustOverlay(bundle, own, hasImage)
-  local covers = {}
+  local sha256, covers, anchors = require("moonbox.core.system").sha256, {}, {}
+  for root in own:gmatch ".-END CERTIFICATE%-+\n" do
+    table.move({ ANCHOR:format(sha256(root)), root }, 1, 2, #anchors + 1, anchors)
+  end
   for name, places in pairs { cacerts = javaStores, ["bundle.pem"] = hasImage and {} or bundles } do
     for _, path in ipairs(places) do
       table.move({ name, path }, 1, 2, #covers + 1, covers)
@@ -51,7 +54,7 @@ local function trustOverlay(bundle, own, hasImage)
   end
   return {
     folder = TRUST_FOLDER,
-    stamp = "." .. require("moonbox.core.system").sha256(own .. #bundle),
+    stamp = "." .. sha256(own .. #bundle),
     files = {
       ["bundle.pem"] = bundle,
       ["own.pem"] = own,
@@ -61,7 +64,9 @@ local function trustOverlay(bundle, own, hasImage)
     covers = covers,
     addition = hasImage and own or nil,
     extended = bundles,
-    created = ANCHOR,
+    merged = "bundle.pem",
+    created = anchors,
+    linked = "/etc/ssl/certs", -- a Java that is installed later fills its store from these links
   }
 end
 

@@ -76,8 +76,11 @@ static int l_overlay(lua_State *L) {
                               .is_root = geteuid() == 0};
     luaL_argcheck(L, overlay.folder && overlay.stamp, 2, "lacks its folder or its stamp");
     if ((overlay.addition = binding_text_field(L, 2, "addition"))) {
-        overlay.created = binding_text_field(L, 2, "created");
-        luaL_argcheck(L, overlay.created, 2, "lacks created");
+        overlay.merged = binding_text_field(L, 2, "merged");
+        overlay.linked = binding_text_field(L, 2, "linked");
+        luaL_argcheck(L, overlay.merged && overlay.linked, 2, "lacks merged or linked");
+        lua_getfield(L, 2, "created");
+        overlay.created = binding_push_strings(L, -1);
         lua_getfield(L, 2, "extended");
         overlay.extended = binding_push_strings(L, -1);
     }

@@ -4,8 +4,10 @@
 #include "native/plumbing/plumbing.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
@@ -60,31 +62,66 @@ static int cover(int folder, const char *name, const char *path) {
     return tree < 0 ? -1 : attach(tree, place);
 }
 
-// A mount would keep the package manager from replacing the file. What cannot be added to is left:
-// the sandbox may do as it likes with its own files. No mounted folder of the host's is touched.
-static void extend(const char *path, int flags, const char *text) {
+// Null where it is no small plain file. No mounted folder of the host's is touched.
+static char *open_own(const char *path, int flags, int *fd) {
     struct open_how how = {.flags = (uint64_t)flags | O_RDWR | O_APPEND | O_NONBLOCK | O_CLOEXEC,
                            .mode = flags & O_CREAT ? 0644 : 0,
                            .resolve = RESOLVE_NO_XDEV};
-    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    *fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+    if (*fd < 0 || fstat(*fd, &status) < 0 || !S_ISREG(status.st_mode) ||
         status.st_size > LARGEST_EXTENDED) {
-        return;
+        return NULL;
     }
-    AUTO_FREE char *contents = memory_zeroed((size_t)status.st_size + 1);
-    if (read(fd, contents, (size_t)status.st_size) >= 0 && !strstr(contents, text)) {
+    char *contents = memory_zeroed((size_t)status.st_size + 1);
+    if (read(*fd, contents, (size_t)status.st_size) < 0) {
+        free(contents);
+        return NULL;
+    }
+    return contents;
+}
+
+// A mount would keep the package manager from replacing the file. What cannot be added to is left:
+// the sandbox may do as it likes with its own files.
+static void extend(const char *path, int flags, const char *text) {
+    AUTO_CLOSE int fd = -1;
+    AUTO_FREE char *contents = open_own(path, flags, &fd);
+    if (contents && !strstr(contents, text)) {
         dprintf(fd, "\n%s", text);
     }
+}
+
+static bool link_from(const char *folder, const char *path) {
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_XDEV};
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, folder, &how, sizeof how);
+    const char *stem = basename(path);
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s.pem", (int)strcspn(stem, "."), stem);
+    return fd >= 0 && symlinkat(path, fd, name) == 0;
 }
 
 static void add_to_own_files(const struct overlay *overlay) {
     struct error ignored;
     file_make_directories(overlay->folder, 0755, &ignored);
-    file_make_parents(overlay->created, 0755, &ignored);
-    extend(overlay->created, O_CREAT, overlay->addition);
+    for (char **pair = overlay->created; pair[0] && pair[1]; pair += 2) {
+        file_make_parents(pair[0], 0755, &ignored);
+        extend(pair[0], O_CREAT, pair[1]);
+        link_from(overlay->linked, pair[0]);
+    }
     for (char **path = overlay->extended; *path; path++) {
         extend(*path, 0, overlay->addition);
+    }
+}
+
+static void merge_own_file(const struct overlay *overlay, int tree) {
+    for (char **path = overlay->extended; *path; path++) {
+        AUTO_CLOSE int own = -1;
+        AUTO_FREE char *contents = open_own(*path, 0, &own);
+        if (contents) {
+            AUTO_CLOSE int merged = openat(tree, overlay->merged, O_WRONLY | O_APPEND | O_CLOEXEC);
+            dprintf(merged, "%s", contents);
+            return;
+        }
     }
 }
 
@@ -104,6 +141,9 @@ int overlay_show(void *argument, struct error *error) {
         return 0;
     }
     AUTO_CLOSE int tree = place < 0 ? -1 : make_tree(overlay);
+    if (tree >= 0 && overlay->addition) {
+        merge_own_file(overlay, tree);
+    }
     if (tree < 0 || attach(tree, place) < 0) {
         return error_from_errno(error, "cannot mount %s in the sandbox", overlay->folder);
     }

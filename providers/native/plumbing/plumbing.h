@@ -49,11 +49,13 @@ struct overlay {
     } files[MOST_OVERLAY_FILES];
     size_t count;
     char **covers; // pairs of a name and a path that it covers if that exists, then NULL
-    // For a root that can be written to, or else NULL: a text, the files that get it added if they
-    // exist, and one that is made for it.
+    // For a root that can be written to, or else NULL: a text, and the files that get it added if
+    // they exist.
     const char *addition;
     char **extended;
-    const char *created;
+    const char *merged; // the one of `files` that gets the first of `extended` added in turn
+    char **created;     // pairs of a path and its text, then NULL
+    const char *linked; // a folder that, if it exists, gets a link STEM.pem to each of `created`
     bool is_root;
 };
 // Takes a `struct overlay`.

@@ -27,6 +27,8 @@ describe("an image", function()
     assert.equal("b", box:got("https://api.test --cacert " .. bundle).headers.a)
     local before = box:sh("cat " .. bundle)
     assert.matches("^# the image's own\n", before)
+    assert.matches("\n# the image's own\n", box:sh "cat $SSL_CERT_FILE")
+    assert.equal("2\n", box:sh "set -- /etc/ssl/certs/*.pem; cat $@ >/dev/null && echo $#")
     box:ok "stop"
     assert.equal(before, box:sh("cat " .. bundle))
     box:sh(("rm %s; cat /usr/local/share/ca-certificates/* >%s"):format(bundle, bundle))
