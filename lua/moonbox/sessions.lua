@@ -74,7 +74,11 @@ end
 ---@return table? undo
 local function beforeCreating(definition, name, id)
   announceOlder(definition, name, id)
-  return next(definition.flags) and storeFlags(identity.keyOf(id), { id = id, flags = definition.flags })
+  local flags = {}
+  for key, value in pairs(definition.flags) do
+    flags[key] = key ~= "allow" and value or nil -- the sandbox's record has those, until a policy ends them
+  end
+  return next(definition.flags) and storeFlags(identity.keyOf(id), { id = id, flags = flags })
 end
 
 ---@param definition moonbox.Definition

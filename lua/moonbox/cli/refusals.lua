@@ -14,6 +14,8 @@ local function advice(sandbox, entry, what)
   local rule = entry.rule or ""
   if rule == "private" then
     return "to allow it, add the address to networkPolicy.subnets.allow, or pin the name in networkPolicy.hosts"
+  elseif rule == "no gateway" then
+    return "the next call to the sandbox starts it again"
   elseif rule:find "^deny " or rule:find "^subnets%.deny " then
     return ("to allow it, take %s out of networkPolicy.%s"):format(rule:match " (.*)", rule:match "%S+")
   elseif rule ~= "allow" and rule ~= "deny-all" and rule ~= "hosts" then
@@ -32,7 +34,10 @@ function refusals.explain(sandbox, since)
     local what = pattern.join(entry.host, entry.port)
     -- Programs look up the names of addresses by the way, and do without.
     local matters = entry.decision ~= "allowed" and entry.kind ~= "port" and not entry.host:find "%.arpa$"
-    if matters and not said[what] then
+    if entry.decision == "allowed" and entry.reason and not said[what] then -- a secret was left out
+      said[what] = true
+      messages.say(("%s: %s"):format(what, entry.reason))
+    elseif matters and not said[what] then
       said[what], count = true, count + 1
       local verb = entry.decision == "refused" and "the network policy refused"
         or "the gateway could not reach"

@@ -2,7 +2,11 @@
 ---connected. The latest one's lasts beyond that, for the processes that it left running.
 local callers = {}
 
----@alias moonbox.CallerShare { caller: any, extraHosts: string[], variables: table<string, string> }
+---@class moonbox.CallerShare
+---@field caller any
+---@field extraHosts string[]
+---@field generation? integer Of the policy that they were added to.
+---@field variables table<string, string>
 
 ---@class moonbox.KeeperCallers
 ---@field private shares moonbox.CallerShare[] Oldest first. Only the last may have lost its caller.
@@ -22,6 +26,9 @@ function Callers:add(caller, order)
     for name, value in pairs(order.variables) do
       latest.variables[name] = value
     end
+    if latest.generation ~= order.generation then
+      latest.extraHosts, latest.generation = order.extraHosts, order.generation
+    end
     return
   end
   for index = #self.shares, 1, -1 do
@@ -29,8 +36,12 @@ function Callers:add(caller, order)
       table.remove(self.shares, index)
     end
   end
-  local owner = not order.observes and caller or nil
-  table.insert(self.shares, { caller = owner, extraHosts = order.extraHosts, variables = order.variables })
+  table.insert(self.shares, {
+    caller = not order.observes and caller or nil,
+    extraHosts = order.extraHosts,
+    generation = order.generation,
+    variables = order.variables,
+  })
 end
 
 ---@param caller any
@@ -45,12 +56,13 @@ function Callers:remove(caller)
   return false
 end
 
+---@param generation? integer Of the policy in force.
 ---@return string[] extraHosts
 ---@return table<string, string> variables
-function Callers:merge()
+function Callers:merge(generation)
   local hosts, seen, variables = {}, {}, {}
   for _, share in ipairs(self.shares) do
-    for _, host in ipairs(share.extraHosts) do
+    for _, host in ipairs(share.generation == generation and share.extraHosts or {}) do
       hosts[#hosts + 1], seen[host] = not seen[host] and host or nil, true
     end
     for name, value in pairs(share.variables) do

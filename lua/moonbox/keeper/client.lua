@@ -41,6 +41,7 @@ local function makeOrder(sandbox)
   end
   return {
     revision = record.revision or 0,
+    generation = record.generation,
     policy = policy,
     extraHosts = network.extraHosts(definition, record),
     roots = portable.roots(policy),

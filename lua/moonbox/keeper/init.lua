@@ -20,6 +20,7 @@ local keeper = {}
 ---What each caller tells the keeper.
 ---@class moonbox.KeeperOrder
 ---@field revision integer
+---@field generation? integer Hosts that were added in another one no longer count.
 ---@field policy moonbox.NetworkPolicy In portable form.
 ---@field extraHosts string[]
 ---@field roots? string The certificates of the policy's caFile.
@@ -118,7 +119,7 @@ end
 ---@private
 ---@param order moonbox.KeeperOrder
 function Keeper:adopt(order)
-  local extraHosts, variables = self.callers:merge()
+  local extraHosts, variables = self.callers:merge(order.generation)
   if order.roots or policies.hasRules(order.policy) then
     require("moonbox.keeper.authority").install(self, order, variables)
   end

@@ -78,7 +78,7 @@ local function consultHook(keeper, request)
     headers[name] = headers[name] and headers[name] .. ", " .. value or value
   end
   local ok, result = call(keeper, portable.HOOK, {
-    method = request.method,
+    method = request.method:upper(), -- many servers take "delete" for DELETE
     scheme = scheme,
     host = request.host,
     port = request.port,

@@ -17,6 +17,7 @@ local traffic = {}
 ---@field pin? string
 ---@field targets string[] The addresses that it may be connected to.
 ---@field serverName? string
+---@field problem? string Why it has no route, though its requests may find their own.
 
 ---@class moonbox.Traffic
 ---@field keeper moonbox.Keeper
@@ -29,6 +30,7 @@ Traffic.__index = Traffic
 local MOST_PENDING = 10000
 local TYPE_A, TYPE_AAAA = 1, 28
 local HTTP_PORT = 80
+local NO_ROUTE = "it has no address" -- as the gateway words it
 -- These records would hand out real addresses, and keys for hiding the TLS server name.
 local withheldTypes = { [64] = true, [65] = true, [255] = true, [251] = true, [252] = true }
 -- Where the server depends on what the client says, it is dialled only if the client is silent.
@@ -132,6 +134,7 @@ function Traffic:admit(flow)
   end
   self:logFlow(flow, verdict)
   flow.verdict, flow.pin, flow.targets = verdict, judge.pins[flow.host], found and found.targets or {}
+  flow.problem = not found and problem --[[@as string]] or nil
   local waits = opens or (isProxied and (flow.port == HTTP_PORT or found and found.tunnel))
   flow.scrutiny = flow.kind == "tcp" and scrutinyOf(judge, verdict, isProxied) or nil
   return {
@@ -209,7 +212,10 @@ function Traffic:handle(event)
   elseif kind == "refused" or kind == "failed" then
     if flow then
       local refusal = { allowed = false, rule = "protocol", reason = event.text }
-      self:logFlow(flow, kind == "refused" and refusal or event.text)
+      self:logFlow(
+        flow,
+        kind == "refused" and refusal or event.text == NO_ROUTE and flow.problem or event.text
+      )
     end
   elseif self.pending >= MOST_PENDING then
     self.keeper.gateway:answer(event.id)

@@ -5,12 +5,16 @@ local options = require "moonbox.options"
 
 local network = {}
 
+---Whoever sets a policy by hand means all of it. A hook's is part of what `--allow` adds to.
+local endsAddedHosts = { ["net set"] = true, setNetworkPolicy = true }
+
 ---@class moonbox.NetworkRecord
 ---@field written? moonbox.NetworkPolicy The definition's policy when it was last seen, in portable form.
 ---@field policy? moonbox.NetworkPolicy One that was set later. Absent while the definition's holds.
 ---@field source string
 ---@field revision? integer Counts changes, so that a slow caller cannot bring an older policy back.
 ---@field allow? string[] The hosts of `--allow` when the sandbox was created.
+---@field generation? integer Counts the times that all added hosts were taken away.
 ---@field consent? boolean The definition had allowUnenforcedEgress.
 
 ---@param definition moonbox.Definition
@@ -164,7 +168,10 @@ end
 ---@param record moonbox.NetworkRecord
 local function apply(sandbox, record)
   local definition, instance, before = sandbox._definition, sandbox._instance, sandbox._record.network
-  record.allow = before and before.allow
+  record.allow, record.generation = before and before.allow, before and before.generation
+  if endsAddedHosts[record.source] then
+    record.allow, record.generation = nil, (record.generation or 0) + 1
+  end
   network.check(definition, record)
   if sandbox.capabilities.edgeEgressEnforcement and not instance.plumbing then
     local set = instance.setNetworkPolicy
@@ -244,9 +251,10 @@ function network.describe(definition, record)
     inForce = network.inForce(definition, { source = "definition", allow = record.allow })
     record = nil
   end
+  local source = record and record.source or "definition"
   return {
     policy = (require("moonbox.network.portable").make(inForce, definition, true)),
-    source = record and record.source or "definition",
+    source = source == "default" and record and record.allow and "--allow" or source,
     enforced = definition.provider.capabilities.edgeEgressEnforcement or false,
   }
 end

@@ -87,11 +87,15 @@ function log.read(sandbox, since)
     add(ok and type(entry) == "table" and entry or {})
   end
   -- With no gateway the guest refuses look-ups, and notes them.
+  local rule, reason = "deny-all", "the policy allows nothing"
+  local policy = require("moonbox.network").inForce(sandbox._definition, sandbox._record.network)
+  if policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy) then
+    rule, reason = "no gateway", "the sandbox's gateway was not running"
+  end
   for line in
     linesOf(require(sandbox._instance.plumbing).lookupsFile(sandbox._folder), since, "%f[^\n\0](%d+) ")
   do
     local time, host = line:match "^(%d+) ([%w._-]+)$"
-    local rule, reason = "deny-all", "the policy allows nothing"
     add {
       time = time and math.tointeger(tonumber(time)),
       decision = "refused",

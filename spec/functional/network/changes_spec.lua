@@ -75,6 +75,32 @@ describe("a sandbox's network", function()
     assert.equal("000", box:statuses "a.test")
   end)
 
+  it("ends the hosts that were added, when a policy is set by hand", function()
+    local use = 'onSession = function(ctx) ctx.use { networkPolicy = { allow = { "api.test" } } } end'
+    local box = world:box("nil", nil, use)
+    box:ok("run", "--allow", "a.test", "--", "true")
+    assert.equal("200 200", box:statuses("a.test", "api.test"))
+    local probe = "for host in a b api; do curl -so /dev/null -w '%{http_code} ' $host.test; done; echo"
+    local arguments = box:arguments("run", "--allow", "b.test", "-c", probe .. "; read; " .. probe)
+    local running = world:spawn { harness.program, table.unpack(arguments) }
+    assert.equal("200 200 200 \n", checks.readUntil(running, "\n"))
+    box:ok("net", "set", "api.test")
+    running:write "\n"
+    assert.equal("000 000 200 \n", checks.readAll(running))
+    box:ok "stop"
+    assert.equal("000 200 200 \n", box:ok("run", "--allow", "b.test", "-c", probe))
+    checks.refused(box:cli("net", "set", "a.test", "deny-all"), 2, "deny-all is no host")
+  end)
+
+  it("says that the gateway was down, and not that the policy refused", function()
+    local box = world:box '{ allow = { "a.test" } }'
+    local running = box:start "echo ready; while curl -so /dev/null a.test; [ $? != 6 ]; do sleep 0.05; done"
+    checks.readUntil(running, "ready\n")
+    kill(box:keeper())
+    running:wait()
+    assert.equal("no gateway", box:logged({ decision = "refused", host = "a.test" }).rule)
+  end)
+
   it("keeps the latest policy over restarts, until the definition is edited", function()
     local use = 'onSession = function(ctx) ctx.use { networkPolicy = { allow = { "b.test" } } } end'
     local box = world:box('{ allow = { "a.test" } }', nil, use)

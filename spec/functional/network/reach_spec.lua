@@ -231,6 +231,8 @@ for name in "a.test", "b.test":
     checks.lacks(box:sh "env", "3128")
     box.env = { https_proxy = "127.0.0.1:3128" }
     checks.refused(box:try "curl -sk https://a.test || exit 1", 1, "the proxy answered 407")
+    box.env = { http_proxy = address, https_proxy = "socks5://127.0.0.1:3128" }
+    checks.refused(box:try "curl -sk https://a.test || exit 1", 1, "https_proxy is no http:// URL")
   end)
 
   it("loses none of 1,000 connections at once", function()

@@ -251,6 +251,7 @@ describe("a host with rules", function()
         expected,
         world:cli({ "logs", "--follow", "--id", hooked:folder():match "[^/]*$", id }).stdout
       )
+      assert.equal("200 403", hooked:statuses("-X put https://b.test", "-X delete https://b.test"))
       checks.contains(hooked:logged({ path = "/broken" }).reason, "a bug")
       checks.refused(hooked:try "exec 3<>/dev/tcp/b.test/7; echo text >&3; head -1 <&3", 1, "not HTTP")
 

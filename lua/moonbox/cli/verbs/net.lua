@@ -91,7 +91,12 @@ local function policyFrom(options, words)
     arguments.misuse("net set needs a policy", "see `moonbox net --help`")
   end
   local allow = options.allow or {}
-  return { allow = table.move(words, 2, #words, #allow + 1, allow), deny = options.deny }
+  for _, host in ipairs(table.move(words, 2, #words, #allow + 1, allow)) do
+    if host:lower():find "^allow[-_]?all$" or host:lower():find "^deny[-_]?all$" then
+      arguments.misuse(host .. " is no host", "give allow-all or deny-all alone")
+    end
+  end
+  return { allow = allow, deny = options.deny }
 end
 
 ---@param options table
