@@ -149,8 +149,10 @@ static int open_upload(struct upload *upload, const struct message *request, str
         return upload->appended;
     }
     int mode = (int)message_integer(request, FIELD_MODE, -1);
-    // A rename asks only the folder, and would get past a file that was made read-only.
-    if (mode < 0 && faccessat(AT_FDCWD, upload->path, W_OK, AT_EACCESS) < 0 && errno == EACCES) {
+    // A rename asks only the folder, and would get past a file that was made read-only. Root
+    // may write any file, also where the guest lacks root's capabilities.
+    if (mode < 0 && upload->account.uid != 0 &&
+        faccessat(AT_FDCWD, upload->path, W_OK, AT_EACCESS) < 0 && errno == EACCES) {
         return error_from_errno(error, "cannot write %s", upload->path);
     }
     if (replacement_begin(&upload->replacement, upload->path, mode, true, error) < 0) {

@@ -173,6 +173,7 @@ describe("edit_file", function()
     tools.read_file { path = path }
     assert.matches("Permission denied", harness.failure(tools.edit_file, edit).message)
     assert.equal("EACCES", harness.failure(tools.write_file, { path = path, content = "c" }).reason)
+    sandbox:writeFile(path, "a", { user = "root" })
     sandbox:run("chmod 644 " .. path)
     tools.edit_file(edit)
     assert.equal("b", sandbox:readFile(path))
