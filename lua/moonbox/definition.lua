@@ -44,6 +44,7 @@ local Backend = {}
 ---@field flags moonbox.Flags
 ---@field file? string
 ---@field loadable boolean Running its file gives this definition.
+---@field loadedAt integer
 ---@field origin? { file: string, line: integer }
 ---@field scope string
 ---@field providerName string
@@ -138,6 +139,7 @@ local function new(fields, file, origin)
     flags = {},
     file = file,
     loadable = loading ~= nil and loading.file == file,
+    loadedAt = require("moonbox.core.system").time(),
     origin = origin,
     scope = fields.name and "name:" .. fields.name or file and "file:" .. file or "user",
   }, Definition)

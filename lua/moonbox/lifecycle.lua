@@ -47,9 +47,8 @@ local function newRecord(definition, session, createOptions)
   -- A copy skips onSession, which may be what tightened the original's policy.
   local inherited = not createOptions.networkPolicy and (createOptions.saved or {}).network
   local isSilent = not (definition.file or policy.written)
-  if
-    inherited and (isSilent or identity.canonical(inherited.written) == identity.canonical(policy.written))
-  then
+  local isSame = inherited and identity.canonical(inherited.written) == identity.canonical(policy.written)
+  if inherited and (isSilent or isSame or network.isOutdated(definition, inherited)) then
     network.check(definition, inherited)
     policy = inherited
   end

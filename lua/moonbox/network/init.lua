@@ -10,6 +10,7 @@ local endsAddedHosts = { ["net set"] = true, setNetworkPolicy = true }
 
 ---@class moonbox.NetworkRecord
 ---@field written? moonbox.NetworkPolicy The definition's policy when it was last seen, in portable form.
+---@field loaded? { file: string, at: integer } The reading of the definition that `written` is from.
 ---@field policy? moonbox.NetworkPolicy One that was set later. Absent while the definition's holds.
 ---@field source string
 ---@field revision? integer Counts changes, so that a slow caller cannot bring an older policy back.
@@ -27,12 +28,42 @@ local function writtenIn(definition)
   return written
 end
 
+---@param definition moonbox.Definition
+---@return { file: string, at: integer }?
+local function readingOf(definition)
+  return definition.loadable and { file = definition.file, at = definition.loadedAt } or nil
+end
+
+---@param definition moonbox.Definition
+---@param record moonbox.NetworkRecord
+---@return boolean
+local function differs(definition, record)
+  local canonical = require("moonbox.identity").canonical
+  return canonical(record.written) ~= canonical(writtenIn(definition))
+end
+
+---Whether the sandbox has seen an edit that was made after this process read the definition.
+---@param definition moonbox.Definition
+---@param record? moonbox.NetworkRecord
+---@return boolean
+function network.isOutdated(definition, record)
+  if not (record and record.loaded and record.loaded.file == definition.file) then
+    return false
+  end
+  return record.loaded.at > definition.loadedAt
+    and record.loaded.at <= require("moonbox.core.system").time() -- or the clock was set back
+    and differs(definition, record)
+end
+
 ---The policy before any hosts are added. Nil for the default. A caller that names a sandbox by its
 ---id may lack the definition.
 ---@param definition moonbox.Definition
 ---@param record? moonbox.NetworkRecord
 ---@return moonbox.NetworkPolicy?
 function network.base(definition, record)
+  if record and network.isOutdated(definition, record) then
+    return record.policy or record.written
+  end
   return record and record.policy
     or definition.options.networkPolicy
     or (not definition.file and record and record.written or nil)
@@ -113,6 +144,7 @@ end
 function network.initial(definition, policy)
   local record = {
     written = writtenIn(definition),
+    loaded = readingOf(definition),
     policy = policy and require("moonbox.network.portable").forStoring(policy, definition),
     source = policy and "create" or definition.options.networkPolicy and "definition" or "default",
     allow = definition.flags.allow,
@@ -193,11 +225,12 @@ end
 function network.set(sandbox, policy, source)
   local old = sandbox:_currentRecord().network or network.initial(sandbox._definition)
   policy = require("moonbox.network.portable").forStoring(policy, sandbox._definition)
-  local written = old.written
-  if sandbox._definition.file then -- an edit that no call has applied yet is older than this
-    written = writtenIn(sandbox._definition)
+  local record =
+    { written = old.written, loaded = old.loaded, consent = old.consent, source = source, policy = policy }
+  if network.isEdited(sandbox._definition, old) then -- an edit that no call has applied yet is older than this
+    record.written, record.loaded = writtenIn(sandbox._definition), readingOf(sandbox._definition)
   end
-  apply(sandbox, { written = written, consent = old.consent, source = source, policy = policy })
+  apply(sandbox, record)
   if sandbox._instance.plumbing then
     local ok, failure = pcall(sandbox._transport, sandbox)
     if not ok then
@@ -226,8 +259,7 @@ function network.isEdited(definition, record)
   if not (definition.file and record) then
     return false
   end
-  local canonical = require("moonbox.identity").canonical
-  return canonical(record.written) ~= canonical(writtenIn(definition))
+  return differs(definition, record) and not network.isOutdated(definition, record)
 end
 
 ---On reconnecting: a policy that was edited in the definition takes over from any other.

@@ -117,6 +117,32 @@ describe("a sandbox's network", function()
     assert.equal(0, world:cli({ "run", "--id", id, "--", "curl", "-sf", "a.test" }).exitCode)
   end)
 
+  it("is not widened again by a caller that read the definition before an edit", function()
+    local box = world:box '{ allow = { "a.test", "b.test" } }'
+    local printed = world:script(([[
+      local file, name, edited, program = %q, %q, %q, %q
+      local function cli(verb, ...)
+        assert(moonbox.process.run { argv = { program, verb, "-f", file, "-s", name, ... } }.exitCode == 0)
+      end
+      local function probe(sandbox)
+        print(sandbox:run("curl -s a.test").exitCode .. " " .. sandbox:run("curl -s b.test").exitCode)
+      end
+      local definition = moonbox.load(file)
+      local sandbox = definition:session(name)
+      probe(sandbox)
+      moonbox.sleep(2)
+      moonbox.fs.writeFile(file, edited)
+      cli("run", "--", "true")
+      cli "stop"
+      probe(sandbox)
+      probe(definition:session(name))
+      probe(sandbox:fork())
+      sandbox:setNetworkPolicy "deny-all"
+    ]]):format(box.file, box.name, world:source '{ allow = { "a.test" } }', harness.program))
+    assert.equal("0 0\n0 6\n0 6\n0 6\n", printed)
+    assert.equal("000", box:statuses "a.test")
+  end)
+
   it("takes rules and secrets live, and refuses what cannot be stored", function()
     local file = world:box("nil").file
     local printed = world:script(
