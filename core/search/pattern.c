@@ -72,8 +72,31 @@ static pcre2_code *compile_sieve(const char *text, bool literal, bool ignore_cas
                    : compile(buffer_data(&expression), options, &ignored);
 }
 
+// PCRE2 takes these, but would quietly find nothing of what their writer meant.
+static int refuse_misleading(const char *text, bool literal, struct error *error) {
+    bool has_feed = strchr(text, '\n') != NULL;
+    bool in_class = false;
+    for (const char *at = text; !literal && at[0] && at[1] && strncmp(at, "\\Q", 2) != 0; at++) {
+        if (*at != '\\') {
+            in_class = *at == '[' || (in_class && *at != ']');
+        } else if (*++at == 'n') {
+            has_feed = has_feed || !in_class;
+        } else if (!in_class && (*at == '<' || *at == '>')) {
+            return error_set(error, 0,
+                             "\\%c is ambiguous: write \\b for the edge of a word, or a plain %c",
+                             *at, *at);
+        }
+    }
+    return has_feed ? error_set(error, 0,
+                                "the pattern has a line break, but a match lies within one line")
+                    : 0;
+}
+
 struct pattern *pattern_compile(const char *text, bool literal, bool ignore_case,
                                 struct error *error) {
+    if (refuse_misleading(text, literal, error) < 0) {
+        return NULL;
+    }
     uint32_t options = literal ? PCRE2_LITERAL | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : TEXT_OPTIONS;
     pcre2_code *code = compile(text, options | (ignore_case ? PCRE2_CASELESS : 0), error);
     if (!code) {

@@ -129,9 +129,6 @@ end
 ---@param input moonbox.GrepInput
 ---@return table
 function search.grep(sandbox, input)
-  if input.pattern:find("\n", 1, true) then
-    errors.raise("invalid_options", "the pattern has a line break, and grep matches one line at a time")
-  end
   local path, mode = inputs.path(sandbox, input.path), input.outputMode or "content"
   local limit = input.limit or DEFAULT_LIMIT
   local page = find(sandbox, {

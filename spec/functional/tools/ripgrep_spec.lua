@@ -137,7 +137,10 @@ describe("glob and grep", function()
   local function run(sandbox, name, root, input)
     input.path = root
     local result = sandbox.tools[name](input)
-    local content = result.content:gsub("^No %a+ found$", ""):gsub(root:gsub("%p", "%%%0") .. "/", "")
+    local content = result.content
+      :gsub("\n\n%(A glob matches only below.*", "")
+      :gsub("^No %a+ found$", "")
+      :gsub(root:gsub("%p", "%%%0") .. "/", "")
     return content, result
   end
 

@@ -165,6 +165,16 @@ describe("grep", function()
     assert.matches("line break", harness.failure(tools.grep, { pattern = "a\nb" }).message)
   end)
 
+  it("refuses what would quietly find nothing, and takes what only looks like it", function()
+    assert.matches("line break", harness.failure(tools.grep, { pattern = [[a\nb]] }).message)
+    assert.matches("ambiguous", harness.failure(tools.grep, { pattern = [[\<word\>]] }).message)
+    local root = tree { f = [[a\nb \<c]] .. "\n" }
+    for _, pattern in ipairs { "a[^\\n]+b", [[a\\nb]], "[\\<]c", [[\Q\<c\E]] } do
+      assert.equal(1, tools.grep({ pattern = pattern, path = root }).matchCount, pattern)
+    end
+    assert.equal(1, tools.grep({ pattern = [[\<c]], literal = true, path = root }).matchCount)
+  end)
+
   it("gives up on a pattern that backtracks without end", function()
     local root = tree { easy = "aaa\n", hard = ("a"):rep(60) .. "!\n" }
     assert.equal(
