@@ -1,8 +1,13 @@
-// The difference between two versions of a file, as git writes it.
+// Git's formats: the difference between two versions of a file, and its settings.
 #include "runtime/binding.h"
+#include "base/cleanup.h"
+#include "base/file.h"
 
 #include <git2.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
 
 enum { WHOLE_ID = 40 }; // git applies a binary patch only with whole ids
 
@@ -31,11 +36,47 @@ static int l_between(lua_State *L) {
                : 1;
 }
 
+static int add_entry(const git_config_entry *entry, void *state) {
+    lua_State *L = state;
+    if (entry->include_depth == 0) {
+        lua_createtable(L, 0, 2);
+        lua_pushstring(L, entry->name);
+        lua_setfield(L, -2, "key");
+        lua_pushstring(L, entry->value);
+        lua_setfield(L, -2, "value");
+        lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+    return 0;
+}
+
+static int l_settings(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    lua_newtable(L);
+    int fd = memfd_create("settings", MFD_CLOEXEC); // libgit2 parses only files
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (fd < 0 || file_write_all(fd, text, size) < 0 || access(path, R_OK) < 0) {
+        fd_close(&fd);
+        return failure_raise(L, "io_failed", "cannot read git's settings: %s", strerror(errno));
+    }
+    git_config *config = NULL;
+    bool failed =
+        git_config_open_ondisk(&config, path) < 0 || git_config_foreach(config, add_entry, L) < 0;
+    git_config_free(config);
+    fd_close(&fd);
+    if (failed) {
+        lua_pushnil(L);
+        lua_pushstring(L, git_error_last()->message);
+    }
+    return failed ? 2 : 1;
+}
+
 int moonbox_extension_open(lua_State *L) {
     if (git_libgit2_init() < 0) {
         return failure_raise(L, "unavailable", "cannot start libgit2");
     }
-    static const luaL_Reg functions[] = {{"between", l_between}, {0}};
+    static const luaL_Reg functions[] = {{"between", l_between}, {"settings", l_settings}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

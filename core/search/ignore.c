@@ -2,9 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "search/git_files.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { LARGEST_FILE = 4 << 20, READ_STEP = 16 << 10 };
@@ -24,24 +23,16 @@ unsigned ignores_bit(const char *name) {
 }
 
 struct loader {
+    struct git_reader reader;
     const struct tree *tree;
     struct buffer text;
     bool complete;
 };
 
-// `name` from `folder`, unless it is absolute. A path that is too long becomes one that is missing.
-static const char *join(char path[PATH_MAX], const char *folder, const char *name) {
-    const char *slash = *folder && folder[strlen(folder) - 1] == '/' ? "" : "/";
-    int length = *name == '/' ? snprintf(path, PATH_MAX, "%s", name)
-                              : snprintf(path, PATH_MAX, "%s%s%s", folder, slash, name);
-    path[length < PATH_MAX ? length : 0] = '\0';
-    return path;
-}
-
-// The text lasts until the next call. It is empty for a folder, and NULL for a missing path.
-static char *load(struct loader *loader, const char *folder, const char *name) {
+static char *load(struct git_reader *reader, const char *folder, const char *name) {
+    struct loader *loader = CONTAINER_OF(reader, struct loader, reader);
     char path[PATH_MAX];
-    AUTO_CLOSE int fd = *join(path, folder, name) ? loader->tree->open(loader->tree, path) : -1;
+    AUTO_CLOSE int fd = *git_join(path, folder, name) ? loader->tree->open(loader->tree, path) : -1;
     if (fd < 0) {
         return NULL;
     }
@@ -60,46 +51,16 @@ static char *load(struct loader *loader, const char *folder, const char *name) {
 
 static void load_rules(struct loader *loader, const char *folder, const char *name,
                        struct rules *rules) {
-    char *text = load(loader, folder, name);
+    char *text = load(&loader->reader, folder, name);
     if (text && !rules_add_file(rules, text)) {
         loader->complete = false;
     }
 }
 
-static char *first_line(char *text) {
-    text[strcspn(text, "\r\n")] = '\0';
-    return text;
-}
-
-// In a linked work tree, .git is a file that leads to a folder, whose commondir leads on.
-static void load_excludes(struct loader *loader, const char *folder, char *dot_git,
-                          struct rules *rules) {
-    static const char pointer[] = "gitdir: ";
-    char git[PATH_MAX];
-    char common[PATH_MAX];
-    bool linked = strncmp(dot_git, pointer, strlen(pointer)) == 0;
-    join(git, folder, linked ? first_line(dot_git + strlen(pointer)) : ".git");
-    char *shared = linked ? load(loader, git, "commondir") : NULL;
-    load_rules(loader, shared ? join(common, git, first_line(shared)) : git, "info/exclude", rules);
-}
-
-static char *find_excludes_file(char *config) {
-    static const char key[] = "excludesfile";
-    for (char *line; (line = strsep(&config, "\n"));) {
-        line += strspn(line, " \t");
-        if (strncasecmp(line, key, strlen(key)) == 0) {
-            line += strlen(key) + strspn(line + strlen(key), " \t=\"");
-            line[strcspn(line, "\"\r")] = '\0';
-            return line;
-        }
-    }
-    return NULL;
-}
-
 static void load_global(struct loader *loader, const char *home, struct rules *rules) {
-    char *named = find_excludes_file(load(loader, home, ".gitconfig"));
+    char *named = git_excludes_setting(load(&loader->reader, home, ".gitconfig"));
     if (!named) {
-        named = find_excludes_file(load(loader, home, ".config/git/config"));
+        named = git_excludes_setting(load(&loader->reader, home, ".config/git/config"));
     }
     const char *name = !named ? ".config/git/ignore" : named + (strncmp(named, "~/", 2) ? 0 : 2);
     load_rules(loader, home, name, rules);
@@ -115,16 +76,17 @@ static bool is_silent(const struct ignores *ignores) {
 
 bool ignores_load(struct ignores *ignores, const struct ignores *parent, const struct tree *tree,
                   const char *folder, unsigned present, const char *home) {
-    struct loader loader = {.tree = tree, .complete = true};
-    char *dot_git = present & 1U << IGNORE_EXCLUDE ? load(&loader, folder, ".git") : NULL;
+    struct loader loader = {.reader.load = load, .tree = tree, .complete = true};
+    struct git_folders git;
+    bool dot_git = present & 1U << IGNORE_EXCLUDE && git_find_folders(&loader.reader, folder, &git);
     *ignores = (struct ignores){
         .parent = parent && is_silent(parent) ? parent->parent : parent,
         .prefix = strlen(folder),
-        .is_repository = dot_git != NULL,
+        .is_repository = dot_git,
         .in_repository = dot_git || (parent && parent->in_repository),
     };
     if (dot_git) {
-        load_excludes(&loader, folder, dot_git, &ignores->rules[IGNORE_EXCLUDE]);
+        load_rules(&loader, git.common, "info/exclude", &ignores->rules[IGNORE_EXCLUDE]);
     }
     if (dot_git && home) {
         load_global(&loader, home, &ignores->rules[IGNORE_GLOBAL]);

@@ -87,6 +87,23 @@ enum verdict rules_judge(const struct rules *rules, const char *path, const char
     return VERDICT_NONE;
 }
 
+void rules_drop_catch_alls(struct rules *rules, const char *folder) {
+    static const char name[] = "\1\2\3\4\5\6\7"; // only a wildcard matches it
+    AUTO_BUFFER struct buffer path = {0};
+    buffer_append(&path, folder, strlen(folder));
+    buffer_append(&path, name, sizeof name);
+    struct buffer kept = {0};
+    const struct rule *list = (const struct rule *)buffer_data(&rules->list);
+    for (size_t i = 0; i < buffer_size(&rules->list) / sizeof *list; i++) {
+        const char *glob = buffer_data(&rules->globs) + list[i].glob;
+        if (list[i].negated || !glob_matches(glob, list[i].anchored ? buffer_data(&path) : name)) {
+            buffer_append(&kept, &list[i], sizeof *list);
+        }
+    }
+    buffer_free(&rules->list);
+    rules->list = kept;
+}
+
 void rules_free(struct rules *rules) {
     buffer_free(&rules->globs);
     buffer_free(&rules->list);

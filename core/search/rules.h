@@ -24,4 +24,7 @@ bool rules_add_file(struct rules *rules, char *text);
 enum verdict rules_judge(const struct rules *rules, const char *path, const char *name,
                          bool is_directory);
 
+// Removes the rules that would leave out a folder of any name in `folder`, which ends in a slash.
+void rules_drop_catch_alls(struct rules *rules, const char *folder);
+
 void rules_free(struct rules *rules);

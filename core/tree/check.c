@@ -52,7 +52,7 @@ static bool is_as_recorded(struct worker *worker, struct node *folder) {
     if (!has_stamp(folder, &status)) {
         return lists_the_same(worker, folder);
     }
-    ignoring_enter_folder(folder, fd, node_child(folder, IGNORE_FILE),
+    ignoring_enter_folder(worker->cursor.tree, folder, fd, node_child(folder, IGNORE_FILE),
                           node_child(folder, GIT_FOLDER));
     for (size_t i = holds_git_objects(folder) ? folder->child_count : 0; i < folder->child_count;
          i++) {
@@ -73,5 +73,5 @@ static void check_folder(struct worker *worker, struct node *folder) {
 
 bool tree_is_unchanged(struct tree *stored, const struct selection *selection) {
     parallel_walk(&(struct worker){.cursor.tree = stored, .context = selection}, check_folder);
-    return !found_change;
+    return !found_change && ignoring_outside_digest() == stored->outside_rules;
 }

@@ -10,6 +10,7 @@
 #include "tree/tracked.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,6 +28,7 @@ struct comparison {
     struct worker worker;
     struct cursor lower;
     bool for_patch;
+    const char *host;
     struct buffer path;
     struct buffer levels;
     uint64_t output_size;
@@ -120,11 +122,30 @@ static bool is_file_within(const struct node *node, uint64_t limit) {
     return node && S_ISREG(node->mode) && node->size <= limit;
 }
 
+static void take_host_rules(const struct comparison *comparison, struct node *folder) {
+    if (!comparison->host || (folder->depth != 1 && !node_child(folder, GIT_FOLDER))) {
+        return;
+    }
+    const struct node *top = folder;
+    while (top->depth > 1) {
+        top = top->parent;
+    }
+    AUTO_BUFFER struct buffer path = {0};
+    buffer_append(&path, comparison->host, strlen(comparison->host));
+    buffer_append(&path, "/", 1);
+    node_append_path(folder, top, &path);
+    AUTO_CLOSE int fd = open(buffer_data(&path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        ignoring_take_outside(folder, fd, comparison->host, true);
+    }
+}
+
 static void take_rules(struct comparison *comparison, struct node *folder, bool stored) {
     if (!folder) {
         return;
     }
     ignoring_enter(folder);
+    take_host_rules(comparison, folder);
     const struct node *rules = node_child(folder, IGNORE_FILE);
     if (is_file_within(rules, IGNORE_FILE_LIMIT)) {
         ignoring_take_rules(folder, read_contents(comparison, rules, stored), rules->size);
@@ -180,10 +201,11 @@ static const struct node *follow(const struct node *node, const char *path) {
 }
 
 void tree_compare(const struct tree *old_tree, int store, const struct tree *new_tree,
-                  bool for_patch, const struct overlay *overlay) {
+                  bool for_patch, const struct overlay *overlay, const char *host) {
     struct comparison comparison = {.worker = {.cursor.tree = new_tree, .reader.directory = store},
                                     .lower.tree = overlay ? &overlay->lower : NULL,
-                                    .for_patch = for_patch};
+                                    .for_patch = for_patch,
+                                    .host = host};
     struct node *roots[] = {old_tree->root, new_tree->root};
     for (size_t i = 0; overlay && i < COUNT_OF(roots); i++) {
         roots[i] = overlay_merge(follow(roots[i], overlay->upper), overlay->lower.root->children);

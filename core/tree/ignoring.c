@@ -1,25 +1,32 @@
 #include "tree/ignoring.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "search/rules.h"
+#include "tree/checkout.h"
 #include "tree/extent.h"
 #include "tree/tracked.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 
 struct ignore_scope {
-    const struct ignore_scope *outer;
-    uint64_t depth; // of its folder
+    struct ignore_scope *outer;
+    uint64_t depth;       // of its folder
+    const char *way_down; // for a folder above the tree: the path to its top, and a slash
     struct rules rules;
     const struct ignore_scope *checkout; // the nearest scope with an index
     struct tracked tracked;
+    uint64_t mark;     // what it adds to the digest of outside rules
     bool only_tracked; // the rules name its folder, or one above
 };
 
+static _Atomic uint64_t outside_digest;
+
 static _Noreturn void too_large(const struct node *folder) {
-    tree_fail_as("LIMIT", "the rules of " IGNORE_FILE " are over the limit of 8 MiB in", folder);
+    tree_fail_as("LIMIT", "git's ignore rules are over the limit of 8 MiB in", folder);
 }
 
 // The rules take braces for alternatives, and git does not.
@@ -42,6 +49,7 @@ static const char *path_in(const struct ignore_scope *scope, const struct node *
         top = top->parent;
     }
     buffer_consume(path, buffer_size(path));
+    buffer_append(path, scope->way_down, strlen(scope->way_down));
     node_append_path(node, top, path);
     return buffer_data(path);
 }
@@ -73,10 +81,11 @@ static enum tracking tracking_of(const struct node *node) {
 }
 
 static struct ignore_scope *add_scope(struct node *folder) {
-    const struct ignore_scope *outer = folder->ignore;
+    struct ignore_scope *outer = folder->ignore;
     struct ignore_scope *scope = memory_zeroed(sizeof *scope);
     *scope = (struct ignore_scope){.outer = outer,
                                    .depth = folder->depth,
+                                   .way_down = "",
                                    .checkout = outer ? outer->checkout : NULL,
                                    .only_tracked = outer && outer->only_tracked};
     folder->ignore = scope;
@@ -98,7 +107,9 @@ void ignoring_enter(struct node *folder) {
 
 void ignoring_take_rules(struct node *folder, const char *text, size_t size) {
     if (memchr(text, '\0', size)) { // passing over it would let through what it names
-        tree_fail_as("ENCODING", "save as UTF-8, not UTF-16, the " IGNORE_FILE " in", folder);
+        tree_fail_as("ENCODING",
+                     "save as UTF-8, not UTF-16, the " IGNORE_FILE " or file of excludes for",
+                     folder);
     }
     AUTO_BUFFER struct buffer escaped = {0};
     append_with_plain_braces(&escaped, text, size);
@@ -130,8 +141,119 @@ static char *read_file(int fd, const struct node *file, off_t size) {
     return bytes;
 }
 
-void ignoring_enter_folder(struct node *folder, int fd, bool has_rules, bool has_git) {
+static void note_outside(struct ignore_scope *scope, const char *bytes, size_t size) {
+    uint64_t facts[] = {digest_of(bytes, size).low, scope->depth, strlen(scope->way_down),
+                        scope->outer ? scope->outer->mark : 0};
+    outside_digest += scope->mark = digest_of(facts, sizeof facts).low;
+}
+
+// Like git, it passes over a file that is missing or closed to it.
+static bool read_outside(const struct node *folder, int fd, const char *path, size_t limit,
+                         struct buffer *text) {
+    struct stat status;
+    if (fstatat(fd, path, &status, 0) < 0 || !S_ISREG(status.st_mode)) {
+        return false;
+    }
+    if (file_read_at(fd, path, limit, text) < 0 && errno != EACCES) {
+        tree_fail("cannot read git's ignore rules or index for", folder);
+    }
+    return buffer_size(text) > 0;
+}
+
+static void take_outside_rules(struct node *folder, int fd, const char *path,
+                               const char *way_down) {
+    AUTO_BUFFER struct buffer text = {0};
+    if (read_outside(folder, fd, path, IGNORE_FILE_LIMIT, &text)) {
+        ignoring_take_rules(folder, buffer_data(&text), buffer_size(&text));
+        folder->ignore->way_down = way_down;
+        note_outside(folder->ignore, buffer_data(&text), buffer_size(&text));
+    }
+}
+
+// The weakest rules come first.
+static bool take_checkout(struct node *folder, int fd, const char *way_down) {
+    struct checkout checkout;
+    if (!checkout_find(fd, &checkout)) {
+        return false;
+    }
+    take_outside_rules(folder, fd, checkout.user_excludes, way_down);
+    take_outside_rules(folder, fd, checkout.excludes, way_down);
+    AUTO_BUFFER struct buffer index = {0};
+    if (read_outside(folder, fd, checkout.index, TRACKED_LIMIT, &index)) {
+        ignoring_take_index(folder, buffer_data(&index), buffer_size(&index));
+        const struct buffer *paths = &folder->ignore->tracked.paths;
+        folder->ignore->way_down = way_down;
+        note_outside(folder->ignore, buffer_data(paths), buffer_size(paths));
+    }
+    return true;
+}
+
+// Whether the rules so far name the folder that ends at `slash`, within their ways down.
+static bool names_folder_above(const struct ignore_scope *scope, char *slash) {
+    const char *name = slash;
+    while (name[-1] != '/') {
+        name--;
+    }
+    enum verdict verdict = VERDICT_NONE;
+    *slash = '\0';
+    for (; scope && verdict == VERDICT_NONE; scope = scope->outer) {
+        verdict = rules_judge(&scope->rules, scope->way_down, name, true);
+    }
+    *slash = '/';
+    return verdict == VERDICT_MATCHED;
+}
+
+// Opens the folder whose path ends at `slash`.
+static int open_above(char *path, char *slash) {
+    *slash = '\0';
+    int fd = open(slash == path ? "/" : path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    *slash = '/';
+    return fd;
+}
+
+static void take_folders_above(struct node *top, const char *real_path) {
+    size_t length = strlen(real_path);
+    char *path = memory_zeroed(length + 2); // the scopes point into it
+    char *end = mempcpy(path, real_path, length);
+    *end = '/';
+    char *slash = end;
+    for (bool found = false; !found;) {
+        if (!(slash = memrchr(path, '/', (size_t)(slash - path)))) {
+            free(path);
+            return;
+        }
+        AUTO_CLOSE int fd = open_above(path, slash);
+        found = take_checkout(top, fd, slash + 1);
+    }
+    bool is_ignored = false;
+    while (slash < end) {
+        AUTO_CLOSE int fd = open_above(path, slash);
+        if (size_of(fd, IGNORE_FILE) >= 0) {
+            take_outside_rules(top, fd, IGNORE_FILE, slash + 1);
+        }
+        slash = strchr(slash + 1, '/');
+        is_ignored |= names_folder_above(top->ignore, slash);
+    }
+    // The tree was asked for by name, so a rule such as `*` must not empty it. `.env` still holds.
+    for (struct ignore_scope *scope = top->ignore; is_ignored && scope; scope = scope->outer) {
+        rules_drop_catch_alls(&scope->rules, scope->way_down);
+    }
+}
+
+void ignoring_take_outside(struct node *folder, int fd, const char *path, bool has_git) {
+    if (!(has_git && take_checkout(folder, fd, "")) && folder->depth == 1) {
+        take_folders_above(folder, path);
+    }
+}
+
+uint64_t ignoring_outside_digest(void) {
+    return outside_digest;
+}
+
+void ignoring_enter_folder(const struct tree *tree, struct node *folder, int fd, bool has_rules,
+                           bool has_git) {
     ignoring_enter(folder);
+    ignoring_take_outside(folder, fd, tree->path, has_git);
     off_t size = has_rules ? size_of(fd, IGNORE_FILE) : -1;
     if (size > IGNORE_FILE_LIMIT) {
         too_large(folder);
@@ -140,15 +262,10 @@ void ignoring_enter_folder(struct node *folder, int fd, bool has_rules, bool has
             read_file(fd, &(struct node){.name = IGNORE_FILE, .parent = folder}, size);
         ignoring_take_rules(folder, text, (size_t)size);
     }
-    AUTO_CLOSE int git =
-        has_git ? openat(fd, GIT_FOLDER, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
-    size = git >= 0 ? size_of(git, GIT_INDEX) : -1;
-    if (size >= 0 && size <= TRACKED_LIMIT) {
-        struct node git_folder = {.name = GIT_FOLDER, .parent = folder};
-        AUTO_FREE char *index =
-            read_file(git, &(struct node){.name = GIT_INDEX, .parent = &git_folder}, size);
-        ignoring_take_index(folder, index, (size_t)size);
-    }
+}
+
+bool ignoring_is_tracked(const struct node *node) {
+    return tracking_of(node) != TRACKING_NONE;
 }
 
 bool ignoring_excludes(const struct node *node) {

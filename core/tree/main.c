@@ -31,7 +31,9 @@ static const char usage[] =
     "  --index FILE         the manifest whose stamps are those of the files in FOLDER\n"
     "  --share STORE        link to its packs in the place of storing their files again\n"
     "  --leave-out PATTERN  skip folders whose paths match\n"
-    "  --workspace          NAME stands for FOLDER itself, less what .gitignore files name\n"
+    "  --workspace          NAME stands for FOLDER itself, less what git ignores; `save`\n"
+    "                       has the caller clean git's own files\n"
+    "  --host FOLDER        the real path of the folder that a patch is for\n"
     "  --owner UID:GID      give the unpacked files this owner\n"
     "  --upper PATH         compare only this folder, as it shows\n"
     "  --lower FOLDER       when it is laid over that one\n"
@@ -47,6 +49,7 @@ struct settings {
     const char *index;
     const char *upper;
     const char *lower;
+    const char *host;
     const char *clone;
     const char *clone_to;
     const char *uid_map;
@@ -73,6 +76,14 @@ static int open_folder(const char *path) {
     return fd;
 }
 
+static void open_workspace(struct tree *tree, const char *path) {
+    *tree = (struct tree){
+        .folder = open_folder(path), .path = realpath(path, NULL), .is_workspace = true};
+    if (!tree->path) {
+        tree_fail("cannot find the workspace", NULL);
+    }
+}
+
 static struct owner parse_owner(const char *text) {
     char *colon;
     struct owner owner = {.given = true, .uid = (uid_t)strtoul(text, &colon, 10)};
@@ -85,19 +96,13 @@ static struct owner parse_owner(const char *text) {
 
 static struct settings parse_options(int argc, char **argv) {
     static const struct option options[] = {
-        {"index", required_argument, NULL, 'i'},
-        {"share", required_argument, NULL, 's'},
-        {"leave-out", required_argument, NULL, 'l'},
-        {"workspace", no_argument, NULL, 'w'},
-        {"owner", required_argument, NULL, 'o'},
-        {"upper", required_argument, NULL, 'U'},
-        {"lower", required_argument, NULL, 'L'},
-        {"clone", required_argument, NULL, 'c'},
-        {"clone-to", required_argument, NULL, 't'},
-        {"uid-map", required_argument, NULL, 'u'},
-        {"gid-map", required_argument, NULL, 'g'},
-        {"background", no_argument, NULL, 'b'},
-        {0},
+        {"index", required_argument, NULL, 'i'},     {"share", required_argument, NULL, 's'},
+        {"leave-out", required_argument, NULL, 'l'}, {"workspace", no_argument, NULL, 'w'},
+        {"owner", required_argument, NULL, 'o'},     {"upper", required_argument, NULL, 'U'},
+        {"lower", required_argument, NULL, 'L'},     {"host", required_argument, NULL, 'H'},
+        {"clone", required_argument, NULL, 'c'},     {"clone-to", required_argument, NULL, 't'},
+        {"uid-map", required_argument, NULL, 'u'},   {"gid-map", required_argument, NULL, 'g'},
+        {"background", no_argument, NULL, 'b'},      {0},
     };
     struct settings settings = {.shared = memory_zeroed(argc * sizeof(int))};
     char **left_out = settings.selection.left_out = memory_zeroed(argc * sizeof(char *));
@@ -110,6 +115,7 @@ static struct settings parse_options(int argc, char **argv) {
         case 'l': *left_out++ = optarg; break;
         case 'U': settings.upper = optarg; break;
         case 'L': settings.lower = optarg; break;
+        case 'H': settings.host = optarg; break;
         case 'c': settings.clone = optarg; break;
         case 't': settings.clone_to = optarg; break;
         case 'u': settings.uid_map = optarg; break;
@@ -167,14 +173,15 @@ static void run(const char *verb, const char *store_path, struct tree *tree,
             read_store(&old, store);
         }
         scan(tree, &index, settings);
-        struct overlay overlay = {.upper = settings->upper, .lower.is_workspace = true};
+        struct overlay overlay = {.upper = settings->upper};
         bool overlaid = settings->upper && settings->lower;
         if (overlaid) {
-            overlay.lower.folder = open_folder(settings->lower);
+            open_workspace(&overlay.lower, settings->lower);
             tree_scan(&overlay.lower, NULL,
                       &(struct selection){(char *[]){"lower", NULL}, (char *[]){NULL}});
         }
-        tree_compare(&old, store, tree, strcmp(verb, "patch") == 0, overlaid ? &overlay : NULL);
+        tree_compare(&old, store, tree, strcmp(verb, "patch") == 0, overlaid ? &overlay : NULL,
+                     settings->host);
     } else {
         misused();
     }
@@ -219,8 +226,12 @@ int main(int argc, char **argv) {
     }
     end_with_caller();
     settings.selection.names = argv + optind + 3;
-    struct tree tree = {.folder = open_folder(argv[optind + 2]),
-                        .is_workspace = settings.workspace};
+    struct tree tree = {0};
+    if (settings.workspace) {
+        open_workspace(&tree, argv[optind + 2]);
+    } else {
+        tree.folder = open_folder(argv[optind + 2]);
+    }
     run(argv[optind], argv[optind + 1], &tree, &settings);
     if (settings.clone && settings.clone_to) {
         clone_store(settings.clone, settings.clone_to);

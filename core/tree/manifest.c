@@ -110,6 +110,7 @@ void manifest_write(const struct tree *tree, int directory, const char *path) {
     number(&codec, &(uint64_t){FORMAT});
     number(&codec, &(uint64_t){tree->count});
     digest(&codec, &(struct digest){tree->digest.low, tree->digest.high});
+    number(&codec, &(uint64_t){tree->outside_rules});
     for (size_t i = 0; i < tree->count; i++) {
         entry(&codec, tree->order[i]);
     }
@@ -186,6 +187,7 @@ bool manifest_read(struct tree *tree, int directory, const char *path) {
     uint64_t count;
     number(&codec, &count);
     digest(&codec, &tree->digest);
+    number(&codec, &tree->outside_rules);
     if (count == 0 || count > TREE_MOST_NODES) {
         damaged();
     }

@@ -40,6 +40,7 @@ struct overlay {
 
 // Writes to stdout how a scanned tree differs from a stored one, whose root may be NULL. With
 // `for_patch`: only files and links that git would take, and their contents too. With an
-// `overlay`: only what that mount shows.
+// `overlay`: only what that mount shows. `host`, a real path or NULL, is the folder that a patch is
+// for, whose checkout has rules too.
 void tree_compare(const struct tree *old, int store, const struct tree *new, bool for_patch,
-                  const struct overlay *overlay);
+                  const struct overlay *overlay, const char *host);

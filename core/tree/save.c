@@ -1,6 +1,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "tree/attributes.h"
+#include "tree/cleaning.h"
 #include "tree/manifest.h"
 #include "tree/operations.h"
 #include "tree/parallel.h"
@@ -104,6 +105,9 @@ static bool is_open_for_writing(int fd, uid_t owner) {
 static void save_file(struct worker *worker, struct node *node) {
     struct stat status;
     AUTO_CLOSE int fd = cursor_open_file(&worker->cursor, node, &status);
+    if (node->flags & NODE_CLEANED) {
+        cleaning_replace(node, &fd, &status);
+    }
     struct extent file = {fd, 0};
     bool in_workspace = worker->cursor.tree->is_workspace;
     if (!in_workspace) {
@@ -113,7 +117,8 @@ static void save_file(struct worker *worker, struct node *node) {
     if (node->size == 0) {
         return;
     }
-    if (node->earlier && extent_equal(file, pack_find(&worker->reader, node->earlier), node)) {
+    if (node->earlier && node->earlier->size == node->size &&
+        extent_equal(file, pack_find(&worker->reader, node->earlier), node)) {
         share_contents(node, node->earlier);
         return;
     }
@@ -178,7 +183,11 @@ static void find_hard_links(const struct tree *tree) {
 // Whether the file has to be read. It keeps `earlier` only if that may hold the same bytes.
 static bool needs_reading(struct node *node, struct lender *lender) {
     const struct node *earlier = node->earlier;
-    bool may_be_same = earlier && S_ISREG(earlier->mode) && earlier->size == node->size &&
+    bool treated_alike = earlier && !((earlier->flags ^ node->flags) & NODE_CLEANED);
+    if (treated_alike && node->flags & NODE_CLEANED) {
+        node->size = earlier->size; // until it is read
+    }
+    bool may_be_same = treated_alike && S_ISREG(earlier->mode) && earlier->size == node->size &&
                        (node->size == 0 || borrow(lender, earlier->place.pack)->size >=
                                                earlier->place.offset + earlier->size);
     node->earlier = may_be_same ? earlier : NULL;
@@ -191,6 +200,9 @@ static bool needs_reading(struct node *node, struct lender *lender) {
 }
 
 void tree_save(struct tree *tree, int store, const int *stores, size_t store_count) {
+    if (tree->is_workspace) {
+        cleaning_mark(tree);
+    }
     find_hard_links(tree);
     struct lender lender = {.store = store, .stores = stores, .store_count = store_count};
     AUTO_FREE struct node **files = memory_resize(NULL, tree->count * sizeof(struct node *));

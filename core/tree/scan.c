@@ -114,7 +114,7 @@ static void add_children(const struct worker *worker, struct node *folder, int f
     if (worker->cursor.tree->is_workspace) {
         has_rules = bsearch(&(char *){IGNORE_FILE}, names, count, sizeof *names, by_text);
         bool has_git = bsearch(&(char *){GIT_FOLDER}, names, count, sizeof *names, by_text);
-        ignoring_enter_folder(folder, fd, has_rules, has_git);
+        ignoring_enter_folder(worker->cursor.tree, folder, fd, has_rules, has_git);
     }
     folder->children = memory_resize(NULL, count * sizeof *folder);
     const struct node *earlier = folder->earlier;
@@ -166,6 +166,7 @@ void tree_scan(struct tree *tree, const struct tree *index, const struct selecti
     tree->root = memory_zeroed(sizeof *tree->root);
     *tree->root = (struct node){.name = "", .mode = S_IFDIR, .earlier = index ? index->root : NULL};
     parallel_walk(&(struct worker){.cursor.tree = tree, .context = selection}, scan_folder);
+    tree->outside_rules = ignoring_outside_digest();
     tree_arrange(tree);
     tree_doubt_recent(tree, began);
 }

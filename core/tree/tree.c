@@ -115,7 +115,8 @@ static bool same_moment(struct moment a, struct moment b) {
 bool node_is_unchanged(const struct node *node) {
     const struct node *earlier = node->earlier;
     return earlier && !(earlier->flags & NODE_UNSURE) && earlier->inode == node->inode &&
-           earlier->mode == node->mode && earlier->size == node->size &&
+           earlier->mode == node->mode &&
+           (earlier->size == node->size || earlier->flags & NODE_CLEANED) &&
            same_moment(earlier->changed, node->changed) &&
            same_moment(earlier->modified, node->modified);
 }

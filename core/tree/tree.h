@@ -14,6 +14,7 @@ enum node_flag {
     NODE_UNSURE = 1,  // it could change and keep its stamp
     NODE_ALIGNED = 2, // its bytes start on a block of their pack, with their holes
     NODE_LINKED = 4,  // it has more than one name
+    NODE_CLEANED = 8, // stored without credentials, so its size is no part of its stamp
 };
 
 struct bytes {
@@ -62,10 +63,10 @@ struct node {
     struct moment changed;
 
     uint64_t device;
-    const struct node *earlier;        // the node of the same path in the index
-    const struct node *source;         // in a merged overlay: the node that it stands for,
-    bool is_lower;                     // and whether that is the lower folder's
-    const struct ignore_scope *ignore; // the .gitignore files that hold for a folder's entries
+    const struct node *earlier;  // the node of the same path in the index
+    const struct node *source;   // in a merged overlay: the node that it stands for,
+    bool is_lower;               // and whether that is the lower folder's
+    struct ignore_scope *ignore; // the rules that hold for a folder's entries
 };
 
 struct tree {
@@ -74,8 +75,10 @@ struct tree {
     struct node **order;
     size_t count;
     struct digest digest;
-    int folder;        // where its files are on the disk
-    bool is_workspace; // the root's only child is `folder` itself
+    uint64_t outside_rules; // in a workspace: the digest of rules that have no stamps in it
+    const char *path;       // in a workspace: the real path of `folder`
+    int folder;             // where its files are on the disk
+    bool is_workspace;      // the root's only child is `folder` itself
 };
 
 // Fills in `order`.

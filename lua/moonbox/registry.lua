@@ -54,7 +54,7 @@ local registry = {}
 ---@field resume? fun()
 ---@field snapshot? fun(snapshot: moonbox.SavedFiles): any
 ---@field restore? fun(snapshot: moonbox.SavedFiles)
----@field diff? fun(snapshot: moonbox.SavedFiles?, options: { patch?: boolean, prefix?: string }): moonbox.Change[]|string
+---@field diff? fun(snapshot: moonbox.SavedFiles?, options: { patch?: boolean, prefix?: string, source?: string }): moonbox.Change[]|string
 ---@field becomeTemplate? fun(snapshot: moonbox.SavedFiles): any As `snapshot`, but may take the files away.
 ---@field describe? fun(): table More facts for `inspect`.
 ---@field raw? fun(): any

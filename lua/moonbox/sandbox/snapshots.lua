@@ -123,8 +123,13 @@ function Sandbox:diff(snapshot, options)
     snapshot, options = nil, snapshot --[[@as table]]
   end
   local patch = schema.options(options, { patch = "boolean" }, "sb:diff").patch
+  local prefix, source
+  if patch then
+    prefix, source = require("moonbox.templates.workspace").placeInCheckout(self._definition)
+  end
   return diff(snapshot ~= nil and snapshots.find(self._definition, snapshot, self.id) or nil, {
     patch = patch,
-    prefix = patch and require("moonbox.templates.workspace").placeInCheckout(self._definition) or nil,
+    prefix = prefix,
+    source = source,
   })
 end

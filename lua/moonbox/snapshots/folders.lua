@@ -235,7 +235,7 @@ end
 ---@param spec moonbox.SandboxSpec
 ---@param own moonbox.OwnFiles
 ---@param saved? moonbox.SavedFiles Default: its template.
----@param options { patch?: boolean, prefix?: string }
+---@param options { patch?: boolean, prefix?: string, source?: string }
 ---@return moonbox.Change[]|string
 function folders.diff(spec, own, saved, options)
   local folder, places, changes = spec.directory, own.places(spec), require "moonbox.snapshots.changes"
@@ -265,6 +265,7 @@ function folders.diff(spec, own, saved, options)
       require("moonbox.messages").say("the patch leaves out the overlay mount at " .. place.path)
     end
   end
+  layers[#layers + 1] = { "host", options.source or false }
   local records = whileStill(spec, function()
     return compare("patch", { top.name:match "[^/]*" }, layers)
   end)

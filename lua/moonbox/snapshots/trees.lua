@@ -15,6 +15,7 @@ local SIGKILL = 9
 ---@field purpose string Starts the message of a failure.
 ---@field output? string A folder that it fills, which is emptied first.
 ---@field rights? boolean True to work with rights from the start, false never to.
+---@field clean? fun(kind: string, path: string, text: string): string Answers core/tree/cleaning.h.
 
 ---@param stream moonbox.core.Stream
 ---@return string
@@ -25,6 +26,38 @@ local function readAll(stream)
     chunks[#chunks + 1] = chunk
   until not chunk
   return table.concat(chunks)
+end
+
+---As `readAll`, but answers the questions that come first.
+---@param output moonbox.core.Stream
+---@param input moonbox.core.Stream
+---@param clean fun(kind: string, path: string, text: string): string
+---@return string
+local function converse(output, input, clean)
+  local unread = ""
+  ---@param size integer
+  ---@return string # Padded, where the program has ended.
+  local function take(size)
+    local chunks, count = { unread }, #unread
+    while count < size do
+      chunks[#chunks + 1] = output:read() or ("\0"):rep(size - count)
+      count = count + #chunks[#chunks]
+    end
+    local all = table.concat(chunks)
+    unread = all:sub(size + 1)
+    return all:sub(1, size)
+  end
+  ---@return string
+  local function text()
+    return take((string.unpack("<I4", take(4))))
+  end
+  local first = take(1)
+  while first == "?" do
+    local answer = string.pack("<s4", clean(text(), text(), text()))
+    pcall(input.write, input, answer) -- a program that has ended says why itself
+    first = take(1)
+  end
+  return first .. unread .. readAll(output)
 end
 
 ---@param failure any
@@ -68,15 +101,24 @@ local function attempt(job, uidMap, gidMap)
 
   local output <close>, outputEnd = streams.pipe()
   local report <close>, reportEnd = streams.pipe()
+  local inputEnd, input
+  if job.clean then
+    inputEnd, input = streams.pipe()
+  end
+  local _ <close> = input
+  local _ <close> = inputEnd
   local process =
-    require("moonbox.core.child").spawn { argv = argv, streams = { false, outputEnd, reportEnd } }
+    require("moonbox.core.child").spawn { argv = argv, streams = { inputEnd or false, outputEnd, reportEnd } }
   local _ <close> = tasks.defer(function()
     process:signal(SIGKILL)
     process:wait()
   end)
   outputEnd:close()
   reportEnd:close()
-  local printed = readAll(output)
+  if inputEnd then
+    inputEnd:close()
+  end
+  local printed = input and converse(output, input, job.clean) or readAll(output)
   if process:wait().exitCode ~= 0 then
     local reason, message = readAll(report):match "^(%w+)\n(.*)\n$"
     local failure = errors.new("io_failed", job.purpose .. ": " .. (message or "its process was killed"))

@@ -26,7 +26,8 @@ end
 ---Where the workspace lies in its checkout. `git apply` reads paths from the top of that, and
 ---passes in silence over those that are outside the folder where it runs.
 ---@param definition moonbox.Definition
----@return string # Empty, or a path that starts with a slash.
+---@return string place Empty, or a path that starts with a slash.
+---@return string? source The real path of the host's folder.
 function workspace.placeInCheckout(definition)
   local written = definition.fields.workspace
   for _, mount in ipairs(definition.options.mounts or {}) do
@@ -37,7 +38,7 @@ function workspace.placeInCheckout(definition)
   while top ~= "" and not fs.stat(top .. "/.git") do
     top = top:match "^(.*)/"
   end
-  return top ~= "" and source:sub(#top + 1) or ""
+  return top ~= "" and source:sub(#top + 1) or "", source ~= "" and source or nil
 end
 
 ---@param definition moonbox.Definition
@@ -90,6 +91,9 @@ function workspace.refresh(definition, source, store)
   fs.remove(old)
   local save = job(definition, source, "save", fresh)
   save.output = fresh
+  save.clean = function(kind, path, text)
+    return require("moonbox.templates.credentials").remove(kind, source .. path:gsub("^[^/]*", ""), text)
+  end
   table.insert(save.options, { "index", store .. "/manifest" })
   table.insert(save.options, { "share", store })
   for attempt = 1, MOST_ATTEMPTS do
