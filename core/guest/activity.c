@@ -12,6 +12,7 @@ static bool noted_busy;
 void activity_open(int directory) {
     file = openat(directory, "activity", O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
                   S_IRUSR | S_IWUSR);
+    fchmod(file, DEFFILEMODE); // the caller may be another user, and the folder is private
     activity_note(true);
 }
 

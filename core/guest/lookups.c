@@ -17,8 +17,9 @@ enum { LARGEST_LOG = 256 << 10 };
 static int directory = -1;
 
 static void note(const char *name) {
+    // The caller who reads it may be another user, and the folder is private.
     AUTO_CLOSE int fd =
-        openat(directory, "lookups", O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        openat(directory, "lookups", O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (fd >= 0 && dprintf(fd, "%" PRId64 " %s\n", clock_ms(CLOCK_REALTIME), name) > 0 &&
         lseek(fd, 0, SEEK_CUR) > LARGEST_LOG) {
         renameat(directory, "lookups", directory, "lookups.old");

@@ -168,8 +168,12 @@ describe("a Debian image from a registry", function()
 end)
 
 describe("a user with subordinate ids", function()
-  it("passes the specs of images and mounts", function()
-    local files = { "spec/functional/images_spec.lua", "spec/functional/mounts_spec.lua" }
+  it("passes the specs of images, their snapshots and mounts", function()
+    local files = {
+      "spec/functional/images_spec.lua",
+      "spec/functional/mounts_spec.lua",
+      "spec/functional/snapshots/image_spec.lua",
+    }
     local test = joined({ "scripts/test", "unprivileged" }, files)
     assert.matches(
       " 0 failed",

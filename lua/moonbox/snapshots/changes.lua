@@ -21,7 +21,8 @@ end
 ---What an overlay has below a path. It follows no link.
 ---@param lowers string[]
 ---@param path string Starts with a slash.
----@param known table<string, string|false> Types by the paths that it has looked at.
+---@param known table<string, string|false> Types by the paths that it has looked at. Has the key
+---`closed` once it could not look.
 ---@return string?
 local function typeBelow(lowers, path, known)
   for _, lower in ipairs(lowers) do
@@ -32,6 +33,7 @@ local function typeBelow(lowers, path, known)
       if found == "directory" and known[prefix] == nil then
         local ok, info = pcall(fs.stat, prefix)
         known[prefix] = ok and info and info.type or false
+        known.closed = known.closed or not ok and prefix
       end
       found = found == "directory" and known[prefix] or nil
       if not found then
@@ -59,7 +61,8 @@ end
 
 ---@param records string
 ---@param places moonbox.FilePlace[]
----@return moonbox.Change[] # Sorted by path.
+---@return moonbox.Change[] list Sorted by path.
+---@return boolean unsure A folder below an overlay was closed to this process.
 function changes.list(records, places)
   local list, known, position = {}, {}, 1
   while position <= #records do
@@ -85,7 +88,7 @@ function changes.list(records, places)
   table.sort(list, function(a, b)
     return a.path < b.path
   end)
-  return list
+  return list, not not known.closed
 end
 
 ---Leaves out what moonbox itself has made to mount things on.

@@ -255,7 +255,12 @@ function folders.diff(spec, own, saved, options)
     local records = whileStill(spec, function()
       return compare("compare", own.names, {})
     end)
-    return changes.withoutMountPoints(changes.list(records, places), spec.options)
+    local list, unsure = changes.list(records, places)
+    if unsure then -- an image's folders may belong to subordinate ids
+      list =
+        require("moonbox.providers.native.rights").call("moonbox.snapshots.changes", "list", records, places)
+    end
+    return changes.withoutMountPoints(list, spec.options)
   end
   local top, layers = places[1], {}
   for _, place in ipairs(places) do

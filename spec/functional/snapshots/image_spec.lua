@@ -6,6 +6,10 @@ local trees = require "spec.support.trees"
 local sh = trees.sh
 
 describe("a sandbox on an image", function()
+  after_each(function()
+    harness.ok { "gc" }
+  end)
+
   it("keeps its root through a template, a snapshot and a fork, and the snapshot keeps the image", function()
     local definition = trees.define("native", {
       workspace = harness.folder { seed = "seed\n" },
@@ -43,6 +47,25 @@ describe("a sandbox on an image", function()
     assert.equal(expected, sh(late, describe))
     late:destroy()
     definition:deleteSnapshot(snapshot)
-    harness.ok { "gc" }
+  end)
+
+  it("tells an edit from a new file in a folder that is closed to the caller", function()
+    local layer = { { "closed/", mode = "700" }, { "closed/old", "" } }
+    local sandbox <close> = trees
+      .define("native", {}, { image = images.over({ User = "app" }, layer) })
+      :createScoped()
+    sh(sandbox, "echo 1 > /closed/old; echo 2 > /closed/new", "root")
+    assert.same({ "A /closed/new", "M /closed/old" }, trees.lines(sandbox, sandbox:diff()))
+  end)
+
+  it("lets the caller read what its guest notes", function()
+    local layer = { { "bin/getent", require("moonbox").fs.readFile "/usr/bin/getent", mode = "755" } }
+    local sandbox <close> = trees
+      .define("native", {}, { image = images.over({ User = "app" }, layer) })
+      :createScoped()
+    assert.equal(2, sandbox:run("getent hosts nowhere.test").exitCode)
+    assert.equal("nowhere.test", sandbox:networkLog()[1].host)
+    sandbox:stop()
+    assert.is_number(require("moonbox.expiry.activity").idleSince(sandbox._folder))
   end)
 end)
