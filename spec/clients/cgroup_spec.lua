@@ -11,6 +11,10 @@ describe("cgroup v2, in a virtual machine with Debian's kernel", function()
     console = result.stdout .. result.stderr
   end)
 
+  it("keeps the provider contract on that older kernel", function()
+    assert.is_truthy(console:find("PASS contract", 1, true), console)
+  end)
+
   for _, pass in ipairs { "root", "delegated", "systemd-root", "systemd-user" } do
     it("enforces every limit: " .. pass, function()
       assert.is_truthy(console:find("PASS " .. pass, 1, true), console)
