@@ -1,37 +1,16 @@
 -- Kills the caller, or fills the disk, at each call that changes a file.
+local atEachStep = require "spec.support.at_each_step"
 local checks = require "spec.support.checks"
 local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
 local trees = require "spec.support.trees"
 
 local sh = trees.sh
-local NOT_REACHED, KILLED = 99, 137
-local FAULT = harness.program:match "(.*)/bin/" .. "/fault"
-local STRIDE = harness.isSanitized and 5 or 1 -- the other passes take every step
 local STATE = "cat f d/g ~/h /tmp/i; ls"
 
 local function fill(sandbox, text)
   sh(sandbox, ("mkdir -p d; rm -f is-*; touch is-%s; echo %s | tee f d/g ~/h /tmp/i"):format(text, text))
   return sh(sandbox, STATE)
-end
-
--- `check` is told whether the command succeeded, and puts things back as they were.
-local function atEachStep(fault, arguments, check)
-  for step = 1, math.huge, STRIDE do
-    local argv = { FAULT, fault, tostring(step), harness.program, table.unpack(arguments) }
-    local result = moonbox.process.run { argv = argv, timeoutMs = 60000 }
-    local status = result.exitCode
-    if fault == "full" and status ~= 0 and status ~= NOT_REACHED then
-      checks.refused(result, status == 125 and 125 or 1, "No space left")
-    elseif fault == "kill" and status ~= NOT_REACHED then
-      assert.is_true(status == KILLED or status == 0, result.stderr)
-    end
-    local ok, failure = pcall(check, status == 0 or status == NOT_REACHED)
-    assert(ok, ("at step %d: %s\n%s"):format(step, failure, result.stderr))
-    if status == NOT_REACHED then
-      return assert.is_true(step > 10)
-    end
-  end
 end
 
 local function collected(name)
@@ -85,7 +64,7 @@ for fault, title in pairs { kill = "a kill", full = "a full disk" } do
         outcomes[state] = outcomes[state] or not succeeded
         fill(sandbox, "old")
       end)
-      assert.is_true(outcomes[old] and (outcomes[new] or STRIDE > 1))
+      assert.is_true(outcomes[old] and (outcomes[new] or harness.isSanitized)) -- which skips steps
     end)
 
     it("of fork leaves a whole copy or none", function()
