@@ -99,10 +99,7 @@ function network.inForce(definition, record)
   if #hosts == 0 or type(policy) == "string" then
     return policy or "deny-all"
   end
-  local widened = {}
-  for key, value in pairs(policy or {}) do
-    widened[key] = value
-  end
+  local widened = require("moonbox.tables").copy(policy or {} --[[@as table]])
   for key, value in pairs(widened.allow or {}) do
     hosts[type(key) == "number" and #hosts + 1 or key] = value
   end

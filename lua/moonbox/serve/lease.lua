@@ -8,6 +8,7 @@ local schema = require "moonbox.schema"
 local state = require "moonbox.state"
 local store = require "moonbox.store"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local wire = require "moonbox.serve.wire"
 
@@ -126,10 +127,7 @@ end
 ---Needs `changing`. A change that cannot be stored is not made.
 ---@param change fun(terms: moonbox.serve.Terms)
 function Lease:amend(change)
-  local terms = {}
-  for key, value in pairs(self.terms) do
-    terms[key] = value
-  end
+  local terms = tables.copy(self.terms)
   change(terms)
   state.write(self.folder .. FILE, terms)
   self.terms = terms

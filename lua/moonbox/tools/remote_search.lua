@@ -3,6 +3,7 @@
 local engine = require "moonbox.extension.search"
 local errors = require "moonbox.errors"
 local inputs = require "moonbox.tools.inputs"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 
 local remote = {}
@@ -155,11 +156,7 @@ local function searchFile(sandbox, request, path, bytes)
   if not bytes then
     return failure and ("s%s: %s\0"):format(path, failure.message:match "([^:]*)$":gsub("^ ", "")) or ""
   end
-  local single = {}
-  for key, value in pairs(request) do
-    single[key] = value
-  end
-  single.path = path
+  local single = tables.copy(request, { path = path })
   return (engine.run(single, {}, { [path] = bytes }, true))
 end
 
