@@ -1,0 +1,59 @@
+#include "utilities/utf8.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+enum { LAST_CHARACTER = 0x10ffff };
+
+bool utf8_is_in_locale(const char *name) {
+    return strcasestr(name, "utf-8") || strcasestr(name, "utf8");
+}
+
+bool utf8_is_enabled(void) {
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG", NULL};
+    for (const char *const *variable = variables; *variable; variable++) {
+        const char *name = getenv(*variable);
+        if (name && *name) {
+            return utf8_is_in_locale(name);
+        }
+    }
+    return false;
+}
+
+size_t utf8_decode_sequence(const char *text, size_t size, int32_t *character) {
+    wchar_t wide;
+    size_t length = mbrtowc(&wide, text, size, &(mbstate_t){0});
+    bool is_valid = length >= 1 && length <= UTF8_LONGEST && wide <= LAST_CHARACTER;
+    *character = is_valid ? (int32_t)wide : UTF8_INVALID;
+    return is_valid ? length : 1;
+}
+
+size_t utf8_encode(int32_t character, char bytes[UTF8_LONGEST]) {
+    char encoded[MB_LEN_MAX];
+    size_t length = wcrtomb(encoded, (wchar_t)character, &(mbstate_t){0});
+    if (length > UTF8_LONGEST) {
+        return 0;
+    }
+    memcpy(bytes, encoded, length);
+    return length;
+}
+
+size_t utf8_count(const char *text, size_t size) {
+    size_t count = 0;
+    int32_t character;
+    for (size_t at = 0; at < size; count++) {
+        at += utf8_decode(text + at, size - at, &character);
+    }
+    return count;
+}
+
+size_t utf8_offset(const char *text, size_t size, size_t count) {
+    size_t at = 0;
+    int32_t character;
+    for (; at < size && count > 0; count--) {
+        at += utf8_decode(text + at, size - at, &character);
+    }
+    return at;
+}

@@ -1,0 +1,32 @@
+// Characters in text that need not be valid UTF-8.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { UTF8_LONGEST = 4, UTF8_INVALID = -1 };
+
+// Whether a locale of this name has UTF-8 text, and not bytes.
+bool utf8_is_in_locale(const char *name);
+
+// The same for the locale that LC_ALL, LC_CTYPE and LANG choose.
+bool utf8_is_enabled(void);
+
+size_t utf8_decode_sequence(const char *text, size_t size, int32_t *character);
+
+// The length of the first character of a text that is not empty. A byte that starts no valid
+// character has length 1 and is UTF8_INVALID.
+static inline size_t utf8_decode(const char *text, size_t size, int32_t *character) {
+    *character = (unsigned char)*text;
+    return *character < 0x80 ? 1 : utf8_decode_sequence(text, size, character);
+}
+
+// Returns the number of bytes, or 0 for what is no character.
+size_t utf8_encode(int32_t character, char bytes[UTF8_LONGEST]);
+
+// The number of characters, with each invalid byte as one.
+size_t utf8_count(const char *text, size_t size);
+
+// The number of bytes in the first `count` characters.
+size_t utf8_offset(const char *text, size_t size, size_t count);

@@ -1,0 +1,86 @@
+#include "utilities/utility.h"
+
+#include <errno.h>
+#include <error.h>
+#include <getopt.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { OUTPUT_BUFFER_SIZE = 64 << 10 };
+
+extern const struct utility *const __start_utilities[];
+extern const struct utility *const __stop_utilities[];
+
+size_t utility_count(void) {
+    return (size_t)(__stop_utilities - __start_utilities);
+}
+
+const struct utility *utility_at(size_t index) {
+    return __start_utilities[index];
+}
+
+const struct utility *utility_find(const char *name) {
+    for (size_t i = 0; i < utility_count(); i++) {
+        if (strcmp(utility_at(i)->name, name) == 0) {
+            return utility_at(i);
+        }
+    }
+    return NULL;
+}
+
+static int flush_output(int status) {
+    if (fflush_unlocked(stdout) == 0 && !ferror_unlocked(stdout)) {
+        return status;
+    }
+    int cause = errno;
+    __fpurge(stdout);
+    clearerr_unlocked(stdout);
+    error(0, cause, "write error");
+    return status == 0 ? EXIT_FAILURE : status;
+}
+
+static void flush_on_exit(int status, void *unused) {
+    (void)unused;
+    if (flush_output(status) != status) {
+        _exit(EXIT_FAILURE);
+    }
+}
+
+void utilities_init(void) {
+    static char output_buffer[OUTPUT_BUFFER_SIZE];
+    setlocale(LC_CTYPE, "C.UTF-8");
+    setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
+    on_exit(flush_on_exit, NULL);
+}
+
+int utility_run(const struct utility *utility, int argc, char **argv) {
+    optind = 0;
+    opterr = 1;
+    __fpurge(stdin);
+    __fpurge(stdout);
+    clearerr_unlocked(stdin);
+    clearerr_unlocked(stdout);
+    program_invocation_name = argv[0];
+    return flush_output(utility->main(argc, argv));
+}
+
+void utility_exit(int status) {
+    _exit(flush_output(status));
+}
+
+void utility_refuse(int status, const char *format, ...) {
+    if (format) {
+        va_list arguments;
+        va_start(arguments, format);
+        fprintf(stderr, "%s: ", program_invocation_name);
+        vfprintf(stderr, format, arguments);
+        fputc('\n', stderr);
+        va_end(arguments);
+    }
+    utility_exit(status);
+}

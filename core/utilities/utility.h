@@ -1,0 +1,39 @@
+// A utility is a program of the virtual sandbox. All of them are linked into one executable, and
+// each runs in a process of its own, which it may end with exit().
+//
+// A process that starts another utility keeps its statics, so those that do so have none.
+#pragma once
+
+#include <stddef.h>
+
+struct utility {
+    const char *name;
+    int (*main)(int argc, char **argv);
+};
+
+#define UTILITY_JOIN(prefix, line) prefix##line
+#define UTILITY_AT(line, name, main)                                                               \
+    static const struct utility UTILITY_JOIN(utility_, line) = {name, main};                       \
+    __attribute__((used, section("utilities"))) static const struct utility *const UTILITY_JOIN(   \
+        utility_entry_, line) = &UTILITY_JOIN(utility_, line)
+
+// Adds a utility to the table, which the linker gathers.
+#define UTILITY(name, main) UTILITY_AT(__LINE__, name, main)
+
+size_t utility_count(void);
+const struct utility *utility_at(size_t index);
+const struct utility *utility_find(const char *name);
+
+// Loads the locale. Call it once, while the host's files can still be read.
+void utilities_init(void);
+
+// Runs a utility with getopt and stdio as a new program finds them, and returns its status.
+// `argv[0]` starts the messages of error(3).
+int utility_run(const struct utility *utility, int argc, char **argv);
+
+// Flushes stdout and ends the process. A failed write is reported, and turns status 0 into 1.
+_Noreturn void utility_exit(int status);
+
+// Ends the process after wrong usage. A NULL `format` follows a message of getopt's own.
+__attribute__((format(printf, 2, 3))) _Noreturn void utility_refuse(int status, const char *format,
+                                                                    ...);
