@@ -1,0 +1,18 @@
+// Numbers in the arguments of utilities.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Decimal digits alone, after optional blanks and a plus. A number that is too large becomes
+// INT64_MAX, which no input reaches.
+bool count_parse(const char *text, int64_t *count);
+
+// The same with an optional unit: b (512), K or KiB (1024), kB (1000), and likewise M, G, T, P, E,
+// Z and Y. A unit alone means one of it.
+bool count_parse_size(const char *text, int64_t *size);
+
+// These end the process with status 1 and "invalid WHAT: 'TEXT'" unless the number is at least
+// `least`.
+int64_t count_require(const char *text, int64_t least, const char *what);
+int64_t count_require_size(const char *text, int64_t least, const char *what);
