@@ -1,0 +1,158 @@
+#include "utilities/walk.h"
+
+#include "base/memory.h"
+#include "utilities/quote.h"
+
+#include <errno.h>
+#include <error.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+int listing_read(struct listing *listing, const char *path, bool sorted) {
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return -1;
+    }
+    for (const struct dirent *entry; (errno = 0, entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            buffer_append(&listing->text, &entry->d_type, 1);
+            buffer_append(&listing->text, entry->d_name, strlen(entry->d_name) + 1);
+            listing->count++;
+        }
+    }
+    int failure = errno;
+    closedir(folder);
+    listing->names = memory_zeroed((listing->count + 1) * sizeof *listing->names);
+    char *record = buffer_data(&listing->text);
+    for (size_t i = 0; i < listing->count; i++) {
+        listing->names[i] = record + 1;
+        record = strchr(record + 1, '\0') + 1;
+    }
+    if (sorted) {
+        qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
+    }
+    errno = failure;
+    return failure ? -1 : 0;
+}
+
+void listing_free(struct listing *listing) {
+    buffer_free(&listing->text);
+    free(listing->names);
+    *listing = (struct listing){0};
+}
+
+static void fail(struct walk *walk, struct walk_entry *entry, enum walk_problem problem) {
+    walk->failed = true;
+    for (struct walk_entry *above = entry; above; above = above->parent) {
+        above->is_incomplete = true;
+    }
+    if (walk->report) {
+        walk->report(walk, entry, problem);
+    } else if (problem == WALK_LOOP) {
+        error(0, 0, "%s: recursive directory loop", quote_if_needed(entry->path));
+    } else {
+        error(0, errno, "cannot %s %s", problem == WALK_CANNOT_STAT ? "access" : "read directory",
+              quote_name(entry->path));
+    }
+}
+
+static bool follows(const struct walk *walk, const struct walk_entry *entry) {
+    return walk->follow == WALK_FOLLOW_ALL || (walk->follow == WALK_FOLLOW_ROOT && !entry->parent);
+}
+
+const struct stat *walk_status(struct walk *walk, struct walk_entry *entry) {
+    if (entry->has_status) {
+        return &entry->status;
+    }
+    bool follow = follows(walk, entry);
+    int result = follow ? stat(entry->path, &entry->status) : -1;
+    if (result < 0 && (!follow || errno == ENOENT || errno == ENOTDIR)) {
+        result = lstat(entry->path, &entry->status); // a dangling link stands for itself
+    }
+    if (result < 0) {
+        fail(walk, entry, WALK_CANNOT_STAT);
+        return NULL;
+    }
+    entry->has_status = true;
+    entry->type = IFTODT(entry->status.st_mode);
+    return &entry->status;
+}
+
+const struct walk_entry *walk_loop_start(const struct walk_entry *entry) {
+    const struct walk_entry *above = entry->parent;
+    while (above && (above->status.st_ino != entry->status.st_ino ||
+                     above->status.st_dev != entry->status.st_dev)) {
+        above = above->parent;
+    }
+    return above;
+}
+
+static bool needs_status(const struct walk *walk, const struct walk_entry *entry) {
+    switch (entry->type) {
+    case DT_UNKNOWN: return true;
+    case DT_LNK: return follows(walk, entry);
+    case DT_DIR: return walk->follow == WALK_FOLLOW_ALL || walk->one_file_system;
+    default: return false;
+    }
+}
+
+static void visit(struct walk *walk, struct walk_entry *entry, char *path);
+
+static void visit_contents(struct walk *walk, struct walk_entry *folder, char *path) {
+    AUTO_LISTING struct listing listing = {0};
+    errno = ENAMETOOLONG;
+    if (folder->path_size >= PATH_MAX || listing_read(&listing, path, walk->sorted) < 0) {
+        fail(walk, folder, WALK_CANNOT_LIST);
+        return;
+    }
+    char *name = path + folder->path_size;
+    if (name[-1] != '/') {
+        *name++ = '/';
+    }
+    for (size_t i = 0; i < listing.count && !walk->stopped; i++) {
+        struct walk_entry child = {
+            .path = path,
+            .path_size = (size_t)(stpcpy(name, listing.names[i]) - path),
+            .name = name,
+            .depth = folder->depth + 1,
+            .type = listing_type(listing.names[i]),
+            .parent = folder,
+        };
+        visit(walk, &child, path);
+    }
+    path[folder->path_size] = '\0';
+}
+
+static void visit(struct walk *walk, struct walk_entry *entry, char *path) {
+    if (needs_status(walk, entry) && !walk_status(walk, entry)) {
+        return;
+    }
+    if (entry->type == DT_DIR && walk->follow == WALK_FOLLOW_ALL && walk_loop_start(entry)) {
+        fail(walk, entry, WALK_LOOP);
+        return;
+    }
+    if (!walk->enter(walk, entry) || entry->type != DT_DIR) {
+        return;
+    }
+    bool is_elsewhere = walk->one_file_system && entry->parent &&
+                        entry->status.st_dev != entry->parent->status.st_dev;
+    if (!is_elsewhere && !walk->stopped) {
+        visit_contents(walk, entry, path);
+    }
+    if (walk->leave && !walk->stopped) {
+        walk->leave(walk, entry);
+    }
+}
+
+void walk_tree(struct walk *walk, const char *root) {
+    size_t size = strlen(root);
+    char *path = memory_resize(NULL, size + PATH_MAX + NAME_MAX + 2);
+    memcpy(path, root, size + 1);
+    visit(walk, &(struct walk_entry){.path = path, .path_size = size, .name = path}, path);
+    free(path);
+}
