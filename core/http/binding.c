@@ -36,9 +36,34 @@ static void set_texts(lua_State *L, CURL *easy) {
             failure_raise(L, "invalid_options", "libcurl does not take this %s", texts[i].key);
         }
     }
-    if (binding_text_field(L, 1, "caFile")) {
+}
+
+static void set_tls(lua_State *L, struct transfer *transfer) {
+    static const struct {
+        const char *key;
+        CURLoption option;
+    } pems[] = {{"ca", CURLOPT_CAINFO_BLOB},
+                {"cert", CURLOPT_SSLCERT_BLOB},
+                {"key", CURLOPT_SSLKEY_BLOB},
+                {0}};
+    CURL *easy = transfer->easy;
+    for (size_t i = 0; pems[i].key; i++) {
+        const char *text = binding_text_field(L, 1, pems[i].key);
+        struct curl_blob blob = {(void *)text, text ? strlen(text) : 0, CURL_BLOB_COPY};
+        if (text && curl_easy_setopt(easy, pems[i].option, &blob) != CURLE_OK) {
+            failure_raise(L, "invalid_options", "libcurl does not take this %s", pems[i].key);
+        }
+    }
+    if (binding_text_field(L, 1, "caFile") || binding_text_field(L, 1, "ca")) {
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL); // only those roots
     }
+    if (binding_flag_field(L, 1, "insecure")) {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+    const char *detour = binding_text_field(L, 1, "connectTo");
+    transfer->detour = detour ? curl_slist_append(NULL, detour) : NULL;
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer->detour);
 }
 
 static void set_headers(lua_State *L, struct transfer *transfer) {
@@ -77,8 +102,12 @@ static int l_start(lua_State *L) {
     transfer->idle_ms = (uint64_t)binding_integer_field(L, 1, "idleTimeoutMs", 0);
     set_policy(transfer->easy);
     set_texts(L, transfer->easy);
+    set_tls(L, transfer);
     set_headers(L, transfer);
     set_body(L, transfer->easy, body);
+    transfer->is_tunnel = binding_flag_field(L, 1, "tunnel");
+    curl_easy_setopt(transfer->easy, CURLOPT_CONNECT_ONLY, (long)transfer->is_tunnel);
+    curl_easy_setopt(transfer->easy, CURLOPT_HTTPPROXYTUNNEL, (long)transfer->is_tunnel);
     CURLMcode result = client_add(transfer->easy);
     return result == CURLM_OK ? 1
                               : failure_raise(L, "unavailable", "%s", curl_multi_strerror(result));

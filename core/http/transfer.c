@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "http/client.h"
+#include "http/tunnel.h"
 #include "runtime/binding.h"
 
 #include <string.h>
@@ -15,7 +16,9 @@ static void finish(struct transfer *transfer, CURLcode result) {
     if (!transfer->done) {
         transfer->done = true;
         transfer->result = result;
-        client_remove(transfer->easy);
+        if (!transfer->is_tunnel) { // which would lose its connection
+            client_remove(transfer->easy);
+        }
         task_discard_handle(&transfer->idle_timer);
         waitlist_wake(&transfer->waiters);
     }
@@ -130,7 +133,7 @@ static int wait_for_change(lua_State *L, struct transfer *transfer, lua_CFunctio
     return task_wait(L, &transfer->waiters, retry);
 }
 
-static struct transfer *check_open(lua_State *L) {
+struct transfer *transfer_check(lua_State *L) {
     struct transfer *transfer = luaL_checkudata(L, 1, TRANSFER_CLASS);
     if (!transfer->easy) {
         failure_raise(L, "io_failed", "the response is closed");
@@ -139,7 +142,7 @@ static struct transfer *check_open(lua_State *L) {
 }
 
 static int l_response(lua_State *L) {
-    struct transfer *transfer = check_open(L);
+    struct transfer *transfer = transfer_check(L);
     if (!transfer->has_response) {
         return transfer->done ? transfer_raise(L, transfer)
                               : wait_for_change(L, transfer, l_response);
@@ -158,7 +161,7 @@ static int l_response(lua_State *L) {
 }
 
 static int l_read(lua_State *L) {
-    struct transfer *transfer = check_open(L);
+    struct transfer *transfer = transfer_check(L);
     lua_Integer most = luaL_optinteger(L, 2, LUA_MAXINTEGER);
     luaL_argcheck(L, most > 0, 2, "must be positive");
     struct buffer *received = &transfer->received;
@@ -180,7 +183,7 @@ static int l_read(lua_State *L) {
 
 // The third argument counts what is taken so far.
 static int l_write(lua_State *L) {
-    struct transfer *transfer = check_open(L);
+    struct transfer *transfer = transfer_check(L);
     size_t size;
     const char *bytes = luaL_checklstring(L, 2, &size);
     for (size_t taken = (size_t)luaL_optinteger(L, 3, 0); taken < size && !transfer->done;) {
@@ -199,7 +202,7 @@ static int l_write(lua_State *L) {
 }
 
 static int l_finish(lua_State *L) {
-    struct transfer *transfer = check_open(L);
+    struct transfer *transfer = transfer_check(L);
     transfer->unsent_ends = true;
     resume(transfer, CURLPAUSE_SEND);
     return 0;
@@ -209,9 +212,12 @@ static int l_close(lua_State *L) {
     struct transfer *transfer = luaL_checkudata(L, 1, TRANSFER_CLASS);
     if (transfer->easy) {
         finish(transfer, CURLE_ABORTED_BY_CALLBACK);
+        task_discard_handle(&transfer->poll);
+        waitlist_wake(&transfer->waiters);
         curl_easy_cleanup(transfer->easy);
         transfer->easy = NULL;
         curl_slist_free_all(transfer->headers);
+        curl_slist_free_all(transfer->detour);
         buffer_free(&transfer->received);
         buffer_free(&transfer->unsent);
     }
@@ -219,9 +225,14 @@ static int l_close(lua_State *L) {
 }
 
 struct transfer *transfer_push(lua_State *L, int pinned) {
-    static const luaL_Reg methods[] = {{"response", l_response}, {"read", l_read},
-                                       {"write", l_write},       {"finish", l_finish},
-                                       {"close", l_close},       {0}};
+    static const luaL_Reg methods[] = {{"response", l_response},
+                                       {"read", l_read},
+                                       {"write", l_write},
+                                       {"finish", l_finish},
+                                       {"receive", l_tunnel_receive},
+                                       {"send", l_tunnel_send},
+                                       {"close", l_close},
+                                       {0}};
     struct transfer *transfer = binding_new(L, TRANSFER_CLASS, sizeof *transfer, 1, methods);
     lua_pushvalue(L, pinned);
     lua_setiuservalue(L, -2, 1);

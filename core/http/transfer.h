@@ -9,7 +9,9 @@
 struct transfer {
     CURL *easy; // NULL once closed
     struct curl_slist *headers;
+    struct curl_slist *detour;
     bool may_repeat;
+    bool is_tunnel;   // it is done once it has connected
     uint64_t idle_ms; // 0 for no limit
 
     bool sent;
@@ -24,6 +26,8 @@ struct transfer {
     struct waitlist waiters;
     uv_timer_t *idle_timer;
     curl_off_t uploaded; // when the timer was set
+    uv_poll_t *poll;     // of a tunnel
+    int awaited;
 
     CURLcode result;
     const char *problem; // in the place of libcurl's words
@@ -32,6 +36,9 @@ struct transfer {
 
 // Pushes a transfer that owns a new `easy`. It keeps the value at `pinned` alive.
 struct transfer *transfer_push(lua_State *L, int pinned);
+
+// The first argument. Raises for a transfer that is closed.
+struct transfer *transfer_check(lua_State *L);
 
 void transfer_on_done(CURL *easy, CURLcode result);
 

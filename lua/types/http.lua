@@ -26,6 +26,14 @@ function Transfer:write(bytes) end
 ---Ends a streamed request body.
 function Transfer:finish() end
 
+---For a tunnel: the next bytes, or nil at the end.
+---@return string?
+function Transfer:receive() end
+
+---For a tunnel.
+---@param bytes string
+function Transfer:send(bytes) end
+
 function Transfer:close() end
 
 local http = {}

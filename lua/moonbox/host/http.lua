@@ -27,6 +27,11 @@ local MOST_REDIRECTS = 10
 ---@field caFile? string The roots to trust, in the place of the system's.
 ---@field certFile? string A client certificate, in PEM form.
 ---@field keyFile? string Its key.
+---@field ca? string As `caFile`, but the text. So are `cert` and `key`.
+---@field cert? string
+---@field key? string
+---@field insecure? boolean Takes any certificate from the server.
+---@field connectTo? string HOST:PORT. Connects here, and checks the certificate against the URL's host.
 ---@field proxy? string|false Default: the environment's, except for loopback.
 
 local rules = schema.requiring({
@@ -43,6 +48,11 @@ local rules = schema.requiring({
   caFile = schema.text,
   certFile = schema.text,
   keyFile = schema.text,
+  ca = "string",
+  cert = "string",
+  key = "string",
+  insecure = "boolean",
+  connectTo = schema.text,
   proxy = function(value)
     return value ~= false and type(value) ~= "string" and "a URL or false" or nil
   end,

@@ -11,8 +11,7 @@ local requests = {}
 ---@field method string
 ---@field headers table<string, string> By names in lower case.
 ---@field body? moonbox.http.Body
----@field certFile? string
----@field keyFile? string
+---@field hasLeftOrigin? boolean What the options say of that server's TLS and address no longer holds.
 
 local TOKEN = "^[%w!#$%%&'*+.^_`|~-]+$"
 local IDLE_TIMEOUT_MS = 300000
@@ -121,8 +120,6 @@ function requests.new(options)
     method = (options.method or options.body and "POST" or "GET"):upper(),
     headers = checkHeaders(options.headers or {}),
     body = options.body,
-    certFile = options.certFile,
-    keyFile = options.keyFile,
   }
   if not request.method:find(TOKEN) then
     refuse "the method must be one word, such as GET"
@@ -160,8 +157,7 @@ function requests.redirected(request, response, options)
     method = becomesGet and "GET" or request.method,
     headers = headers,
     body = body,
-    certFile = sameOrigin and request.certFile or nil,
-    keyFile = sameOrigin and request.keyFile or nil,
+    hasLeftOrigin = request.hasLeftOrigin or not sameOrigin,
   }
 end
 
@@ -201,8 +197,10 @@ end
 
 ---@param request moonbox.http.Request
 ---@param options moonbox.http.Options
+---@param tunnel? boolean Only connects.
 ---@return moonbox.http.Transfer
-function requests.start(request, options)
+function requests.start(request, options, tunnel)
+  local own = request.hasLeftOrigin and {} or options
   local body = request.body or expectsBody[request.method] and "" or nil
   local streamed = body ~= nil and type(body) ~= "string"
   return curl.start {
@@ -216,8 +214,14 @@ function requests.start(request, options)
     proxy = proxyFor(request.url, options),
     unixSocket = options.unixSocket,
     caFile = options.caFile,
-    certFile = request.certFile,
-    keyFile = request.keyFile,
+    ca = options.ca,
+    certFile = own.certFile,
+    keyFile = own.keyFile,
+    cert = own.cert,
+    key = own.key,
+    insecure = own.insecure,
+    connectTo = own.connectTo and "::" .. own.connectTo,
+    tunnel = tunnel,
   }
 end
 

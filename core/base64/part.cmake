@@ -1,0 +1,2 @@
+moonbox_library(base64_nettle PACKAGES nettle)
+moonbox_extension(base64 core/base64 base64_nettle)
