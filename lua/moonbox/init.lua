@@ -6,6 +6,7 @@ local system = require "moonbox.core.system"
 ---@class moonbox
 ---@field json moonbox.json
 ---@field http moonbox.http
+---@field api moonbox.api
 ---@field fs moonbox.fs
 ---@field process moonbox.process
 ---@field errors moonbox.errors
@@ -32,6 +33,7 @@ end
 local parts = {
   json = { "moonbox.core.json" },
   http = { "moonbox.host.http" },
+  api = { "moonbox.api" },
   fs = { "moonbox.host.fs" },
   process = { "moonbox.host.process" },
   errors = { "moonbox.errors" },

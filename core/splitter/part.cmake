@@ -1,0 +1,1 @@
+moonbox_extension(splitter core/splitter)

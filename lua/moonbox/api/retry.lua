@@ -1,0 +1,47 @@
+---When a request may be sent again, and how long to wait first.
+local core = require "moonbox.core.task"
+local system = require "moonbox.core.system"
+
+local retry = {}
+
+local MOST_ATTEMPTS = 5
+local FIRST_PAUSE_MS, LONGEST_PAUSE_MS = 100, 5000
+local LONGEST_ASKED_MS = 60000
+local MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+
+---@param header? string Seconds, or a date as HTTP writes it.
+---@return number? ms
+function retry.parseDelay(header)
+  local seconds = (header or ""):match "^%d+%.?%d*$"
+  if seconds then
+    return tonumber(seconds) * 1000
+  end
+  local day, month, year, time = (header or ""):match "^%a+, (%d%d) (%u%l%l) (%d+) ([%d:]+) GMT$"
+  local place = month and MONTHS:find(month, 1, true)
+  local moment = place
+    and require("moonbox.timestamp").parse(("%s-%02d-%sT%sZ"):format(year, place // 3 + 1, day, time))
+  return moment and math.max(moment - system.time(), 0) or nil
+end
+
+---Doubles with each attempt. Its random part keeps callers that failed together from returning together.
+---@param attempt integer
+---@return number ms
+function retry.backOff(attempt)
+  return math.min(FIRST_PAUSE_MS * 2 ^ (attempt - 1), LONGEST_PAUSE_MS) * (0.75 + math.random() / 4)
+end
+
+---The pause before the next attempt. Nil where there is to be none.
+---@param failure moonbox.api.Failure
+---@param request moonbox.api.Request
+---@param attempt integer
+---@param began number
+---@return number? ms
+function retry.pause(failure, request, attempt, began)
+  local pause = math.max(failure.retryAfterMs or 0, retry.backOff(attempt))
+  local isSafe = failure.transient and (failure.untouched or request.repeatable)
+  local hasTime = request.patienceMs and core.now() + pause - began <= request.patienceMs
+    or not request.patienceMs and attempt < MOST_ATTEMPTS
+  return isSafe and hasTime and pause <= LONGEST_ASKED_MS and pause or nil
+end
+
+return retry
