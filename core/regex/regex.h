@@ -7,13 +7,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum regex_syntax { REGEX_BASIC, REGEX_EXTENDED, REGEX_AWK, REGEX_LITERAL, REGEX_PERL };
+enum regex_syntax {
+    REGEX_BASIC,
+    REGEX_EXTENDED,
+    REGEX_AWK,
+    REGEX_EMACS,
+    REGEX_LITERAL,
+    REGEX_PERL
+};
 
 struct regex_options {
     enum regex_syntax syntax;
     bool utf8;
     bool ignore_case;
-    bool multiline; // ^ and $ also match at line breaks
+    bool multiline; // ^ and $ also match at line breaks, which . and [^x] do not match
+    bool strict;    // a repetition of nothing and a stray { are errors, as in sed and regcomp
 };
 
 struct regex;
