@@ -96,12 +96,18 @@ end
 
 ---@param place moonbox.Place
 ---@param id string
+---@param learnt? { record?: moonbox.Record, state: string } What the provider's list has said of it.
 ---@return moonbox.Listing?
 ---@return moonbox.Record?
-function inventory.describe(place, id)
+function inventory.describe(place, id, learnt)
   local folder = place.directory .. "/" .. id
   local readable, record = pcall(store.read, folder)
-  if not readable or (not record and store.lacksRecord(folder)) then
+  if learnt and learnt.record then
+    record = learnt.record
+    if record.settingUp then
+      return nil
+    end
+  elseif not readable or (not record and store.lacksRecord(folder)) then
     return { id = id, provider = place.provider, state = "damaged" }
   elseif store.isUnfinished(folder) then
     return nil
@@ -116,7 +122,10 @@ function inventory.describe(place, id)
     id = id,
     session = record.session,
     provider = place.provider,
-    state = expired and "expired" or provider.state and provider.state(id) or "unknown",
+    state = expired and "expired"
+      or learnt and learnt.state
+      or provider.state and provider.state(id)
+      or "unknown",
     definition = record.definition,
     createdAt = record.createdAt,
   },
@@ -125,6 +134,7 @@ end
 
 ---@param place moonbox.Place
 ---@return string[]
+---@return table? learnt
 local function idsIn(place)
   local known, definition = pcall(inventory.definitionOf, place)
   if known and definition.provider.list then
@@ -145,8 +155,9 @@ end
 function inventory.list(places, scope)
   local listings = {}
   for _, place in ipairs(places) do
-    for _, id in ipairs(idsIn(place)) do
-      local listing, record = inventory.describe(place, id)
+    local ids, learnt = idsIn(place)
+    for _, id in ipairs(ids) do
+      local listing, record = inventory.describe(place, id, learnt and learnt[id])
       if listing and not (scope and record and record.scope and record.scope ~= scope) then
         listings[#listings + 1] = listing
       end

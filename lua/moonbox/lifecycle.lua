@@ -16,6 +16,16 @@ local function folderOf(definition, id)
   return definition.directory .. "/" .. id
 end
 
+---@param definition moonbox.Definition
+---@param id string
+---@return moonbox.Record? # Nil where the sandbox is not whole.
+local function readRecord(definition, id)
+  if definition.provider.records then
+    return require("moonbox.records").read(definition, id)
+  end
+  return store.read(folderOf(definition, id))
+end
+
 ---Whether moonbox itself must see to the expiry that the definition asks for.
 ---@param definition moonbox.Definition
 ---@return boolean
@@ -130,10 +140,13 @@ end
 ---Needs the lock.
 ---@param definition moonbox.Definition
 ---@param id string
-local function wipe(definition, id)
-  local folder = folderOf(definition, id)
+---@param isDebris? boolean Only what this machine left unfinished is meant.
+local function wipe(definition, id, isDebris)
+  local folder, provider = folderOf(definition, id), definition.provider
   store.markUnfinished(folder)
-  definition.provider.destroy(id)
+  if not (isDebris and provider.records) or require("moonbox.records").isOursToClear(definition, id) then
+    provider.destroy(id)
+  end
   store.remove(folder)
 end
 
@@ -144,6 +157,9 @@ end
 ---@return moonbox.Sandbox?
 local function findOrClear(definition, id, record)
   local folder, provider = folderOf(definition, id), definition.provider
+  if provider.records and not require("moonbox.records").await(definition, id) then
+    return nil
+  end
   local stored = store.read(folder)
   if stored or store.isUnfinished(folder) then
     local sandbox = stored and lifecycle.attach(definition, id, stored)
@@ -167,7 +183,7 @@ end
 local function make(sandbox, saved)
   local definition = sandbox._definition
   local made = sandbox:_attach(function(id, spec)
-    spec.snapshot = saved
+    spec.snapshot, spec.record = saved, sandbox._claim and sandbox._claim.marked or spec.record
     return definition.provider.get(id, spec)
   end)
   if not made then
@@ -192,13 +208,17 @@ local function build(sandbox, lock, createOptions)
   local _ <close> = tasks.defer(function(failure)
     if failure then
       sandbox:shutdown()
-      local ok, problem = pcall(wipe, definition, sandbox.id)
+      local ok, problem = pcall(wipe, definition, sandbox.id, true)
       if not ok then
         require("moonbox.messages").report(problem)
       end
     end
   end)
   sandbox._lock = lock
+  local claim <close> = definition.provider.records
+    and not sandbox._throwaway
+    and require("moonbox.records").claim(definition, sandbox.id, sandbox._record)
+  sandbox._claim = claim or nil
   if not createOptions.saved and (definition.fields.workspace or definition.fields.bootstrap) then
     require("moonbox.templates").instantiate(sandbox, make)
   else
@@ -214,6 +234,9 @@ local function build(sandbox, lock, createOptions)
     sandbox:_runHook "onSession"
   end
   sandbox._isNew = false
+  if claim then
+    claim.complete(sandbox._record)
+  end
   if not sandbox._throwaway then
     store.markWhole(sandbox._folder, sandbox._record)
     sandbox._lock = nil
@@ -230,7 +253,7 @@ end
 ---@return moonbox.Sandbox
 function lifecycle.getOrCreate(definition, id, session, beforeCreating)
   local folder = folderOf(definition, id)
-  local stored = store.read(folder)
+  local stored = readRecord(definition, id)
   local found = stored and lifecycle.attach(definition, id, stored)
   if found then
     local ok, failure = tasks.try(lifecycle.wake, found)
@@ -251,12 +274,18 @@ function lifecycle.getOrCreate(definition, id, session, beforeCreating)
     found = findOrClear(definition, id, record)
     if not found then
       local sandbox = Sandbox.new(definition, id, record, true)
-      local _ <close> = beforeCreating()
-      build(sandbox, lock, {})
-      return sandbox
+      local ok, failure = tasks.try(function()
+        local _ <close> = beforeCreating()
+        build(sandbox, lock, {})
+      end)
+      -- With no instance yet, that failure says that another machine came first.
+      local isOvertaken = definition.provider.records and not sandbox._instance
+      if ok or not (isOvertaken and errors.is(failure, "already_exists")) then
+        return ok and sandbox or error(failure, 0)
+      end
     end
   end
-  return lifecycle.wake(found)
+  return found and lifecycle.wake(found) or lifecycle.getOrCreate(definition, id, session, beforeCreating)
 end
 
 ---@param definition moonbox.Definition
@@ -294,8 +323,14 @@ end
 ---@return moonbox.Sandbox
 function lifecycle.find(definition, id)
   local folder, provider = folderOf(definition, id), definition.provider
-  local record = store.read(folder)
-  if not record then
+  local record = readRecord(definition, id)
+  if not record and provider.records then
+    local _ <close> = store.claim(folder)
+    record = require("moonbox.records").await(definition, id)
+    if not record then
+      store.remove(folder)
+    end
+  elseif not record then
     local held <close> = store.lock(folder) -- it may be in the making
     record = store.read(folder)
     if not record and not store.isUnfinished(folder) then
@@ -342,7 +377,7 @@ function lifecycle.destroy(definition, id, lock)
   if not lock then
     store.requireOurs(folder)
   end
-  tasks.shielded(wipe, definition, id)
+  tasks.shielded(wipe, definition, id, lock ~= nil)
   if not lock then -- a throwaway's handle has the lock, and no session
     require("moonbox.sessions").forget(id)
   end

@@ -18,6 +18,8 @@ local registry = {}
 ---@field session? string
 ---@field resolvePath fun(path: string): string The absolute form of a host path in `options`.
 ---@field snapshot? moonbox.SavedFiles What a new sandbox starts from.
+---@field record moonbox.Record
+---@field isOwn boolean The caller has the definition that made the sandbox.
 ---@field throwaway boolean Nobody but this caller will ever connect.
 
 ---@class moonbox.Provider
@@ -26,7 +28,8 @@ local registry = {}
 ---@field fixedOptions? string[] Keys that cannot change on an existing sandbox.
 ---@field get fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance Attaches or creates.
 ---@field find? fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance? Never creates.
----@field list? fun(): string[]
+---@field list? fun(): string[], table<string, { record?: moonbox.Record, state: string }>? Ids, and what it has learnt of each.
+---@field records? moonbox.SharedRecords Where callers on several machines share its sandboxes.
 ---@field state? fun(id: string): string Such as "running". Must not wake the sandbox.
 ---@field idleSince? fun(id: string): integer? Bundled providers on this host have it, and moonbox expires their sandboxes.
 ---@field destroy fun(id: string) Can be repeated.

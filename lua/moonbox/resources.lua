@@ -13,8 +13,10 @@ function resources.of(definition)
   local written, found =
     definition.written, --[[@as table]]
     {}
-  for _, key in ipairs(kept) do
-    found[key] = written[key]
+  for _, keys in ipairs { kept, definition.provider.fixedOptions } do
+    for _, key in ipairs(keys) do
+      found[key] = written[key]
+    end
   end
   for _, key in ipairs { "mounts", "volumes" } do
     found[key] = next(written[key] or {})
@@ -27,10 +29,8 @@ end
 ---@param record? moonbox.Record
 ---@return moonbox.Options
 function resources.asOptions(record)
-  local options = {}
-  for _, key in ipairs(kept) do
-    options[key] = (record and record.options or {})[key]
-  end
+  local options = require("moonbox.tables").copy(record and record.options or {})
+  options.mounts, options.volumes = nil, nil -- only their digests are stored
   return options
 end
 

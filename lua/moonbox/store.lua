@@ -8,6 +8,7 @@ local store = {}
 
 ---Every field may be absent, so that `{}` mends a damaged record.
 ---@class moonbox.Record
+---@field format? integer
 ---@field session? string
 ---@field scope? string
 ---@field definition? string The file that made it.
@@ -19,6 +20,7 @@ local store = {}
 ---@field paused? boolean Its provider has paused it, and has to resume it before its next use.
 ---@field options? table<string, any> What it last started with; see `moonbox.resources`.
 ---@field expiration? moonbox.Expiration
+---@field settingUp? moonbox.SettingUp Only where the provider keeps the record.
 
 local RECORD, MARKER = "sandbox.json", "unfinished"
 

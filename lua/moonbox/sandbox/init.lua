@@ -26,6 +26,7 @@ local tasks = require "moonbox.tasks"
 ---@field _resuming? boolean Its onResume is under way.
 ---@field _removing? moonbox.Mutex
 ---@field _lock? moonbox.core.Stream Held during set-up, and for the life of a throwaway.
+---@field _claim? moonbox.Claim
 ---@field _isNew boolean Its set-up is under way.
 ---@field _throwaway? boolean
 ---@field _destroyed? boolean
@@ -110,6 +111,8 @@ function Sandbox:_attach(lookup)
     directory = self._folder,
     networkPolicy = require("moonbox.network").inForce(definition, self._record.network),
     session = self.session,
+    record = self._record,
+    isOwn = self._record.scope == definition.scope,
     throwaway = self._throwaway or false,
     resolvePath = function(path)
       return definition:resolvePath(path)
@@ -193,6 +196,10 @@ function Sandbox:_updateRecord(change)
   if self._lock then
     return change(self._record)
   end
+  if self._definition.provider.records then
+    self._record = require("moonbox.records").update(self._definition, self.id, change) or self:_raiseGone()
+    return
+  end
   local _ <close> = store.lock(self._folder)
   local record = self:_currentRecord()
   change(record)
@@ -202,7 +209,9 @@ end
 ---The record, with what other callers have changed.
 ---@return moonbox.Record
 function Sandbox:_currentRecord()
-  if not self._lock then
+  if not self._lock and self._definition.provider.records then
+    self._record = require("moonbox.records").fetch(self._definition, self.id) or self:_raiseGone()
+  elseif not self._lock then
     self._record = store.read(self._folder) or self:_raiseGone()
   end
   return self._record
