@@ -19,6 +19,7 @@ struct connection {
     struct buffer queued;
     bool congested; // a channel found no room because of `queued`
     bool ended;
+    bool background;
     request_handler *const *handlers;
     LIST_HEAD(, channel) channels;
     LIST_ENTRY(connection) link;
@@ -37,6 +38,10 @@ void connections_serve_only(const struct connection *connection) {
     LIST_FOREACH (each, &connections, link) {
         watch_input(each);
     }
+}
+
+void connection_move_to_background(struct connection *connection) {
+    connection->background = true;
 }
 
 size_t channel_room(struct channel *channel) {
@@ -143,7 +148,9 @@ static void start_request(struct connection *connection, struct frame_header hea
     channel->credit = message_integer(request, FIELD_WINDOW, WINDOW_DEFAULT);
     LIST_INSERT_HEAD(&connection->channels, channel, link);
     if (header.type < FRAME_TYPE_COUNT && connection->handlers[header.type]) {
-        freeze_note_request(header.type);
+        if (!connection->background) {
+            freeze_note_request(header.type);
+        }
         connection->handlers[header.type](channel, request);
     } else {
         channel_refuse(channel, "capability_unsupported",
@@ -291,7 +298,7 @@ size_t connections_flush(void) {
     size_t count = 0;
     LIST_FOREACH (connection, &connections, link) {
         flush(connection);
-        count++;
+        count += !connection->background;
     }
     return count;
 }

@@ -35,8 +35,12 @@ typedef void request_handler(struct channel *channel, const struct message *requ
 // `handlers` has FRAME_TYPE_COUNT entries. Takes both descriptors, which must differ.
 void connection_open(int input, int output, request_handler *const *handlers);
 
-// Sends what is queued and frees the connections that have ended. Returns how many are left.
+// Sends what is queued and frees the connections that have ended. Returns how many callers are
+// left.
 size_t connections_flush(void);
+
+// From now on it is no caller: it neither keeps the guest from being idle nor ends a pause.
+void connection_move_to_background(struct connection *connection);
 
 // Leaves what all other connections send unread, until it is called with NULL.
 void connections_serve_only(const struct connection *connection);

@@ -50,7 +50,10 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(SEARCH, "search")                                                                            \
     X(PAUSE, "pause")                                                                              \
     X(RESUME, "resume")                                                                            \
-    X(FREEZE, "freeze")
+    X(FREEZE, "freeze")                                                                            \
+    X(OFFER, "offer")                                                                              \
+    X(OFFERED, "offered")                                                                          \
+    X(ANSWER, "answer")
 
 // A TEXT holds no NUL, BYTES hold anything, and a LIST is a TEXT that repeats.
 #define PROTOCOL_FIELDS(X)                                                                         \
@@ -118,7 +121,9 @@ enum { STREAM_STDOUT = 1, STREAM_STDERR = 2 };
     X(MOST_LINES, "mostLines", INTEGER)                                                            \
     X(MOST_FILES, "mostFiles", INTEGER)                                                            \
     X(LIMIT, "limit", INTEGER)                                                                     \
-    X(MERGE_OUTPUT, "mergeOutput", FLAG)
+    X(MERGE_OUTPUT, "mergeOutput", FLAG)                                                           \
+    X(NAMES, "names", LIST)                                                                        \
+    X(CALL, "call", INTEGER)
 
 enum frame_type {
 #define X(symbol, name) FRAME_##symbol,

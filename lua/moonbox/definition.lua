@@ -23,7 +23,7 @@ local definition = {}
 ---@field onSession? fun(ctx: moonbox.HookContext) Completes once for a new sandbox.
 ---@field onResume? fun(ctx: moonbox.HookContext) After a stopped sandbox starts again.
 ---@field onDestroy? fun(ctx: moonbox.HookContext) Before a sandbox is removed.
----@field commands? table<string, function>
+---@field commands? table<string, fun(ctx: moonbox.CommandContext): moonbox.CommandResult|string|nil>
 
 ---@class moonbox.Backend
 ---@field provider? string
@@ -44,6 +44,7 @@ local Backend = {}
 ---@field flags moonbox.Flags
 ---@field file? string
 ---@field loadable boolean Running its file gives this definition.
+---@field sources? string[] The files that loading it has run.
 ---@field loadedAt integer
 ---@field origin? { file: string, line: integer }
 ---@field scope string
@@ -70,7 +71,15 @@ local fieldRules = {
   onSession = "function",
   onResume = "function",
   onDestroy = "function",
-  commands = schema.map "function",
+  commands = function(value, path)
+    schema.check(value, schema.map "function", path)
+    for name in pairs(value) do
+      if not name:find "^[%w_][%w_.:+@-]*$" or #name > 128 or name == "moonbox-guest" then
+        local hint = "use up to 128 letters, digits and _ . : + @ -, with a letter or digit first"
+        schema.fail(path, ("has %q, which cannot be the name of a command"):format(name), hint)
+      end
+    end
+  end,
 }
 
 local fieldCapabilities = { workspace = "templates", bootstrap = "templates", commands = "hostCommands" }
@@ -187,6 +196,7 @@ function definition.loadFile(path, unchecked)
     errors.raise("invalid_options", path .. " is not a regular file")
   end
   local file = fs.realPath(path) or errors.raise("not_found", "there is no file " .. path) --[[@as string]]
+  local firstSource = #source.history + 1
   local chunk = source.compile(file, source.environment((paths.split(file))))
   local outer = loading
   loading = { file = file, unchecked = unchecked }
@@ -201,6 +211,7 @@ function definition.loadFile(path, unchecked)
       "end it with: return moonbox.defineSandbox { ... }"
     )
   end
+  result.sources = table.move(source.history, firstSource, #source.history, 1, {})
   return result
 end
 
@@ -238,6 +249,12 @@ function Definition:_with(flags)
   return derived
 end
 
+---Whether it has functions that the sandbox's processes can call.
+---@return boolean
+function Definition:_answersCalls()
+  return next(self.fields.commands or {}) ~= nil
+end
+
 function Definition:_checkCapabilities()
   local provider = self.provider
   ---@param values table
@@ -247,7 +264,12 @@ function Definition:_checkCapabilities()
     for key, capability in pairs(needs) do
       local value = values[key]
       local asked = value ~= nil and (type(value) ~= "table" or next(value) ~= nil)
-      if asked and not provider.capabilities[capability] and not (provider.options or {})[key] then
+      local has = provider.capabilities[capability]
+      if asked and has == nil and key == "commands" then
+        -- A plugin's instance will tell, by having `connect`.
+        has = not package.loaded["moonbox.providers." .. self.providerName]
+      end
+      if asked and not has and not (provider.options or {})[key] then
         local _, failure = pcall(errors.unsupported, self.providerName, capability, key)
         ---@cast failure moonbox.Error
         path[1] = key

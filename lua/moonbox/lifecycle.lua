@@ -107,6 +107,7 @@ local function leftOutOfStart(sandbox)
   local record, definition, names = sandbox._record, sandbox._definition, {}
   if not definition.file then
     names[1] = (record.hooks or {}).onResume and "onResume"
+    names[#names + 1] = record.calls and not definition:_answersCalls() and "commands" or nil
     for _, key in ipairs { "mounts", "volumes" } do
       names[#names + 1] = (record.options or {})[key] and not definition.written[key] and key or nil
     end

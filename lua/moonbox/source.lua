@@ -15,6 +15,10 @@ source.guard = nil
 ---@type table<string, true>
 source.compiled = {}
 
+---The same in order, with repeats.
+---@type string[]
+source.history = {}
+
 ---@param path string
 ---@param environment? table
 ---@return function
@@ -23,7 +27,7 @@ function source.compile(path, environment)
   if not text then
     error(errors.new("not_found", "there is no file " .. path))
   end
-  source.compiled[path] = true
+  source.compiled[path], source.history[#source.history + 1] = true, path
   if source.guard then
     source.guard(path, text)
   end

@@ -13,6 +13,7 @@ local store = {}
 ---@field scope? string
 ---@field definition? string The file that made it.
 ---@field hooks? table<string, true> Which of onResume and onDestroy that file had when last seen.
+---@field calls? true That file had functions for the sandbox to call.
 ---@field createdAt? integer
 ---@field ports? integer[]
 ---@field network? table

@@ -29,6 +29,9 @@ local probes = {
   rawProviderHandle = function(t)
     t.sandbox:raw()
   end,
+  hostCommands = function(t)
+    t:create(t:define { commands = { nothing = function() end } })
+  end,
   find = function(t)
     t:define():resume(t.sandbox.id)
   end,

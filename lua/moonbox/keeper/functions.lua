@@ -1,5 +1,6 @@
 ---How a keeper that is a process of its own calls the Lua functions of a policy. It loads the
 ---definition for itself. One that is only part of a script cannot be loaded, so the script answers.
+local companion = require "moonbox.companion"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local tasks = require "moonbox.tasks"
@@ -12,7 +13,8 @@ local functions = {}
 ---@field needsTrust boolean
 ---@field environment table<string, string>
 
-local environment, version = {}, nil
+---@type string?
+local version
 
 ---@type table<string, any>
 local loaded = {}
@@ -22,23 +24,10 @@ local remote
 
 ---@param code moonbox.PolicyCode
 function functions.load(code)
-  environment = code.environment
   if code.version == version then
-    return
+    return companion.adoptEnvironment(code.environment)
   end
-  -- The real environment stays empty of secrets, since other processes can read it.
-  rawset(os, "getenv", function(name)
-    return environment[name]
-  end)
-  rawset(require "moonbox.core.system", "environment", function()
-    local copy = {}
-    for name, value in pairs(environment) do
-      copy[name] = value
-    end
-    return copy
-  end)
-  require("moonbox.source").guard = code.needsTrust and require("moonbox.trust").guard(code.file) or nil
-  local definition = require("moonbox.definition").loadFile(code.file, true)
+  local definition = companion.loadDefinition(code)
   local policy = definition.options.networkPolicy or "deny-all"
   loaded, version = select(2, require("moonbox.network.portable").make(policy, definition)), code.version
 end

@@ -11,9 +11,6 @@ local remote = {}
 local SOCKET = "keeper.sock"
 local MOST_ATTEMPTS = 3
 
----What the programs that a policy's functions start may need. None of these is a secret.
-local passedOn = { "PATH", "HOME", "LANG", "MOONBOX_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME" }
-
 ---@param folder string
 ---@param workingDirectory string
 ---@return moonbox.core.Stream?
@@ -23,18 +20,8 @@ local function start(folder, workingDirectory)
   if socket then
     return socket
   end
-  local env = {}
-  for _, name in ipairs(passedOn) do
-    local value = name == "MOONBOX_HOME" and paths.home() or paths.variable(name)
-    env[#env + 1] = value and name .. "=" .. value
-  end
   local listener <close> = sockets.listen(folder, SOCKET)
-  require("moonbox.core.child").spawn {
-    argv = { system.executable(), "keeper" },
-    env = env,
-    cwd = workingDirectory,
-    streams = { listener, false, false },
-  }
+  require("moonbox.companion").start("keeper", listener, workingDirectory)
   return sockets.connect(folder, SOCKET)
 end
 

@@ -174,6 +174,9 @@ function Sandbox:_connect(watched)
       self:_raiseGone()
     elseif not (self._link and self._link:isOpen()) then
       link, started = require("moonbox.transport").open(self)
+      if self._record.calls or self._definition:_answersCalls() then
+        require("moonbox.calls").connect(self, link)
+      end
       self._link, self._networkIsStale = link, true
     end
   end

@@ -1,0 +1,158 @@
+---Runs one of a definition's `commands` for a process of the sandbox.
+local core = require "moonbox.core.task"
+local errors = require "moonbox.errors"
+local schema = require "moonbox.schema"
+local streams = require "moonbox.calls.stream"
+local tasks = require "moonbox.tasks"
+
+---@class moonbox.CommandContext
+---@field name string
+---@field args string[] Without the name.
+---@field stdin string Read to its end on first use.
+---@field cwd string
+---@field env table<string, string>
+---@field fs moonbox.CommandFiles
+---@field signal { aborted: boolean } True once the command has been killed.
+
+---@class moonbox.CommandResult
+---@field stdout? string
+---@field stderr? string
+---@field exitCode? integer
+
+local MOST_WORDS = 200000
+local LARGEST_INPUT = 64 << 20
+
+local resultRules = { stdout = "string", stderr = "string", exitCode = schema.integer(0, 255) }
+
+---@param request string
+---@return table
+local function parse(request)
+  local words = {}
+  for word in request:gmatch "([^\0]*)\0" do
+    words[#words + 1] = word
+    if #words > MOST_WORDS then
+      errors.raise("invalid_options", ("there are over %d arguments and variables"):format(MOST_WORDS))
+    end
+  end
+  local count = math.tointeger(tonumber(words[3] or "") or -1)
+  if not count or count < 0 or count > #words - 3 then
+    errors.raise("invalid_options", "the call is malformed")
+  end
+  local env = {}
+  for index = #words, count + 4, -1 do -- as in getenv, the first of a name counts
+    local name, value = words[index]:match "^([^=]+)=(.*)"
+    if name then
+      env[name] = value
+    end
+  end
+  local cwd = words[2]:find "^/" and words[2] or "/"
+  return { name = words[1], cwd = cwd, args = table.move(words, 4, count + 3, 1, {}), env = env }
+end
+
+---The command's input, which the process sends only when it is asked to.
+---@class moonbox.CommandInput
+---@field private stream moonbox.CallStream
+---@field private chunks? string[]
+---@field private size integer
+---@field private outcome? { text?: string, problem?: string }
+---@field private arrived moonbox.core.Event
+local Input = {}
+Input.__index = Input
+
+---@param chunk string
+function Input:add(chunk)
+  if not self.chunks or self.outcome then
+    return
+  end
+  self.size = self.size + #chunk
+  if chunk == "" then
+    self.outcome = { text = table.concat(self.chunks) }
+  elseif self.size > LARGEST_INPUT then
+    self.outcome = { problem = ("the input is over the limit of %d MiB"):format(LARGEST_INPUT >> 20) }
+  elseif not self.stream:hold(#chunk + 64) then -- a chunk costs more than its bytes
+    self.outcome = { problem = "the running host commands hold too much input" }
+  else
+    self.chunks[#self.chunks + 1] = chunk
+    return
+  end
+  self.chunks = {}
+  self.arrived:wake()
+end
+
+---@return string
+function Input:read()
+  if not self.chunks then
+    self.chunks = {}
+    self.stream:send("w", "")
+  end
+  while not self.outcome do
+    self.arrived:wait()
+  end
+  return self.outcome.text or error(errors.new("io_failed", self.outcome.problem))
+end
+
+---@param context table
+---@param stream moonbox.CallStream
+---@param input moonbox.CommandInput
+---@return moonbox.CommandContext
+local function complete(context, stream, input)
+  local cwd = context.cwd
+  context.signal = setmetatable({}, {
+    __index = function(_, key)
+      if key == "aborted" then
+        return stream.hasEnded == true
+      end
+    end,
+  })
+  return setmetatable(context, {
+    __index = function(_, key)
+      if key == "stdin" then
+        context.stdin = input:read()
+      elseif key == "fs" then
+        context.fs = require("moonbox.calls.files").new(stream, cwd)
+      end
+      return rawget(context, key)
+    end,
+  })
+end
+
+---@param stream moonbox.CallStream
+---@param context moonbox.CommandContext
+---@return moonbox.CommandResult
+local function call(stream, context)
+  local body = (stream.server.definition.fields.commands or {})[context.name]
+  if not body then
+    return { stderr = "the definition has no such command\n", exitCode = 127 }
+  end
+  local result = body(context)
+  return type(result) == "string" and { stdout = result }
+    or schema.options(result, resultRules, "the command's result")
+end
+
+---@param stream moonbox.CallStream
+---@param request string
+return function(stream, request)
+  local input = setmetatable({ stream = stream, size = 0, arrived = core.event() }, Input)
+  stream:attend(function()
+    local ok, result = tasks.try(function()
+      if not stream:hold(#request) then
+        errors.raise("io_failed", "the running host commands hold too much input")
+      end
+      return call(stream, complete(parse(request), stream, input))
+    end)
+    if stream.hasEnded then
+      return
+    elseif not ok then
+      result =
+        { stderr = ("%s: %s\n"):format(request:match "^[^\0]*", streams.describe(result)), exitCode = 1 }
+    end
+    for _, output in ipairs { { "o", result.stdout }, { "e", result.stderr } } do
+      if (output[2] or "") ~= "" then
+        stream:send(output[1], output[2])
+      end
+    end
+    stream:send("x", string.char(result.exitCode or 0))
+  end, function(_, chunk)
+    input:add(chunk)
+  end)
+end

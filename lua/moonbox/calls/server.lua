@@ -1,0 +1,77 @@
+---Answers the calls that come over one link, each in a task of its own.
+local core = require "moonbox.core.task"
+local streams = require "moonbox.calls.stream"
+local tasks = require "moonbox.tasks"
+local transport = require "moonbox.transport"
+
+local server = {}
+
+local MOST_RUNNING = 64
+
+---The module that answers each kind of first message.
+local services = { c = "moonbox.calls.command" }
+
+---@class moonbox.CallServer
+---@field definition moonbox.Definition
+---@field link moonbox.Transport
+---@field heldBytes integer What the running calls have sent.
+---@field private offer moonbox.Channel
+---@field private running integer
+---@field private ended moonbox.core.Event
+local Server = {}
+Server.__index = Server
+
+---@param definition moonbox.Definition
+---@param link moonbox.Transport
+---@param note? string Given by a steward, and shown to callers.
+---@return moonbox.CallServer
+function server.offer(definition, link, note)
+  local names = {}
+  for name in pairs(definition.fields.commands or {}) do
+    names[#names + 1] = name
+  end
+  local offer = link:open("offer", { names = names, note = note })
+  transport.expect(offer, "item")
+  return setmetatable(
+    { definition = definition, link = link, offer = offer, heldBytes = 0, running = 0, ended = core.event() },
+    Server
+  )
+end
+
+---@private
+---@param call { call: integer, uid?: integer, gid?: integer }
+function Server:answer(call)
+  local stream <close> = streams.open(self, call)
+  local kind, request = stream:receive()
+  if services[kind] then
+    require(services[kind])(stream, request)
+  end
+end
+
+---@private
+---@param count integer
+function Server:waitForFewerThan(count)
+  while self.running >= count do
+    self.ended:wait()
+  end
+end
+
+---Returns when the link is lost or another offer has taken over, and all calls have ended.
+function Server:run()
+  local offer <close> = self.offer
+  while true do
+    self:waitForFewerThan(MOST_RUNNING)
+    local ok, call = pcall(transport.expect, offer, "item")
+    if not (ok and call.call) then
+      return self:waitForFewerThan(1)
+    end
+    self.running = self.running + 1
+    tasks.spawn(function()
+      pcall(self.answer, self, call) -- a stream that breaks the rules is only closed
+      self.running = self.running - 1
+      self.ended:wake()
+    end)
+  end
+end
+
+return server

@@ -1,0 +1,141 @@
+---The host's end of one call: messages over a relayed byte stream, as `core/guest/call_client.h`
+---has them. Nothing that arrives is trusted.
+local core = require "moonbox.core.task"
+local errors = require "moonbox.errors"
+local tasks = require "moonbox.tasks"
+local transport = require "moonbox.transport"
+
+local stream = {}
+
+local HEADER, HEADER_SIZE = "<c1I4", 5
+local LARGEST_MESSAGE, LARGEST_HELD = 8 << 20, 256 << 20
+local STEP, MOST_UNACKNOWLEDGED = 256 << 10, 1 << 20
+
+---@class moonbox.CallStream
+---@field server moonbox.CallServer
+---@field user? string The ids of the calling process, as the guest has seen them.
+---@field hasEnded? boolean Its process is gone.
+---@field private channel moonbox.Channel
+---@field private chunk string
+---@field private position integer Of the first unread byte of the chunk.
+---@field private heldBytes integer
+---@field private unacknowledged integer
+---@field private changed moonbox.core.Event
+local Stream = {}
+Stream.__index = Stream
+
+---@param server moonbox.CallServer
+---@param call { call: integer, uid?: integer, gid?: integer }
+---@return moonbox.CallStream
+function stream.open(server, call)
+  return setmetatable({
+    server = server,
+    user = call.uid and call.gid and call.uid .. ":" .. call.gid,
+    channel = server.link:open("answer", { call = call.call }),
+    chunk = "",
+    position = 1,
+    heldBytes = 0,
+    unacknowledged = 0,
+    changed = core.event(),
+  }, Stream)
+end
+
+---Counts bytes that are kept until the call ends. False where all calls together keep too many.
+---@param size integer
+---@return boolean
+function Stream:hold(size)
+  local server = self.server
+  if server.heldBytes + size > LARGEST_HELD then
+    return false
+  end
+  server.heldBytes, self.heldBytes = server.heldBytes + size, self.heldBytes + size
+  return true
+end
+
+---@private
+---@param size integer
+---@return string?
+function Stream:read(size)
+  local parts = {}
+  while size > 0 do
+    if self.position <= #self.chunk then
+      local part = self.chunk:sub(self.position, self.position + size - 1)
+      parts[#parts + 1], self.position, size = part, self.position + #part, size - #part
+      if #parts > 4096 then -- a sender of single bytes must not cost a slot for each
+        parts = { table.concat(parts) }
+      end
+    else
+      local kind, value = transport.receive(self.channel)
+      if kind == "data" then
+        self.chunk, self.position = value, 1
+      elseif kind == "item" then
+        self.unacknowledged = self.unacknowledged - (value.size or 0)
+        self.changed:wake()
+      else
+        return nil
+      end
+    end
+  end
+  return table.concat(parts)
+end
+
+---The next message. Nil at the end, and for one that is too large.
+---@return string? kind
+---@return string payload
+function Stream:receive()
+  local header = self:read(HEADER_SIZE)
+  if header then
+    local kind, size = HEADER:unpack(header)
+    local payload = size <= LARGEST_MESSAGE and self:read(size)
+    return payload and kind or nil, payload or ""
+  end
+  return nil, ""
+end
+
+---Sends the bytes in as many messages as they need, and at least one. Works only within `attend`.
+---@param kind string
+---@param bytes string
+function Stream:send(kind, bytes)
+  for start = 1, math.max(#bytes, 1), STEP do
+    while self.unacknowledged >= MOST_UNACKNOWLEDGED do
+      self.changed:wait()
+    end
+    local part = bytes:sub(start, start + STEP - 1)
+    self.unacknowledged = self.unacknowledged + HEADER_SIZE + #part
+    self.channel:write(HEADER:pack(kind, #part) .. part)
+  end
+end
+
+---Runs `body` beside the reading of further messages, until the process closes its end. That
+---cancels a body that has not ended.
+---@param body fun()
+---@param onMessage fun(kind: string, payload: string)
+function Stream:attend(body, onMessage)
+  local _ <close> = tasks.spawn(function()
+    local ok, failure = pcall(body)
+    if not ok and not errors.is(failure, "cancelled") then
+      self.channel:close()
+    end
+  end)
+  local _ <close> = tasks.defer(function()
+    self.hasEnded = true
+  end)
+  for kind, payload in self.receive, self do
+    onMessage(kind, payload)
+  end
+end
+
+function Stream:__close()
+  self.server.heldBytes = self.server.heldBytes - self.heldBytes
+  self.channel:close()
+end
+
+---What the sandbox is told of a failure in the definition's code. It names no folder of the host.
+---@param failure any
+---@return string
+function stream.describe(failure)
+  local ok, text = pcall(tostring, errors.is(failure) and failure.message or failure)
+  return ((ok and text or "an error with no message"):gsub("^[/.][^\n:]*/([^/\n:]+:%d+:)", "%1"))
+end
+
+return stream
