@@ -21,6 +21,10 @@ int file_write_control(int directory, const char *path, const char *text);
 int file_make_directories(const char *path, mode_t mode, struct error *error);
 int file_make_parents(const char *path, mode_t mode, struct error *error);
 
+// The target of a link that marks a deletion in an overlay of the virtual filesystem. The kernel's
+// own mark, a device, cannot be made inside a container.
+#define FILE_DELETION_TARGET "/.moonbox-deleted"
+
 // "file", "directory", "symlink" or "other".
 const char *file_type_name(mode_t mode);
 

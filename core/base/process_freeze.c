@@ -4,9 +4,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/directory.h"
 #include "base/file.h"
 
-#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,17 +40,14 @@ static enum activity thread_activity(int threads, const char *id) {
 static enum activity activity_of(pid_t pid) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    if (!threads) {
-        return GONE;
-    }
+    AUTO_CLOSE int threads = openat(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_BUFFER struct buffer entries = {0};
+    directory_read(threads, &entries);
     enum activity most = GONE;
-    for (const struct dirent *entry; most != RUNNING && (entry = readdir(threads));) {
-        enum activity one =
-            entry->d_name[0] == '.' ? GONE : thread_activity(dirfd(threads), entry->d_name);
+    for (struct directory_entry entry = {0}; most != RUNNING && directory_next(&entries, &entry);) {
+        enum activity one = thread_activity(threads, entry.name);
         most = one > most ? one : most;
     }
-    closedir(threads);
     return most;
 }
 

@@ -2,9 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/directory.h"
 #include "base/file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -45,6 +45,12 @@ static uint64_t mark_of(uint32_t sandbox, uint32_t job) {
 int process_tree_join(uint32_t sandbox, uint32_t job) {
     struct rlimit limit = {.rlim_cur = mark_of(sandbox, job), .rlim_max = RLIM_INFINITY};
     return setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+bool process_tree_holds(uint32_t sandbox, pid_t pid) {
+    struct rlimit limit;
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
+           limit.rlim_cur == mark_of(sandbox, (uint32_t)limit.rlim_cur);
 }
 
 static const char *read_text(int process, const char *name, struct buffer *contents) {
@@ -94,7 +100,7 @@ static bool carries_mark(int directory, const struct process_tree *tree) {
 static int open_process(pid_t pid) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", pid);
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return openat(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 uint32_t process_tree_job_of(pid_t pid) {
@@ -108,12 +114,10 @@ static int by_pid(const void *left, const void *right) {
 
 // /proc lists processes in the order of their ids, so the table comes out sorted.
 static void scan(const struct process_tree *tree, struct buffer *table) {
-    DIR *listing = opendir("/proc");
-    if (!listing) {
-        return;
-    }
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        struct process process = {.pid = (pid_t)strtol(entry->d_name, NULL, 10)};
+    AUTO_BUFFER struct buffer entries = {0};
+    directory_read_at(AT_FDCWD, "/proc", &entries);
+    for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
+        struct process process = {.pid = (pid_t)strtol(entry.name, NULL, 10)};
         AUTO_CLOSE int directory = process.pid > 0 ? open_process(process.pid) : -1;
         if (directory >= 0 && read_status(directory, &process)) {
             if (process.pid == tree->root || carries_mark(directory, tree)) {
@@ -122,7 +126,6 @@ static void scan(const struct process_tree *tree, struct buffer *table) {
             buffer_append(table, &process, sizeof process);
         }
     }
-    closedir(listing);
 }
 
 static struct process *parent_of(const struct process *child, struct process *all, size_t count) {

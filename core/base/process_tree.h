@@ -20,6 +20,9 @@ struct process_tree {
 // Marks the calling process. Safe after vfork.
 int process_tree_join(uint32_t sandbox, uint32_t job);
 
+// Whether a process of the caller's own user carries a mark of this sandbox.
+bool process_tree_holds(uint32_t sandbox, pid_t pid);
+
 // The job whose mark a process carries.
 uint32_t process_tree_job_of(pid_t pid);
 

@@ -6,7 +6,7 @@
 #include "guest/files.h"
 #include "guest/loop.h"
 
-#include <fts.h>
+#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -87,27 +87,47 @@ static int add_folder(struct watcher *watcher, const char *name, struct error *e
     return 0;
 }
 
+static bool is_folder(const struct watcher *watcher, const struct dirent *entry, const char *name) {
+    AUTO_FREE char *path = entry->d_type == DT_UNKNOWN ? joined(watcher->root, name) : NULL;
+    struct stat status;
+    return path ? lstat(path, &status) == 0 && S_ISDIR(status.st_mode) : entry->d_type == DT_DIR;
+}
+
 // What a new folder holds was made before it could be watched, so `announce` reports that.
-static int add_tree(struct watcher *watcher, const char *name, bool announce, struct error *error) {
+static int visit_folder(struct watcher *watcher, const char *name, bool announce,
+                        struct buffer *unvisited, struct error *error) {
+    AUTO_FREE char *prefix = joined(name, *name ? "/" : "");
     AUTO_FREE char *path = joined(watcher->root, name);
-    // FTS_NOSTAT trusts a count of links that is stale while a tree grows.
-    FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    if (!walk) {
-        return fail_to_watch(path, error);
-    }
-    int result = 0;
-    for (const FTSENT *entry; result == 0 && (entry = fts_read(walk));) {
-        const char *below = entry->fts_path + strlen(watcher->root);
-        if (entry->fts_info == FTS_D) {
-            result = add_folder(watcher, below, error);
+    int result = add_folder(watcher, name, error);
+    DIR *listing = opendir(path);
+    for (const struct dirent *entry; result == 0 && listing && (entry = readdir(listing));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) {
+            continue;
         }
-        if (announce && entry->fts_level > 0 && entry->fts_info != FTS_DP &&
-            !replacement_is_temporary(entry->fts_name, NULL)) {
+        AUTO_FREE char *below = joined(prefix, entry->d_name);
+        if (is_folder(watcher, entry, below)) {
+            buffer_append(unvisited, below, strlen(below) + 1);
+        }
+        if (announce && !replacement_is_temporary(entry->d_name, NULL)) {
             report(watcher, "create", below);
-            result = watcher->channel->credit < -WINDOW_SLACK / 2 ? overflow(error) : result;
+            result = watcher->channel->credit < -WINDOW_SLACK / 2 ? overflow(error) : 0;
         }
     }
-    fts_close(walk);
+    if (listing) {
+        closedir(listing);
+    }
+    return result;
+}
+
+static int add_tree(struct watcher *watcher, const char *top, bool announce, struct error *error) {
+    AUTO_BUFFER struct buffer unvisited = {0};
+    buffer_append(&unvisited, top, strlen(top) + 1);
+    int result = 0;
+    while (result == 0 && buffer_size(&unvisited) > 0) {
+        AUTO_FREE char *name = memory_copy_text(buffer_data(&unvisited));
+        buffer_consume(&unvisited, strlen(name) + 1);
+        result = visit_folder(watcher, name, announce, &unvisited, error);
+    }
     return result;
 }
 

@@ -12,10 +12,9 @@
 
 enum { MOST_NAME_BYTES = 8192, MOST_VALUE_BYTES = 4096, MOST_LABEL_BYTES = 64 << 10 };
 
-void file_labels_describe(struct frame_writer *writer, int directory, const char *name) {
+void file_labels_describe(struct frame_writer *writer, const char *path) {
     char names[MOST_NAME_BYTES];
-    AUTO_CLOSE int fd =
-        openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     ssize_t size = fd < 0 ? 0 : flistxattr(fd, names, sizeof names);
     size_t sent = 0;
     for (const char *key = names; key - names < size && sent < MOST_LABEL_BYTES;

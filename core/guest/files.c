@@ -39,15 +39,14 @@ void files_describe(struct frame_writer *writer, const struct stat *status) {
     frame_put_integer(writer, FIELD_GID, status->st_gid);
 }
 
-static void describe_entry(struct frame_writer *writer, int directory, const char *name,
-                           const struct stat *status, bool with_labels) {
+static void describe_entry(struct frame_writer *writer, const char *path, const struct stat *status,
+                           bool with_labels) {
     files_describe(writer, status);
     if (with_labels && S_ISREG(status->st_mode)) {
-        file_labels_describe(writer, directory, name);
+        file_labels_describe(writer, path);
     }
     char target[PATH_MAX];
-    ssize_t size =
-        S_ISLNK(status->st_mode) ? readlinkat(directory, name, target, sizeof target) : -1;
+    ssize_t size = S_ISLNK(status->st_mode) ? readlink(path, target, sizeof target) : -1;
     if (size >= 0) {
         frame_put_bytes(writer, FIELD_TARGET, target, (size_t)size);
     }
@@ -67,7 +66,7 @@ void request_stat(struct channel *channel, const struct message *request) {
         channel_fail(channel, &error);
     } else {
         struct frame_writer done = channel_begin(channel, FRAME_DONE);
-        describe_entry(&done, AT_FDCWD, path, &status, message_flag(request, FIELD_WITH_LABELS));
+        describe_entry(&done, path, &status, message_flag(request, FIELD_WITH_LABELS));
         channel_finish_with(channel, &done);
     }
     account_return(&account);
@@ -75,6 +74,8 @@ void request_stat(struct channel *channel, const struct message *request) {
 
 struct listing {
     DIR *entries;
+    char path[PATH_MAX + NAME_MAX + 1];
+    char *name; // where that of each entry goes in `path`
     bool with_labels;
     struct account account;
     struct error error; // its text is ready from the start, while the path is at hand
@@ -92,7 +93,8 @@ static int send_entries(struct channel *channel, struct listing *listing) {
             continue;
         }
         struct stat status;
-        if (fstatat(dirfd(listing->entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+        stpcpy(listing->name, entry->d_name);
+        if (lstat(listing->path, &status) < 0) {
             if (errno == ENOENT) {
                 continue;
             }
@@ -100,8 +102,7 @@ static int send_entries(struct channel *channel, struct listing *listing) {
         }
         struct frame_writer item = channel_begin(channel, FRAME_ITEM);
         frame_put_text(&item, FIELD_NAME, entry->d_name);
-        describe_entry(&item, dirfd(listing->entries), entry->d_name, &status,
-                       listing->with_labels);
+        describe_entry(&item, listing->path, &status, listing->with_labels);
         channel_send(channel, &item);
     }
     return 1;
@@ -141,7 +142,9 @@ void request_list(struct channel *channel, const struct message *request) {
         return;
     }
     channel->handler = &handler;
-    channel->state = memcpy(memory_zeroed(sizeof listing), &listing, sizeof listing);
+    struct listing *kept = memcpy(memory_zeroed(sizeof listing), &listing, sizeof listing);
+    kept->name = stpcpy(stpcpy(kept->path, path), "/"); // opendir refuses a longer one
+    channel->state = kept;
     resume_listing(channel);
 }
 

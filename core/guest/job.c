@@ -171,6 +171,11 @@ void jobs_hit_limit(uint32_t id, enum job_limit limit) {
     }
 }
 
+bool jobs_was_signalled(uint32_t id) {
+    const struct job *job = find_in_memory(id);
+    return !job || job->signalled;
+}
+
 static enum job_limit limit_behind(const struct job *job) {
     if (job->exit_code == 0 || job->kill_started) {
         return LIMIT_NONE;

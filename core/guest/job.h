@@ -37,6 +37,7 @@ struct job {
     int exit_code;        // -1 for none
     int signal;
     bool timed_out;
+    bool signalled; // by the guest
     enum job_limit limit;
     struct limit_counts limits_before;
     int64_t started_at;

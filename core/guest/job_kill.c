@@ -56,6 +56,7 @@ static void on_kill_timer(struct timer *timer) {
 
 void job_terminate(struct job *job, int64_t grace_ms) {
     int64_t now = clock_ms(CLOCK_MONOTONIC);
+    job->signalled = true;
     if (!job->kill_started || now + grace_ms < job->kill_at) {
         job->kill_at = now + grace_ms;
     }
@@ -88,6 +89,7 @@ void request_signal(struct channel *channel, const struct message *request) {
         return;
     }
     int signal = (int)message_integer(request, FIELD_SIGNAL, 0);
+    job->signalled = true;
     if (!message_flag(request, FIELD_GROUP)) {
         signal_tree(job, signal);
     } else if (job->alive) { // once it is reaped, its id may be anybody's

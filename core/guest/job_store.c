@@ -1,9 +1,9 @@
 // Jobs on disk: ID.job holds one frame that describes the job, ID.out and ID.err its journals.
 #include "base/cleanup.h"
+#include "base/directory.h"
 #include "base/file.h"
 #include "guest/job.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,13 +23,11 @@ enum {
 enum part { PART_STDOUT, PART_STDERR, PART_RECORD, PART_COUNT };
 
 static int directory = -1;
-static DIR *listing;
 
 // The lock tells the host which process the guest is. Closing any descriptor of the folder would
 // drop it, so this is the only one.
 void job_store_open(int directory_fd) {
     directory = directory_fd;
-    listing = directory < 0 ? NULL : fdopendir(directory);
     fcntl(directory, F_SETLK, &(struct flock){.l_type = F_RDLCK});
 }
 
@@ -50,13 +48,13 @@ static int open_part(uint32_t id, enum part part, int flags) {
 }
 
 void job_store_list(struct buffer *ids) {
-    if (!listing) {
-        return;
+    AUTO_BUFFER struct buffer entries = {0};
+    if (directory >= 0 && lseek(directory, 0, SEEK_SET) == 0) {
+        directory_read(directory, &entries);
     }
-    rewinddir(listing);
-    for (struct dirent *entry; (entry = readdir(listing));) {
+    for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
         char *ending;
-        uint32_t id = (uint32_t)strtoul(entry->d_name, &ending, 10);
+        uint32_t id = (uint32_t)strtoul(entry.name, &ending, 10);
         if (strcmp(ending, ".job") == 0) {
             buffer_append(ids, &id, sizeof id);
         }

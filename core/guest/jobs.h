@@ -13,6 +13,9 @@ void job_store_show_paused(bool paused);
 
 void jobs_reaped(pid_t pid, int status);
 
+// Whether a caller or a time limit has had a signal sent to the job.
+bool jobs_was_signalled(uint32_t id);
+
 // A limit is about to end one of the job's processes.
 void jobs_hit_limit(uint32_t id, enum job_limit limit);
 

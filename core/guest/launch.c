@@ -4,33 +4,23 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/process_tree.h"
-#include "guest/account.h"
+#include "guest/machine.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 
 // All that the child needs, made ready beforehand because it may not allocate.
 struct child {
-    struct account account;
+    struct command command;
     struct buffer argv; // both hold pointers, with NULL last
     struct buffer env;
     struct buffer pieces; // the text of a long command
     struct buffer environment_file;
     char account_variables[3][PATH_MAX / 8];
-    const char *program;
-    const char *directory;
-    int stdio[3];
-    bool terminal;
-    uint32_t sandbox_mark;
-    uint32_t job;
-    struct launch_failure *failure;
 };
 
 enum { LARGEST_ENVIRONMENT_FILE = 64 << 10 };
@@ -54,16 +44,6 @@ static char **items(const struct buffer *list) {
 
 static void push(struct buffer *list, const char *item) {
     buffer_append(list, (const void *)&item, sizeof item);
-}
-
-static const char *find_shell(void) {
-    static const char *const places[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        if (access(places[i], X_OK) == 0) {
-            return places[i];
-        }
-    }
-    return "/bin/sh";
 }
 
 // Linux takes 128 KiB in one argument. A longer command goes in pieces, which the shell joins.
@@ -95,8 +75,8 @@ static void push_command(struct child *child, const char *command) {
 static void prepare_arguments(struct child *child, const struct message *request) {
     const char *command = message_text(request, FIELD_COMMAND);
     if (command) {
-        child->program = find_shell();
-        push(&child->argv, strrchr(child->program, '/') + 1);
+        child->command.program = machine_shell();
+        push(&child->argv, strrchr(child->command.program, '/') + 1);
         push(&child->argv, "-c");
         push(&child->argv, "--");
         push_command(child, command);
@@ -109,7 +89,7 @@ static void prepare_arguments(struct child *child, const struct message *request
         item = message_next_item(request, FIELD_ARGV, &cursor);
         push(&child->argv, item);
     } while (item);
-    child->program = items(&child->argv)[0];
+    child->command.program = items(&child->argv)[0];
 }
 
 static void add_unless_set(struct buffer *env, const char *variable) {
@@ -146,7 +126,7 @@ static void prepare_environment(struct child *child, const struct message *reque
         for (char **variable = environ; *variable; variable++) {
             add_unless_set(&child->env, *variable);
         }
-        const struct account *account = &child->account;
+        const struct account *account = &child->command.account;
         const char *const pairs[][2] = {
             {"HOME", account->home}, {"USER", account->name}, {"LOGNAME", account->name}};
         for (size_t i = 0; account->name[0] && i < COUNT_OF(pairs); i++) {
@@ -165,14 +145,15 @@ static int open_terminal(struct child *child, const struct message *request,
         .ws_col = (unsigned short)message_integer(request, FIELD_COLUMNS, 0),
         .ws_row = (unsigned short)message_integer(request, FIELD_ROWS, 0),
     };
-    int master = launched->output[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    int master = launched->output[0] =
+        open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
     if (master < 0 || unlockpt(master) < 0 || ioctl(master, TIOCSWINSZ, &size) < 0) {
         return -1;
     }
     launched->input = fcntl(master, F_DUPFD_CLOEXEC, 0);
     for (int i = 0; i < 3; i++) {
-        child->stdio[i] = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-        if (child->stdio[i] < 0) {
+        child->command.stdio[i] = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+        if (child->command.stdio[i] < 0) {
             return -1;
         }
     }
@@ -192,116 +173,109 @@ static int open_pipe(int *guest_end, int *child_end, bool to_child) {
 static int open_pipes(struct child *child, const struct message *request,
                       struct launched *launched) {
     if (message_flag(request, FIELD_STDIN)) {
-        if (open_pipe(&launched->input, &child->stdio[0], true) < 0) {
+        if (open_pipe(&launched->input, &child->command.stdio[0], true) < 0) {
             return -1;
         }
-    } else if ((child->stdio[0] = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0) {
+    } else if ((child->command.stdio[0] = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0) {
         return -1;
     }
-    if (open_pipe(&launched->output[0], &child->stdio[1], false) < 0) {
+    if (open_pipe(&launched->output[0], &child->command.stdio[1], false) < 0) {
         return -1;
     }
     if (message_flag(request, FIELD_MERGE_OUTPUT)) {
-        child->stdio[2] = fcntl(child->stdio[1], F_DUPFD_CLOEXEC, 0);
-        return child->stdio[2];
+        child->command.stdio[2] = fcntl(child->command.stdio[1], F_DUPFD_CLOEXEC, 0);
+        return child->command.stdio[2];
     }
-    return open_pipe(&launched->output[1], &child->stdio[2], false);
+    return open_pipe(&launched->output[1], &child->command.stdio[2], false);
 }
 
-static _Noreturn void give_up(struct child *child, const char *code, const char *what,
-                              const char *subject) {
-    error_from_errno(&child->failure->error, "%s%s", what, subject);
-    child->failure->code = code;
-    _exit(EXIT_FAILURE);
+int launch_fail(struct launch_failure *failure, const char *code, const char *what,
+                const char *subject) {
+    failure->code = code;
+    return error_from_errno(&failure->error, "%s%s", what, subject);
 }
 
-// Runs in the guest's memory, which waits until this has called exec or has ended.
-static _Noreturn void become_command(struct child *child) {
+int launch_enter(const struct command *command, struct launch_failure *failure) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_DFL);
     setsid();
     for (int i = 0; i < 3; i++) {
-        dup2(child->stdio[i], i);
+        dup2(command->stdio[i], i);
     }
-    if (child->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) {
-        give_up(child, "io_failed", "cannot take the terminal", "");
+    if (command->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) {
+        return launch_fail(failure, "io_failed", "cannot take the terminal", "");
     }
-    if (process_tree_join(child->sandbox_mark, child->job) < 0) {
-        give_up(child, "unavailable", "cannot track processes while `ulimit -Hx` is limited", "");
+    if (process_tree_join(command->sandbox_mark, command->job) < 0) {
+        return launch_fail(failure, "unavailable",
+                           "cannot track processes while `ulimit -Hx` is limited", "");
     }
-    setrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
-    if (account_become(&child->account) < 0) {
-        give_up(child, "io_failed", "cannot become the user ", child->account.name);
+    setrlimit(RLIMIT_NOFILE, &command->descriptor_limit);
+    if (account_become(&command->account) < 0) {
+        return launch_fail(failure, "io_failed", "cannot become the user ", command->account.name);
     }
-    if (child->directory && chdir(child->directory) < 0) {
-        give_up(child, errno == ENOENT ? "not_found" : "io_failed",
-                "cannot enter the working directory ", child->directory);
-    }
-    environ = items(&child->env); // execvp searches the PATH that it finds there
-    execvp(child->program, items(&child->argv));
-    give_up(child, "exec_failed", "cannot run ", child->program);
+    return 0;
 }
 
-static pid_t start_child(struct child *child) {
-    char **own_environment = environ;
-    pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-    if (pid == 0) {
-        become_command(child); // NOLINT(clang-analyzer-unix.Vfork)
+int launch_enter_directory(const struct command *command, struct launch_failure *failure) {
+    if (command->directory && chdir(command->directory) < 0) {
+        return launch_fail(failure, errno == ENOENT ? "not_found" : "io_failed",
+                           "cannot enter the working directory ", command->directory);
     }
-    environ = own_environment;
-    if (pid < 0) {
-        error_from_errno(&child->failure->error, "cannot start a process");
-        child->failure->code = "unavailable";
-    }
-    return pid;
+    return 0;
 }
 
-static void run(struct child *child, const struct message *request, struct launched *launched) {
-    struct launch_failure *failure = child->failure;
+static void run(struct child *child, const struct message *request, struct launched *launched,
+                struct launch_failure *failure) {
     prepare_arguments(child, request);
-    if (!child->program) {
+    if (!child->command.program) {
         error_set(&failure->error, 0, "no command was given");
         failure->code = "invalid_options";
         return;
     }
-    if (account_find(message_text(request, FIELD_USER), &child->account, &failure->error) < 0) {
+    if (account_find(message_text(request, FIELD_USER), &child->command.account, &failure->error) <
+        0) {
         failure->code = "invalid_options";
         return;
     }
     prepare_environment(child, request);
     // The user must own these, or reopening /dev/stdout would be refused.
-    account_borrow(&child->account);
-    if ((child->terminal ? open_terminal : open_pipes)(child, request, launched) < 0) {
-        error_from_errno(&failure->error, "cannot make the command's input and output");
-        failure->code = "io_failed";
+    account_borrow(&child->command.account);
+    if ((child->command.terminal ? open_terminal : open_pipes)(child, request, launched) < 0) {
+        launch_fail(failure, "io_failed", "cannot make the command's input and output", "");
     }
-    account_return(&child->account);
+    account_return(&child->command.account);
     if (!failure->code) {
-        launched->pid = start_child(child);
+        child->command.argv = items(&child->argv);
+        child->command.env = items(&child->env);
+        launched->pid = machine_start(&child->command, failure);
     }
 }
 
 int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
            struct launched *launched, struct launch_failure *failure) {
-    struct child child = {
+    struct child child = {0};
+    child.command = (struct command){
         .directory = message_text(request, FIELD_DIRECTORY),
         .stdio = {-1, -1, -1},
         .terminal = message_flag(request, FIELD_COLUMNS),
+        .is_brief_script =
+            message_text(request, FIELD_COMMAND) && message_flag(request, FIELD_TRANSIENT),
         .sandbox_mark = sandbox_mark,
         .job = job,
-        .failure = failure,
+        .descriptor_limit = inherited_descriptor_limit,
     };
-    *launched = (struct launched){.input = -1, .output = {-1, -1}, .terminal = child.terminal};
+    *launched =
+        (struct launched){.input = -1, .output = {-1, -1}, .terminal = child.command.terminal};
     failure->code = NULL;
-    run(&child, request, launched);
+    run(&child, request, launched, failure);
     buffer_free(&child.argv);
     buffer_free(&child.env);
     buffer_free(&child.pieces);
     buffer_free(&child.environment_file);
     for (int i = 0; i < 3; i++) {
-        fd_close(&child.stdio[i]);
+        fd_close(&child.command.stdio[i]);
     }
     if (!failure->code) {
         return 0;

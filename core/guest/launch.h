@@ -28,3 +28,11 @@ void launch_use_environment_file(const char *path);
 
 int launch(const struct message *request, uint32_t sandbox_mark, uint32_t job,
            struct launched *launched, struct launch_failure *failure);
+
+// For machine_start. All three return -1 after filling in `failure`, and none allocates.
+struct command;
+int launch_fail(struct launch_failure *failure, const char *code, const char *what,
+                const char *subject);
+// Gives a new process the command's streams, session, mark and user.
+int launch_enter(const struct command *command, struct launch_failure *failure);
+int launch_enter_directory(const struct command *command, struct launch_failure *failure);

@@ -6,6 +6,7 @@
 #include "guest/activity.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
+#include "guest/machine.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -68,6 +69,7 @@ static void begin_shutdown(int64_t grace_ms) {
         return;
     }
     freeze_end();
+    machine_rest();
     lifetime.kill_at = clock_ms(CLOCK_MONOTONIC) + grace_ms;
     watch_set(lifetime.listener, 0);
     if (grace_ms > 0) {
@@ -133,6 +135,9 @@ int lifetime_init(struct watch *listener, int64_t idle_ms, uint32_t sandbox_mark
 void lifetime_review(size_t connections) {
     static bool was_called;
     was_called = was_called || connections > 0;
+    if (connections == 0) {
+        machine_rest();
+    }
     if (lifetime.single_caller && connections == 0) {
         begin_shutdown(0);
     }

@@ -6,8 +6,8 @@
 #include "guest/account.h"
 #include "guest/jobs.h"
 #include "guest/loop.h"
+#include "guest/machine.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -77,20 +77,13 @@ static void count_process(pid_t pid, bool exactly, struct census *census) {
     }
 }
 
-// The guest is PID 1 wherever it has limits, so every other process in /proc is the sandbox's.
 static struct census take_census(bool exactly) {
     struct census census = {0};
-    DIR *listing = opendir("/proc");
-    if (!listing) {
-        return census;
+    AUTO_BUFFER struct buffer pids = {0};
+    machine_list_processes(&pids);
+    for (size_t i = 0; i < buffer_size(&pids) / sizeof(pid_t); i++) {
+        count_process(((const pid_t *)buffer_data(&pids))[i], exactly, &census);
     }
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 1) {
-            count_process(pid, exactly, &census);
-        }
-    }
-    closedir(listing);
     return census;
 }
 

@@ -11,6 +11,7 @@
 #include "guest/lifetime.h"
 #include "guest/limits.h"
 #include "guest/lookups.h"
+#include "guest/machine.h"
 #include "guest/ports.h"
 #include "guest/search.h"
 #include "guest/usage.h"
@@ -140,7 +141,8 @@ static struct settings parse_arguments(int argc, char **argv) {
         case 'M': settings.limits.memory_bytes = strtoll(optarg, NULL, 10); break;
         case 'P': settings.limits.most_processes = strtoll(optarg, NULL, 10); break;
         case 'd':
-            if ((settings.jobs = open(optarg, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0) {
+            if ((settings.jobs = openat(AT_FDCWD, optarg, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
+                0) {
                 die(optarg);
             }
             break;
@@ -161,6 +163,16 @@ static void serve_standard_streams(void) {
     connection_open(input, output, handlers);
 }
 
+static void start_machine(const struct settings *settings, char **operands) {
+    struct machine_settings machine = {operands, settings->jobs, settings->mark,
+                                       settings->limits.most_processes};
+    struct error error;
+    if (machine_init(&machine, &error) < 0) {
+        fprintf(stderr, "%s\n", error_text(&error, (char[ERROR_TEXT_SIZE]){0}));
+        exit(EXIT_FAILURE);
+    }
+}
+
 int main(int argc, char **argv) {
     sanitizer_start();
     // Commands may have the guest's own uid; this keeps them out of its memory and descriptors.
@@ -172,6 +184,7 @@ int main(int argc, char **argv) {
         die("moonbox-guest: cannot start");
     }
     jobs_init(settings.jobs, settings.mark);
+    start_machine(&settings, argv + optind);
     limits_init(settings.limits);
     if (settings.refuses_lookups && lookups_init(settings.jobs) < 0) {
         die("moonbox-guest: cannot be the name server");

@@ -1,21 +1,23 @@
 #include "search/tree.h"
 
-#include "base/cleanup.h"
+#include "base/directory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
-#include <stdalign.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LISTING_STEP = 32 << 10 };
-
-static char kind_of(int directory, const struct dirent64 *entry) {
+static char kind_of(const char *folder, const struct dirent *entry) {
     int type = entry->d_type;
+    char path[PATH_MAX];
     struct stat status;
     if (type == DT_UNKNOWN &&
-        fstatat(directory, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < PATH_MAX &&
+        lstat(path, &status) == 0) {
         type = IFTODT(status.st_mode);
     }
     return type == DT_REG ? TREE_FILE : type == DT_DIR ? TREE_DIRECTORY : TREE_OTHER;
@@ -23,20 +25,19 @@ static char kind_of(int directory, const struct dirent64 *entry) {
 
 static int list_directory(const struct tree *tree, const char *path, struct buffer *entries) {
     (void)tree;
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    alignas(struct dirent64) char block[LISTING_STEP];
-    ssize_t size = -1;
-    while (fd >= 0 && (size = getdents64(fd, block, sizeof block)) > 0) {
-        for (const char *at = block; at < block + size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)at;
-            at += entry->d_reclen;
-            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-                buffer_append(entries, &(char){kind_of(fd, entry)}, 1);
-                buffer_append(entries, entry->d_name, strlen(entry->d_name) + 1);
-            }
+    DIR *listing = opendir(path);
+    if (!listing) {
+        return -1;
+    }
+    for (const struct dirent *entry; errno = 0, (entry = readdir(listing));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            directory_add(entries, kind_of(path, entry), entry->d_name);
         }
     }
-    return (int)size;
+    int failure = errno;
+    closedir(listing);
+    errno = failure;
+    return failure ? -1 : 0;
 }
 
 // A named pipe in a file's place must not stall the search.

@@ -1,9 +1,15 @@
 #include "tree/overlay.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "tree/attributes.h"
 
+#include <string.h>
+
 bool overlay_hides(const struct node *node) {
+    if (node && S_ISLNK(node->mode)) {
+        return strcmp(node->target, FILE_DELETION_TARGET) == 0;
+    }
     return node && (S_ISDIR(node->mode) ? attributes_include(node, "user.overlay.opaque")
                                         : S_ISCHR(node->mode) && node->size == 0);
 }

@@ -73,8 +73,8 @@ function changes.list(records, places)
     if place and place.lowers then
       local below = typeBelow(place.lowers, rest, known)
       local merelyEntered = not old and new == "directory" and below == new and marks & NEW_HIDES == 0
-      old = not (old == "other" and marks & OLD_HIDES ~= 0) and (old or below) or nil
-      new = not (new == "other" and marks & NEW_HIDES ~= 0) and new or nil
+      old = not (old ~= "directory" and marks & OLD_HIDES ~= 0) and (old or below) or nil
+      new = not (new ~= "directory" and marks & NEW_HIDES ~= 0) and new or nil
       place = not merelyEntered and place or nil
     end
     if place and (old or new) then

@@ -1,0 +1,22 @@
+// Lists a folder in one go, with no DIR: the descriptor stays the caller's.
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+// Appends each entry but "." and "..", as its DT_ type, its name and a NUL. Both return -1 and set
+// errno on failure.
+int directory_read(int fd, struct buffer *entries);
+int directory_read_at(int directory, const char *path, struct buffer *entries);
+
+void directory_add(struct buffer *entries, unsigned char type, const char *name);
+
+// Zeroed, it stands before the first entry.
+struct directory_entry {
+    unsigned char type;
+    const char *name;
+    size_t next;
+};
+
+bool directory_next(const struct buffer *entries, struct directory_entry *entry);
