@@ -1,5 +1,7 @@
 #include "search/scan.h"
 
+#include "base/bytes.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -24,24 +26,9 @@ struct scan {
     int64_t matches;
 };
 
-static int64_t count_feeds(const char *text, size_t size) {
-    enum { BLOCK = 64 }; // a fixed length lets the compiler use vector instructions
-    int64_t total = 0;
-    for (; size >= BLOCK; size -= BLOCK, text += BLOCK) {
-        unsigned char count = 0;
-        for (int i = 0; i < BLOCK; i++) {
-            count = (unsigned char)(count + (text[i] == '\n'));
-        }
-        total += count;
-    }
-    while (size > 0) {
-        total += text[--size] == '\n';
-    }
-    return total;
-}
-
 static void count_up_to(struct scan *scan, size_t offset) {
-    scan->number += count_feeds(buffer_data(scan->window) + scan->counted, offset - scan->counted);
+    const char *uncounted = buffer_data(scan->window) + scan->counted;
+    scan->number += (int64_t)bytes_count(uncounted, offset - scan->counted, '\n');
     scan->counted = offset;
 }
 

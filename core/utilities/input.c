@@ -1,5 +1,9 @@
 #include "utilities/input.h"
 
+#include "base/bytes.h"
+#include "utilities/utility.h"
+
+#include <ctype.h>
 #include <errno.h>
 #include <error.h>
 #include <fcntl.h>
@@ -7,9 +11,21 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READ_STEP = 96 << 10 };
+
+int span_compare_folded(struct span first, struct span second) {
+    for (size_t i = 0; i < first.size && i < second.size; i++) {
+        int order = toupper((unsigned char)first.data[i]) - toupper((unsigned char)second.data[i]);
+        if (order != 0) {
+            return order;
+        }
+    }
+    return (first.size > second.size) - (first.size < second.size);
+}
 
 static bool is_standard(const char *name) {
     return strcmp(name, "-") == 0;
@@ -34,15 +50,43 @@ bool input_close(struct input *input) {
     return !input->failure;
 }
 
-static bool read_more(struct input *input) {
+char **input_names(char **names) {
+    static char *standard[] = {"-", NULL};
+    return *names ? names : standard;
+}
+
+bool inputs_next(struct inputs *inputs) {
+    if (inputs->started) {
+        inputs->failed |= !input_close(&inputs->current);
+    } else {
+        inputs->names = input_names(inputs->names);
+    }
+    inputs->started = true;
+    while (*inputs->names) {
+        if (input_open(&inputs->current, *inputs->names++) == 0) {
+            return true;
+        }
+        error(0, errno, "%s", inputs->current.name);
+        inputs->failed = true;
+    }
+    return false;
+}
+
+void input_require(struct input *input, const char *name, int status) {
+    if (input_open(input, name) < 0) {
+        utility_refuse(status, "%s: %s", name, strerror(errno));
+    }
+}
+
+static bool read_within(struct input *input, size_t most) {
     if (input->at_end) {
         return false;
     }
     if (__fpending(stdout) > 0 && poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, 0) == 0) {
         fflush_unlocked(stdout);
     }
-    char *room = buffer_reserve(&input->unread, READ_STEP);
-    ssize_t count = TEMP_FAILURE_RETRY(read(input->fd, room, READ_STEP));
+    char *room = buffer_reserve(&input->unread, most);
+    ssize_t count = TEMP_FAILURE_RETRY(read(input->fd, room, most));
     if (count <= 0) {
         input->failure = count < 0 ? errno : 0;
         input->at_end = true;
@@ -50,6 +94,10 @@ static bool read_more(struct input *input) {
     }
     buffer_commit(&input->unread, (size_t)count);
     return true;
+}
+
+static bool read_more(struct input *input) {
+    return read_within(input, READ_STEP);
 }
 
 static bool take(struct input *input, size_t size, struct span *span) {
@@ -83,15 +131,54 @@ bool input_lines(struct input *input, char delimiter, struct span *lines) {
 }
 
 bool input_block(struct input *input, struct span *block) {
-    if (buffer_size(&input->unread) == 0) {
-        read_more(input);
+    return input_block_within(input, INT64_MAX, block);
+}
+
+bool input_block_within(struct input *input, int64_t most, struct span *block) {
+    if (buffer_size(&input->unread) == 0 && most > 0) {
+        read_within(input, MIN(most, READ_STEP));
     }
-    return take(input, buffer_size(&input->unread), block);
+    return take(input, MIN((size_t)most, buffer_size(&input->unread)), block);
+}
+
+bool input_through(struct input *input, char delimiter, int64_t *lines, struct span *block) {
+    if (*lines == 0 || (buffer_size(&input->unread) == 0 && !read_more(input))) {
+        return false;
+    }
+    const char *data = buffer_data(&input->unread);
+    size_t size = buffer_size(&input->unread);
+    int64_t count = (int64_t)bytes_count(data, size, delimiter);
+    if (count < *lines) {
+        *lines -= count;
+        return take(input, size, block);
+    }
+    const char *end = data;
+    for (; *lines > 0; --*lines) {
+        end = (const char *)rawmemchr(end, delimiter) + 1;
+    }
+    return take(input, (size_t)(end - data), block);
+}
+
+bool input_skip(struct input *input, int64_t count) {
+    struct stat status;
+    if (buffer_size(&input->unread) == 0 && count > READ_STEP && fstat(input->fd, &status) == 0 &&
+        S_ISREG(status.st_mode)) {
+        off_t step = MIN(count, status.st_size - lseek(input->fd, 0, SEEK_CUR));
+        count -= step > 0 && lseek(input->fd, step, SEEK_CUR) >= 0 ? step : 0;
+    }
+    for (struct span block; input_block_within(input, count, &block);) {
+        count -= (int64_t)block.size;
+    }
+    return count == 0;
+}
+
+void input_read_ahead(struct input *input) {
+    while (read_more(input)) {
+    }
 }
 
 struct span input_rest(struct input *input) {
-    while (read_more(input)) {
-    }
+    input_read_ahead(input);
     struct span rest;
     take(input, buffer_size(&input->unread), &rest);
     return rest;

@@ -4,11 +4,34 @@
 #include "base/buffer.h"
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
 
 struct span {
     char *data;
     size_t size;
 };
+
+static inline struct span span_of_buffer(const struct buffer *buffer) {
+    return (struct span){buffer_data(buffer), buffer_size(buffer)};
+}
+
+// Replaces the contents of a buffer.
+static inline void span_keep(struct span span, struct buffer *copy) {
+    copy->start = copy->end = 0;
+    buffer_reserve(copy, span.size); // so that even an empty copy has an address
+    buffer_append(copy, span.data, span.size);
+}
+
+// The order of bytes.
+static inline int span_compare(struct span first, struct span second) {
+    size_t shared = first.size < second.size ? first.size : second.size;
+    int order = shared > 0 ? memcmp(first.data, second.data, shared) : 0;
+    return order ? order : (first.size > second.size) - (first.size < second.size);
+}
+
+// The same with ASCII letters in upper case.
+int span_compare_folded(struct span first, struct span second);
 
 struct input {
     const char *name;
@@ -25,17 +48,53 @@ int input_open(struct input *input, const char *name);
 // where it can seek it is left just after what was taken.
 bool input_close(struct input *input);
 
+// `names`, which ends in NULL, or a list of "-" alone where it is empty.
+char **input_names(char **names);
+
+// The files that a command names, or standard input where it names none. Start it with `names`.
+struct inputs {
+    char **names;
+    struct input current;
+    bool started;
+    bool failed; // one could not be opened or read, which has been reported
+};
+
+// Closes the current file, and opens the next that can be opened. False after the last.
+bool inputs_next(struct inputs *inputs);
+
+// Opens a file that the command cannot do without, or ends the process with `status`.
+void input_require(struct input *input, const char *name, int status);
+
 // Spans hold until the next call. A call that must wait for more flushes stdout first, so that a
 // pipeline passes on what it has.
 
 // The next line with its delimiter, which the last line may lack. False at the end.
 bool input_line(struct input *input, char delimiter, struct span *line);
 
+// The same without the delimiter.
+static inline bool input_bare_line(struct input *input, char delimiter, struct span *line) {
+    bool found = input_line(input, delimiter, line);
+    line->size -= found && line->data[line->size - 1] == delimiter;
+    return found;
+}
+
 // As many whole lines as are at hand.
 bool input_lines(struct input *input, char delimiter, struct span *lines);
 
 // Whatever bytes are at hand.
 bool input_block(struct input *input, struct span *block);
+
+// No more than `most` of them, and no more are read: the rest of a pipe stays for its next reader.
+bool input_block_within(struct input *input, int64_t most, struct span *block);
+
+// Whatever bytes are at hand, as far as the end of line number `*lines`, which counts down.
+bool input_through(struct input *input, char delimiter, int64_t *lines, struct span *block);
+
+// Passes over `count` bytes. False where there are fewer.
+bool input_skip(struct input *input, int64_t count);
+
+// Reads to the end now, so that the file may be overwritten. Takes nothing.
+void input_read_ahead(struct input *input);
 
 // All that is left.
 struct span input_rest(struct input *input);

@@ -1,0 +1,41 @@
+#include "utilities/text/options.h"
+
+#include "utilities/utility.h"
+
+#include <string.h>
+
+int option_next(int argc, char **argv, const char *letters, const struct option *words,
+                int status) {
+    int option = getopt_long(argc, argv, letters, words, NULL);
+    if (option == '?') {
+        utility_refuse(status, NULL);
+    }
+    return option < 0 ? 0 : option;
+}
+
+int option_choice(const char *const *choices, int status) {
+    int chosen = 0;
+    int candidates = 0;
+    for (int i = 0; choices[i]; i++) {
+        if (strcmp(choices[i], optarg) == 0) {
+            return i;
+        }
+        if (strncmp(choices[i], optarg, strlen(optarg)) == 0) {
+            chosen = i;
+            candidates++;
+        }
+    }
+    if (candidates != 1) {
+        utility_refuse(status, "%s argument '%s'", candidates ? "ambiguous" : "invalid", optarg);
+    }
+    return chosen;
+}
+
+void option_expect_operands(int argc, char **argv, int least, int most, int status) {
+    if (argc - optind < least) {
+        utility_refuse(status, "missing operand");
+    }
+    if (argc - optind > most) {
+        utility_refuse(status, "extra operand '%s'", argv[optind + most]);
+    }
+}

@@ -1,0 +1,17 @@
+// Reads the options of a utility whose long options each have a code of their own.
+#pragma once
+
+#include <getopt.h>
+#include <stdbool.h>
+
+// The first code for options that have no letter.
+enum { OPTION_LONG = 256 };
+
+// The next option's code, or 0 after the last. Wrong usage ends the process with `status`.
+int option_next(int argc, char **argv, const char *letters, const struct option *words, int status);
+
+// The index in `choices`, which ends in NULL, of the one that the option's argument abbreviates.
+int option_choice(const char *const *choices, int status);
+
+// Ends the process unless the number of operands is within these bounds.
+void option_expect_operands(int argc, char **argv, int least, int most, int status);
