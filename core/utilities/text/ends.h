@@ -19,7 +19,9 @@ struct ends {
 #define ENDS_WORDS                                                                                 \
     {"bytes", required_argument, NULL, 'c'}, {"lines", required_argument, NULL, 'n'},              \
         {"quiet", no_argument, NULL, 'q'}, {"silent", no_argument, NULL, 'q'},                     \
-        {"verbose", no_argument, NULL, 'v'}, {"zero-terminated", no_argument, NULL, 'z'}
+        {"verbose", no_argument, NULL, 'v'}, {                                                     \
+        "zero-terminated", no_argument, NULL, 'z'                                                  \
+    }
 
 // Takes one of ENDS_LETTERS.
 void ends_take_option(struct ends *ends, int option, const char *argument);

@@ -225,8 +225,8 @@ static int parse_separator(const char *text) {
 
 static void take_option(struct sort *sort, int option) {
     static const char *const checks[] = {"diagnose-first", "quiet", "silent", NULL};
-    static const char *const orders[] = {
-        "general-numeric", "human-numeric", "month", "numeric", "random", "version", NULL};
+    static const char *const orders[] = {"general-numeric", "human-numeric", "month", "numeric",
+                                         "random",          "version",       NULL};
     switch (option) {
     case 'b': sort->options.start.skips_blanks = true; break;
     case 'c': sort->action = optarg && option_choice(checks, EXIT_FAILURE) ? 'C' : 'c'; break;

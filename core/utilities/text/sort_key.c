@@ -19,9 +19,9 @@ void sort_key_modify(struct sort_key *key, char letter) {
     case 'i': key->filter = key->filter ? key->filter : 'i'; break;
     default: key->order = letter;
     }
-    char rival = old_order && old_order != key->order      ? old_order
+    char rival = old_order && old_order != key->order       ? old_order
                  : key->order && strchr("ghMn", key->order) ? key->filter
-                                                           : '\0';
+                                                            : '\0';
     if (rival) {
         utility_refuse(SORT_FAILURE, "options '-%c%c' are incompatible", rival, key->order);
     }

@@ -39,7 +39,8 @@ static bool is_same(const struct uniq *uniq, struct span first, struct span seco
     if (first.size != second.size) {
         return false;
     }
-    return (uniq->ignores_case ? span_compare_folded(first, second) : span_compare(first, second)) == 0;
+    return (uniq->ignores_case ? span_compare_folded(first, second)
+                               : span_compare(first, second)) == 0;
 }
 
 // `held` is line number `count` of its group.
