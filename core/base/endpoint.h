@@ -43,6 +43,13 @@ static inline bool endpoint_from_socket(const struct sockaddr *from, struct endp
     return from->sa_family == AF_INET || from->sa_family == AF_INET6;
 }
 
+// The socket's own end.
+static inline bool endpoint_of_socket(int fd, struct endpoint *endpoint) {
+    union socket_address own = {0};
+    return getsockname(fd, &own.any, &(socklen_t){sizeof own}) == 0 &&
+           endpoint_from_socket(&own.any, endpoint);
+}
+
 // Returns the size of what it wrote.
 static inline socklen_t endpoint_to_socket(const struct endpoint *endpoint,
                                            union socket_address *to) {

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "gateway/datagram.h"
+#include "gateway/flow.h"
 #include "runtime/stream.h"
 
 #include <sys/resource.h>
@@ -32,10 +33,25 @@ static int l_accept(lua_State *L) {
                : 0;
 }
 
+static int l_admit(lua_State *L) {
+    struct gateway *gateway = check_gateway(L);
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 3, &size);
+    struct endpoint destination;
+    luaL_argcheck(L, size == sizeof destination, 3, "is no destination");
+    memcpy(&destination, bytes, size);
+    if (gateway->counts[SUBJECT_FLOW] < MOST_FLOWS) {
+        flow_open_to(gateway, take_fd(L, 2), &destination, EVENT_CONNECTION);
+    } else {
+        close(take_fd(L, 2));
+    }
+    return 0;
+}
+
 static int l_receive(lua_State *L) {
     struct gateway *gateway = check_gateway(L);
     stream_check(L, 2);
-    int raw_fd = take_fd(L, 3);
+    int raw_fd = lua_isnoneornil(L, 3) ? -1 : take_fd(L, 3);
     return datagrams_open(gateway, take_fd(L, 2), raw_fd) < 0
                ? failure_raise_errno(L, "cannot watch a socket")
                : 0;
@@ -87,8 +103,9 @@ static int l_collect(lua_State *L) {
 
 static int l_new(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"accept", l_accept}, {"receive", l_receive}, {"useTls", l_use_tls}, {"next", l_next},
-        {"answer", l_answer}, {"stop", l_stop},       {"__gc", l_collect},   {0}};
+        {"accept", l_accept},  {"admit", l_admit},  {"receive", l_receive},
+        {"useTls", l_use_tls}, {"next", l_next},    {"answer", l_answer},
+        {"stop", l_stop},      {"__gc", l_collect}, {0}};
     // Each connection takes two descriptors, and the usual soft limit is 1024.
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {

@@ -2,10 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "divert/divert.h"
 
-#include <netinet/udp.h>
+#include <sys/uio.h>
 
-enum { LARGEST_DATAGRAM = 65535, MOST_HELD = 64 << 10, DATAGRAMS_AT_ONCE = 64 };
+enum { MOST_HELD = 64 << 10, DATAGRAMS_AT_ONCE = 64 };
 enum { IDLE_MS = 120000, DROPPED_MS = 5000 };
 
 struct datagram_entrance {
@@ -16,44 +17,27 @@ struct datagram_entrance {
     struct datagram_entrance *next;
 };
 
-union control {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(struct sockaddr_in6))];
-};
-
 static uint8_t datagram[LARGEST_DATAGRAM];
 
-static void put_control(struct msghdr *message, int level, int type, const void *data,
-                        size_t size) {
-    struct cmsghdr *header = message->msg_control;
-    *header = (struct cmsghdr){.cmsg_len = CMSG_LEN(size), .cmsg_level = level, .cmsg_type = type};
-    memcpy(CMSG_DATA(header), data, size);
-    message->msg_controllen = CMSG_SPACE(size);
+static void reply(const struct datagram_ends *ends, const uint8_t *bytes, size_t size) {
+    const struct datagram_entrance *entrance = ends->entrance;
+    struct diverted_ends envelope = {ends->source, ends->destination};
+    if (entrance->raw_fd >= 0) {
+        diverted_reply(entrance->raw_fd, &envelope, bytes, size);
+    } else {
+        struct iovec parts[] = {{&envelope, sizeof envelope}, {(void *)bytes, size}};
+        sendmsg(entrance->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)},
+                MSG_NOSIGNAL);
+    }
 }
 
-// The reply must seem to come from where the datagram was sent to, port and all.
-static void reply(const struct datagram_ends *ends, const uint8_t *bytes, size_t size) {
-    struct udphdr header = {.source = htons(ends->destination.port),
-                            .dest = htons(ends->source.port),
-                            .len = htons((uint16_t)(sizeof header + size))};
-    struct iovec parts[] = {{&header, sizeof header}, {(void *)bytes, size}};
-    union socket_address to;
-    union control control = {0};
-    struct msghdr message = {
-        .msg_name = &to,
-        .msg_namelen = endpoint_to_socket(&(struct endpoint){.address = ends->source.address}, &to),
-        .msg_iov = parts,
-        .msg_iovlen = COUNT_OF(parts),
-        .msg_control = &control,
-    };
-    if (to.any.sa_family == AF_INET) {
-        struct in_pktinfo from = {.ipi_spec_dst = {ends->destination.address.s6_addr32[3]}};
-        put_control(&message, IPPROTO_IP, IP_PKTINFO, &from, sizeof from);
-    } else {
-        struct in6_pktinfo from = {.ipi6_addr = ends->destination.address};
-        put_control(&message, IPPROTO_IPV6, IPV6_PKTINFO, &from, sizeof from);
+static ssize_t receive(const struct datagram_entrance *entrance, struct diverted_ends *envelope) {
+    if (entrance->raw_fd >= 0) {
+        return diverted_receive(entrance->fd, envelope, datagram, sizeof datagram);
     }
-    sendmsg(ends->entrance->raw_fd, &message, MSG_DONTWAIT);
+    struct iovec parts[] = {{envelope, sizeof *envelope}, {datagram, sizeof datagram}};
+    ssize_t size = readv(entrance->fd, parts, COUNT_OF(parts));
+    return size < (ssize_t)sizeof *envelope ? -1 : size - (ssize_t)sizeof *envelope;
 }
 
 static void look_up(struct gateway *gateway, const struct datagram_ends *ends, size_t size) {
@@ -184,25 +168,12 @@ static void receive_some(struct worker *worker) {
     struct datagram_entrance *entrance = CONTAINER_OF(worker, struct datagram_entrance, worker);
     const struct endpoint name_server = {address_from_ipv4(htonl(DNS_ADDRESS)), DNS_PORT};
     for (int i = 0; i < DATAGRAMS_AT_ONCE; i++) {
-        union socket_address source;
-        union control control;
-        struct msghdr message = {.msg_name = &source,
-                                 .msg_namelen = sizeof source,
-                                 .msg_iov = &(struct iovec){datagram, sizeof datagram},
-                                 .msg_iovlen = 1,
-                                 .msg_control = &control,
-                                 .msg_controllen = sizeof control};
-        ssize_t size = recvmsg(entrance->fd, &message, 0);
+        struct diverted_ends envelope;
+        ssize_t size = receive(entrance, &envelope);
         if (size < 0) {
             return;
         }
-        struct datagram_ends ends = {.entrance = entrance};
-        const struct cmsghdr *original = CMSG_FIRSTHDR(&message); // all that it was set to report
-        if (!original || !endpoint_from_socket(&source.any, &ends.source) ||
-            !endpoint_from_socket((const struct sockaddr *)CMSG_DATA(original),
-                                  &ends.destination)) {
-            continue;
-        }
+        struct datagram_ends ends = {entrance, envelope.source, envelope.destination};
         (endpoint_equals(&ends.destination, &name_server) ? look_up : pass_on)(worker->gateway,
                                                                                &ends, (size_t)size);
     }

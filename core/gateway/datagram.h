@@ -30,7 +30,7 @@ struct datagram_flow {
 };
 
 // Takes a transparent socket that gets the sandbox's datagrams, and a raw one that can reply from
-// any address.
+// any address. With a `raw_fd` of -1 they come through a tunnel, each after its `diverted_ends`.
 int datagrams_open(struct gateway *gateway, int fd, int raw_fd);
 void datagrams_close(struct gateway *gateway);
 

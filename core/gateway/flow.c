@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // A client that sends the start of what might be HTTP, and then nothing, gets this long.
 enum { SNIFF_PATIENCE_MS = 200 };
@@ -222,22 +223,29 @@ static void work(struct worker *worker) {
     }
 }
 
-void flow_open(struct gateway *gateway, int fd, uint16_t visited_port) {
+void flow_open_to(struct gateway *gateway, int fd, const struct endpoint *destination,
+                  enum event_kind question) {
     struct flow *flow = memory_zeroed(sizeof *flow);
     flow->worker = (struct worker){.work = work, .gateway = gateway};
     flow->client.flow = flow;
-    flow->destination.port = visited_port;
+    flow->destination = *destination;
     TAILQ_INIT(&flow->exchanges);
     subject_add(gateway, &flow->subject, SUBJECT_FLOW);
-    union socket_address own = {0};
-    if (wire_open(&flow->client.wire, &flow->worker, fd) < 0 ||
-        (!visited_port && (getsockname(fd, &own.any, &(socklen_t){sizeof own}) < 0 ||
-                           !endpoint_from_socket(&own.any, &flow->destination)))) {
+    if (wire_open(&flow->client.wire, &flow->worker, fd) < 0) {
         flow_free(flow, true);
         return;
     }
     flow->client.wire.readable = flow->client.wire.writable = true;
-    flow_report(flow, visited_port ? EVENT_VISITOR : EVENT_CONNECTION, "");
+    flow_report(flow, question, "");
+}
+
+void flow_open(struct gateway *gateway, int fd, uint16_t visited_port) {
+    struct endpoint destination = {.port = visited_port};
+    if (visited_port || endpoint_of_socket(fd, &destination)) {
+        flow_open_to(gateway, fd, &destination, visited_port ? EVENT_VISITOR : EVENT_CONNECTION);
+    } else {
+        close(fd);
+    }
 }
 
 void flow_admit(struct flow *flow, const char *host, enum scrutiny scrutiny,

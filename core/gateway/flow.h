@@ -48,6 +48,8 @@ struct flow {
 
 // Takes `fd`. `visited_port` is 0 for a connection that comes from the sandbox.
 void flow_open(struct gateway *gateway, int fd, uint16_t visited_port);
+void flow_open_to(struct gateway *gateway, int fd, const struct endpoint *destination,
+                  enum event_kind question);
 
 // The answers to its questions. A flow without a route must be of SCRUTINY_OPEN or more.
 void flow_admit(struct flow *flow, const char *host, enum scrutiny scrutiny,

@@ -13,6 +13,6 @@ endif()
 
 moonbox_library(gateway_nghttp2 PACKAGES libnghttp2)
 moonbox_library(gateway_pcre2 PACKAGES libpcre2-8)
-moonbox_extension(gateway core/gateway llhttp gateway_nghttp2 gateway_pcre2)
+moonbox_extension(gateway core/gateway divert llhttp gateway_nghttp2 gateway_pcre2)
 # A resolver's thread may still be running when Lua unloads its libraries.
 target_link_options(extension_gateway PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic)

@@ -26,9 +26,14 @@ local Gateway = {}
 ---@param port? integer Its connections are visitors to this port of the sandbox.
 function Gateway:accept(listener, port) end
 
----Takes the socket that gets the sandbox's datagrams, and a raw one for the replies.
+---Takes a connection of the sandbox that has come through a tunnel.
+---@param connection moonbox.core.Stream
+---@param destination string As the tunnel gives it.
+function Gateway:admit(connection, destination) end
+
+---Takes the socket that gets the sandbox's datagrams, and a raw one for the replies. A tunnel's needs none.
 ---@param datagrams moonbox.core.Stream
----@param raw moonbox.core.Stream
+---@param raw? moonbox.core.Stream
 function Gateway:receive(datagrams, raw) end
 
 ---@param engine userdata From moonbox.extension.tls.

@@ -6,7 +6,7 @@
 // sources: core/gateway/flow.c core/gateway/sniff.c core/gateway/relay.c core/gateway/wire.c
 // sources: core/gateway/dial.c core/gateway/http.c core/gateway/exchange.c
 // sources: core/gateway/http1.c core/gateway/http1_read.c core/gateway/http2.c
-// libraries: runtime llhttp gateway_nghttp2
+// libraries: runtime divert llhttp gateway_nghttp2
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "gateway/flow.h"

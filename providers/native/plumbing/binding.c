@@ -1,27 +1,16 @@
 // moonbox.extension.plumbing
 #include "runtime/binding.h"
 
-#include "base/cleanup.h"
+#include "divert/divert.h"
 #include "native/plumbing/plumbing.h"
 #include "runtime/child.h"
 #include "runtime/stream.h"
 
 #include <sched.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
-struct attachment {
-    struct gateway_sockets ipv4;
-    struct gateway_sockets ipv6;
-    int netfilter;
-};
-
-static int attach_inside(void *argument, struct error *error) {
-    struct attachment *attachment = argument;
-    if (sockets_open(AF_INET, &attachment->ipv4, error) < 0) {
-        return -1;
-    }
-    bool has_ipv6 = sockets_open(AF_INET6, &attachment->ipv6, error) == 0; // a kernel may lack it
-    return divert_traffic(has_ipv6, &attachment->netfilter, error);
+static int attach_inside(void *diversion, struct error *error) {
+    return diversion_open(diversion, error);
 }
 
 static void set_stream(lua_State *L, const char *key, int fd) {
@@ -40,12 +29,10 @@ static void add_sockets(lua_State *L, const struct gateway_sockets *sockets) {
 }
 
 static int l_attach(lua_State *L) {
-    struct attachment attachment = {{-1, -1, -1}, {-1, -1, -1}, -1};
+    struct diversion attachment = DIVERSION_CLOSED;
     struct error error;
     if (run_inside(child_check_pidfd(L, 1), CLONE_NEWNET, attach_inside, &attachment, &error) < 0) {
-        sockets_close(&attachment.ipv4);
-        sockets_close(&attachment.ipv6);
-        fd_close(&attachment.netfilter);
+        diversion_close(&attachment);
         return failure_raise_error(L, &error);
     }
     lua_newtable(L);

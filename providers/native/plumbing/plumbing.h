@@ -12,30 +12,10 @@
 
 enum { MOST_OVERLAY_FILES = 8 };
 
-// In host order. The gateway's sockets are at GATEWAY_ADDRESS and ::1, on GATEWAY_PORT.
-#define SANDBOX_ADDRESS 0xc6120001 // 198.18.0.1
-enum { GATEWAY_ADDRESS = 0x7f000036, GATEWAY_PORT = 53 };
-
 // inside.c
 // Runs `work` in these namespaces of the process, and in its user namespace.
 int run_inside(int pidfd, int namespaces, int (*work)(void *argument, struct error *error),
                void *argument, struct error *error);
-
-// sockets.c
-struct gateway_sockets {
-    int listener;
-    int datagrams;
-    int raw;
-};
-int sockets_open(int family, struct gateway_sockets *sockets, struct error *error);
-void sockets_close(struct gateway_sockets *sockets);
-// A connection to a port of the sandbox's loopback, of either family.
-int sockets_connect(uint16_t port, struct error *error);
-
-// divert.c
-// Sends all that leaves the sandbox to the gateway's sockets. Can be repeated. `*netfilter` gets a
-// socket to close later: closing it at once would wait for the kernel's clean-up.
-int divert_traffic(bool ipv6, int *netfilter, struct error *error);
 
 // overlay.c
 // Shows files in a folder, and over others.

@@ -1,9 +1,7 @@
-// The sandbox has no interface but its loopback. Every route leads there, and nftables hands what
-// arrives for a foreign address to the gateway's sockets. Once those close, nothing takes it.
-#include "base/cleanup.h"
+// Prints, as C arrays, the netlink messages that divert a sandbox's traffic. They never vary, so
+// making them here keeps the libraries out of the static guest.
 #include "base/dns.h"
-#include "base/memory.h"
-#include "native/plumbing/plumbing.h"
+#include "divert/divert.h"
 
 #include <libmnl/libmnl.h>
 #include <libnftnl/chain.h>
@@ -17,6 +15,8 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #define TABLE "moonbox"
 #define CHAIN "divert"
@@ -36,17 +36,12 @@ static void batch_add(struct batch *batch, const struct nlmsghdr *message) {
     batch->size += message->nlmsg_len;
 }
 
-// The kernel works while it is written to, and replies only about what failed.
-static int batch_send(struct batch *batch, int fd) {
-    if (send(fd, batch->bytes, batch->size, 0) < 0) {
-        return -1;
+static void batch_print(const struct batch *batch, const char *name, bool ipv6) {
+    printf("static const unsigned char %s_%s[] = {", name, ipv6 ? "dual" : "ipv4");
+    for (size_t i = 0; i < batch->size; i++) {
+        printf("%u,", (unsigned char)batch->bytes[i]);
     }
-    for (ssize_t size; (size = recv(fd, batch->bytes, BATCH_SIZE, MSG_DONTWAIT)) > 0;) {
-        if (mnl_cb_run(batch->bytes, (size_t)size, 0, 0, NULL, NULL) < 0 && errno != EEXIST) {
-            return -1;
-        }
-    }
-    return 0;
+    puts("};");
 }
 
 static struct nlmsghdr *begin_creation(struct batch *batch, uint16_t type, const void *header,
@@ -82,15 +77,14 @@ static void add_default_route(struct batch *batch, uint8_t family) {
     batch_add(batch, message);
 }
 
-static int add_routes(bool ipv6) {
+static void print_routes(bool ipv6) {
     struct batch batch = {0};
     add_address(&batch);
     add_default_route(&batch, AF_INET);
     if (ipv6) {
         add_default_route(&batch, AF_INET6);
     }
-    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-    return fd < 0 ? -1 : batch_send(&batch, fd);
+    batch_print(&batch, "routes", ipv6);
 }
 
 static void *allocated(void *object) {
@@ -209,7 +203,7 @@ static void add_ipv6_rules(struct batch *batch) {
     finish_rule(batch, rule, &in6addr_loopback, sizeof in6addr_loopback);
 }
 
-static int add_rules(bool ipv6, int fd) {
+static void print_rules(bool ipv6) {
     struct batch batch = {0};
     batch_add(&batch, nftnl_batch_begin(batch_end(&batch), 0));
     add_ipv4_rules(&batch);
@@ -217,14 +211,13 @@ static int add_rules(bool ipv6, int fd) {
         add_ipv6_rules(&batch);
     }
     batch_add(&batch, nftnl_batch_end(batch_end(&batch), 0));
-    return batch_send(&batch, fd);
+    batch_print(&batch, "rules", ipv6);
 }
 
-int divert_traffic(bool ipv6, int *netfilter, struct error *error) {
-    *netfilter = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER);
-    if (*netfilter < 0 || add_rules(ipv6, *netfilter) < 0) {
-        return error_from_errno(error, "cannot divert the sandbox's traffic, which needs the "
-                                       "kernel modules nf_tables and nft_tproxy");
+int main(void) {
+    for (int ipv6 = 0; ipv6 < 2; ipv6++) {
+        print_rules(ipv6);
+        print_routes(ipv6);
     }
-    return add_routes(ipv6) < 0 ? error_from_errno(error, "cannot add the sandbox's routes") : 0;
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

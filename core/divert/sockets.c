@@ -2,7 +2,7 @@
 #include "base/cleanup.h"
 #include "base/endpoint.h"
 #include "base/memory.h"
-#include "native/plumbing/plumbing.h"
+#include "divert/divert.h"
 
 #include <linux/filter.h>
 #include <netinet/udp.h>
