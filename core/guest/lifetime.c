@@ -20,6 +20,7 @@ enum { KILL_AGAIN_MS = 10, GIVE_UP_AFTER_MS = 5000, TERMINATE_GRACE_MS = 2000 };
 static struct {
     struct watch *listener;
     bool single_caller;
+    bool ends_with_callers;
     int64_t idle_ms;
     uint32_t sandbox_mark;
     struct watch signals;
@@ -132,13 +133,18 @@ int lifetime_init(struct watch *listener, int64_t idle_ms, uint32_t sandbox_mark
     return 0;
 }
 
+void lifetime_end_with_callers(void) {
+    lifetime.ends_with_callers = true;
+}
+
 void lifetime_review(size_t connections) {
     static bool was_called;
     was_called = was_called || connections > 0;
     if (connections == 0) {
         machine_rest();
     }
-    if (lifetime.single_caller && connections == 0) {
+    if ((lifetime.single_caller || (lifetime.ends_with_callers && was_called)) &&
+        connections == 0) {
         begin_shutdown(0);
     }
     if (lifetime.kill_at && !has_children()) {

@@ -9,6 +9,9 @@
 // the guest never stops of its own accord.
 int lifetime_init(struct watch *listener, int64_t idle_ms, uint32_t sandbox_mark);
 
+// For a guest that listens: it ends as soon as it has had callers and has none.
+void lifetime_end_with_callers(void);
+
 // Follows every turn of the loop. May exit.
 void lifetime_review(size_t connections);
 

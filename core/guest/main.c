@@ -1,9 +1,11 @@
 // moonbox-guest: the first process of a sandbox. It runs commands and file operations for callers.
 #include "base/cleanup.h"
+#include "base/local_socket.h"
 #include "base/sanitizer.h"
 #include "guest/account.h"
 #include "guest/activity.h"
 #include "guest/changes.h"
+#include "guest/container.h"
 #include "guest/files.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
@@ -15,11 +17,13 @@
 #include "guest/ports.h"
 #include "guest/search.h"
 #include "guest/usage.h"
+#include "tunnel/tunnel.h"
 
 #include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -37,7 +41,14 @@ static const char usage[] =
     "  --environment FILE     give commands the variables in this file, whenever it exists\n"
     "  --refuse-lookups       be the name server, and know no name\n"
     "  --mark N               the number that marks this sandbox's processes\n"
-    "  --root-namespace-fd N  the user namespace in which commands run as root\n";
+    "  --root-namespace-fd N  the user namespace in which commands run as root\n\n"
+    "In a container:\n"
+    "  --listen ADDRESS       serve this user's callers at a socket's path, or at @NAME\n"
+    "  --one-caller           end once its callers have gone\n"
+    "  --own DIR              make this folder, and give it to the user of --owner\n"
+    "  --owner USER\n"
+    "  --forget-home          take HOME from the account of each command's user\n"
+    "  --tunnel ADDRESS       be no guest, but the way to the one at this address\n";
 
 enum { ACCEPT_AGAIN_MS = 50 };
 
@@ -71,16 +82,24 @@ static request_handler *const handlers[FRAME_TYPE_COUNT] = {
 
 struct settings {
     int jobs;
+    const char *jobs_path;
     int64_t idle_ms;
     uint32_t mark;
     bool refuses_lookups;
     struct limit_settings limits;
+    struct container_settings container;
 };
 
 static struct watch listener = {.fd = -1};
+static bool listens_in_sandbox; // where its own processes can find the socket
 
 static _Noreturn void die(const char *what) {
     perror(what);
+    exit(EXIT_FAILURE);
+}
+
+static _Noreturn void die_of(const struct error *error) {
+    fprintf(stderr, "%s\n", error_text(error, (char[ERROR_TEXT_SIZE]){0}));
     exit(EXIT_FAILURE);
 }
 
@@ -89,9 +108,17 @@ static void accept_again(struct timer *timer) {
     watch_set(&listener, EPOLLIN);
 }
 
+static bool is_own_user(int fd) {
+    struct ucred peer;
+    return local_socket_peer(fd, &peer) == 0 && peer.uid == geteuid();
+}
+
 static void on_caller(struct watch *watch) {
     static struct timer pause = {.fire = accept_again};
     AUTO_CLOSE int input = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (input >= 0 && listens_in_sandbox && !is_own_user(input)) {
+        return;
+    }
     int output = input < 0 ? -1 : fcntl(input, F_DUPFD_CLOEXEC, 0);
     if (output >= 0) {
         connection_open(fd_take(&input), output, handlers);
@@ -122,6 +149,12 @@ static struct settings parse_arguments(int argc, char **argv) {
         {"cgroup", no_argument, NULL, 'c'},
         {"memory-bytes", required_argument, NULL, 'M'},
         {"most-processes", required_argument, NULL, 'P'},
+        {"listen", required_argument, NULL, 'a'},
+        {"one-caller", no_argument, NULL, '1'},
+        {"own", required_argument, NULL, 'o'},
+        {"owner", required_argument, NULL, 'O'},
+        {"forget-home", no_argument, NULL, 'H'},
+        {"tunnel", required_argument, NULL, 't'},
         {0},
     };
     struct settings settings = {.jobs = -1, .idle_ms = -1};
@@ -140,12 +173,13 @@ static struct settings parse_arguments(int argc, char **argv) {
         case 'c': settings.limits.cgroup = true; break;
         case 'M': settings.limits.memory_bytes = strtoll(optarg, NULL, 10); break;
         case 'P': settings.limits.most_processes = strtoll(optarg, NULL, 10); break;
-        case 'd':
-            if ((settings.jobs = openat(AT_FDCWD, optarg, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
-                0) {
-                die(optarg);
-            }
-            break;
+        case 'd': settings.jobs_path = optarg; break;
+        case 'a': settings.container.address = optarg; break;
+        case '1': lifetime_end_with_callers(); break;
+        case 'o': buffer_append(&settings.container.folders, optarg, strlen(optarg) + 1); break;
+        case 'O': settings.container.owner = optarg; break;
+        case 'H': unsetenv("HOME"); break;
+        case 't': tunnel_serve(optarg);
         default: fputs(usage, stderr); exit(2);
         }
     }
@@ -168,8 +202,26 @@ static void start_machine(const struct settings *settings, char **operands) {
                                        settings->limits.most_processes};
     struct error error;
     if (machine_init(&machine, &error) < 0) {
-        fprintf(stderr, "%s\n", error_text(&error, (char[ERROR_TEXT_SIZE]){0}));
-        exit(EXIT_FAILURE);
+        die_of(&error);
+    }
+}
+
+static void take_place(struct settings *settings) {
+    struct error error;
+    if (settings->container.address) {
+        listens_in_sandbox = true;
+        listener.fd = container_enter(&settings->container, settings->jobs_path,
+                                      settings->refuses_lookups, &error);
+        if (listener.fd < 0) {
+            die_of(&error);
+        }
+    }
+    buffer_free(&settings->container.folders);
+    if (settings->jobs_path) {
+        settings->jobs = openat(AT_FDCWD, settings->jobs_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (settings->jobs < 0) {
+            die(settings->jobs_path);
+        }
     }
 }
 
@@ -180,6 +232,7 @@ int main(int argc, char **argv) {
     prctl(PR_SET_NAME, "moonbox-guest");
     signal(SIGPIPE, SIG_IGN);
     struct settings settings = parse_arguments(argc, argv);
+    take_place(&settings);
     if (loop_init() < 0 || lifetime_init(&listener, settings.idle_ms, settings.mark) < 0) {
         die("moonbox-guest: cannot start");
     }

@@ -93,7 +93,11 @@ function log.read(sandbox, since)
     rule, reason = "no gateway", "the sandbox's gateway was not running"
   end
   for line in
-    linesOf(require(sandbox._instance.plumbing).lookupsFile(sandbox._folder), since, "%f[^\n\0](%d+) ")
+    linesOf(
+      require(sandbox._instance.plumbing).lookupsFile(sandbox._folder, sandbox),
+      since,
+      "%f[^\n\0](%d+) "
+    )
   do
     local time, host = line:match "^(%d+) ([%w._-]+)$"
     add {
