@@ -131,7 +131,7 @@ end
 
 ---@param list moonbox.NativeMount[]
 ---@return moonbox.Guards
-local function findGuards(list)
+function mounts.findGuards(list)
   local guards = require("moonbox.providers.native.guards").new()
   guards:protect(paths.home(), "hidden")
   local surveys = {}
@@ -168,7 +168,7 @@ end
 ---@param user moonbox.NativeUser
 function mounts.addTo(made, staging, spec, user)
   local list, steps = mounts.list(spec), made.steps
-  local guards = spec.options.mounts and findGuards(list)
+  local guards = spec.options.mounts and mounts.findGuards(list)
   if spec.options.volumes then
     require("moonbox.providers.native.volumes").take(spec.directory, spec.options.volumes)
   end

@@ -37,9 +37,12 @@ function warden.serve()
   local order = json.decode(io.stdin:read "a")
   local definition = require("moonbox.janitor").follow(order.recipe)
   local sandbox = require("moonbox.lifecycle").find(definition, order.id)
-  local guest = child.holderOf(require("moonbox.host.guest").jobsFolder(sandbox._folder))
   local ended = core.event()
   local watching <close> = tasks.spawn(function()
+    if definition.provider.waitUntilStopped then
+      return definition.provider.waitUntilStopped(order.id)
+    end
+    local guest = child.holderOf(require("moonbox.host.guest").jobsFolder(sandbox._folder))
     return guest and guest:wait()
   end, ended)
   -- Whoever changes the terms, or makes the sandbox anew, posts another warden.

@@ -14,15 +14,20 @@ local Progress = {}
 Progress.__index = Progress
 
 ---@param what string
----@param total integer Bytes.
+---@param total? integer Bytes, where that is known beforehand.
 ---@return moonbox.Progress
 function progress.start(what, total)
-  messages.say(("%s (%.1f MB)"):format(what, total / 1e6))
+  messages.say(total and ("%s (%.1f MB)"):format(what, total / 1e6) or what)
   local onTerminal = require("moonbox.core.terminal").isTerminal(2)
   return setmetatable(
-    { total = math.max(total, 1), done = 0, drawnAt = onTerminal and -math.huge or nil },
+    { total = math.max(total or 0, 1), done = 0, drawnAt = onTerminal and -math.huge or nil },
     Progress
   )
+end
+
+---@param bytes integer
+function Progress:expect(bytes)
+  self.total = self.total + bytes
 end
 
 ---@param bytes integer

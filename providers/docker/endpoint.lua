@@ -1,0 +1,112 @@
+---Where the engine listens, by the rules of the `docker` command.
+local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
+local paths = require "moonbox.paths"
+
+local endpoint = {}
+
+---@class moonbox.docker.Endpoint
+---@field host string As DOCKER_HOST writes it.
+---@field url string
+---@field transport table Options of moonbox.http.
+---@field isLocal boolean
+
+---@return string
+local function configurationFolder()
+  return paths.resolve(paths.variable "DOCKER_CONFIG" or (paths.variable "HOME" or "") .. "/.docker")
+end
+
+---@param path string
+---@return table
+local function readJson(path)
+  local readable, text = pcall(fs.readFile, path)
+  local ok, value =
+    pcall(require("moonbox.core.json").decode, ((readable and text or "{}"):gsub("^\xEF\xBB\xBF", "")))
+  return ok and type(value) == "table" and value or {}
+end
+
+---@return string? host
+---@return string? certificates
+local function ofContext()
+  local folder = configurationFolder()
+  local name = paths.variable "DOCKER_CONTEXT" or readJson(folder .. "/config.json").currentContext
+  if type(name) ~= "string" or name == "" or name == "default" then
+    return nil
+  end
+  local key = require("moonbox.core.system").sha256(name)
+  local ok, host = pcall(function()
+    return readJson(("%s/contexts/meta/%s/meta.json"):format(folder, key)).Endpoints.docker.Host
+  end)
+  if not ok or type(host) ~= "string" then
+    errors.raise("provider_misconfigured", ("there is no Docker context %q in %s"):format(name, folder))
+  end
+  local certificates = ("%s/contexts/tls/%s/docker"):format(folder, key)
+  return host, fs.stat(certificates) and certificates
+end
+
+---A user's own engine comes before the machine's.
+---@return string
+local function ofUsualSockets()
+  local own, sockets = paths.variable "XDG_RUNTIME_DIR", { "/var/run/docker.sock", "/run/podman/podman.sock" }
+  if own then
+    sockets = { own .. "/docker.sock", sockets[1], own .. "/podman/podman.sock", sockets[2] }
+  end
+  for _, path in ipairs(sockets) do
+    local visible, info = pcall(fs.stat, path, true)
+    if visible and info then
+      return "unix://" .. path
+    end
+  end
+  return "unix:///var/run/docker.sock"
+end
+
+---@param certificates string
+---@return table
+local function tlsOptions(certificates)
+  local options = {}
+  for key, name in pairs { caFile = "ca.pem", certFile = "cert.pem", keyFile = "key.pem" } do
+    local path = paths.resolve(certificates) .. "/" .. name
+    options[key] = fs.stat(path, true) and path
+  end
+  return options
+end
+
+---@param host? string
+---@return moonbox.docker.Endpoint
+function endpoint.find(host)
+  local certificates
+  host = host or paths.variable "DOCKER_HOST"
+  if not host then
+    host, certificates = ofContext()
+  elseif paths.variable "DOCKER_TLS_VERIFY" or paths.variable "DOCKER_TLS" then
+    certificates = paths.variable "DOCKER_CERT_PATH" or configurationFolder()
+  end
+  host = (host or ofUsualSockets()):match "^%s*(.-)%s*$"
+  local scheme, rest = host:match "^(%a+)://(.+)$"
+  if scheme == "unix" then
+    return {
+      host = host,
+      url = "http://docker",
+      transport = { unixSocket = paths.resolve(rest) },
+      isLocal = true,
+    }
+  elseif (scheme or "tcp") ~= "tcp" or host:find "^/" then
+    errors.raise(
+      "provider_misconfigured",
+      ("cannot reach a Docker engine at %q"):format(host),
+      scheme == "ssh" and "forward its socket, as with `ssh -L /tmp/docker.sock:/var/run/docker.sock`"
+        or "write unix://PATH or tcp://HOST:PORT"
+    )
+  end
+  local authority, path = (rest or host):match "^([^/]*)(.-)/?$"
+  local name = authority:gsub(":%d+$", "")
+  local port = authority:match ":(%d+)$" or certificates and "2376" or "2375"
+  return {
+    host = host,
+    url = ("%s://%s:%s%s"):format(certificates and "https" or "http", name, port, path),
+    transport = certificates and tlsOptions(certificates) or {},
+    isLocal = name == "localhost" or name == "[::1]" or name:find "^127%.[%d.]+$" ~= nil,
+  }
+end
+
+return endpoint

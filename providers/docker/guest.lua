@@ -1,0 +1,102 @@
+---Gets the guest to the engine, which may be on another machine. Each build of it has one volume,
+---which every container mounts read-only.
+local errors = require "moonbox.errors"
+local system = require "moonbox.core.system"
+
+local guest = {}
+
+-- At the top, where no folder above the mount can be renamed to put another program in its place.
+guest.FOLDER = "/.moonbox"
+guest.PROGRAM = guest.FOLDER .. "/moonbox-guest"
+
+local BLOCK, LARGEST_GUEST = 512, 256 << 20
+
+---@return string
+local function program()
+  local path = require("moonbox.host.guest").program
+  return require("moonbox.core.fs").readFile(path, LARGEST_GUEST)
+    or error(errors.new("unavailable", path .. " is missing", "install moonbox again"))
+end
+
+---@type string?
+local volume
+
+---@return string
+function guest.volume()
+  volume = volume or "moonbox-guest-" .. system.sha256(program()):sub(1, 16)
+  return volume
+end
+
+---@param readOnly boolean
+---@return table
+function guest.mount(readOnly)
+  return {
+    Type = "volume",
+    Source = guest.volume(),
+    Target = guest.FOLDER,
+    ReadOnly = readOnly,
+    VolumeOptions = { NoCopy = true },
+  }
+end
+
+---@param name string
+---@param contents string
+---@param target? string Makes it a link.
+---@return string
+local function tarEntry(name, contents, target)
+  local front = ("c100c8c8c8c12c12"):pack(
+    name,
+    "0000755",
+    "0000000",
+    "0000000",
+    ("%011o"):format(#contents),
+    "0"
+  )
+  local back = ("c1c100c255"):pack(target and "2" or "0", target or "", "ustar\00000")
+  local sum = 0
+  for _, byte in ipairs { (front .. (" "):rep(8) .. back):byte(1, -1) } do
+    sum = sum + byte
+  end
+  return front .. ("%06o\0 "):format(sum) .. back .. contents .. ("\0"):rep(-#contents % BLOCK)
+end
+
+---Raises if the engine cannot run the guest.
+---@param engine moonbox.docker.Engine
+---@return string
+function guest.examine(engine)
+  local version, own = engine:call { path = "/version" }, require("moonbox.extension.archive").architecture
+  if version.Os ~= "linux" or version.Arch ~= own then
+    errors.raise(
+      "provider_misconfigured",
+      ("the engine at %s is %s/%s, and this moonbox has a guest for linux/%s"):format(
+        engine.endpoint.host,
+        version.Os,
+        version.Arch,
+        own
+      )
+    )
+  end
+  local name = ((version.Components or {})[1] or {}).Name or "Engine"
+  return ("%s %s at %s"):format(name == "Engine" and "Docker" or name, version.Version, engine.endpoint.host)
+end
+
+---The link comes last, so that neither a racing caller nor one that is killed leaves half a program.
+---@param engine moonbox.docker.Engine
+---@param id string The sandbox that needs it.
+---@param image string Any image.
+function guest.install(engine, id, image)
+  guest.examine(engine)
+  local name = "guest-" .. system.randomHex(8)
+  local carrier <close> =
+    require("moonbox.providers.docker.containers").borrow(engine, id, image, { guest.mount(false) })
+  engine:call {
+    method = "PUT",
+    path = "/containers/" .. carrier.id .. "/archive",
+    query = { path = guest.FOLDER },
+    headers = { ["content-type"] = "application/x-tar" },
+    body = tarEntry(name, program()) .. tarEntry("moonbox-guest", "", name) .. ("\0"):rep(2 * BLOCK),
+    action = "cannot copy the guest to the engine",
+  }
+end
+
+return guest

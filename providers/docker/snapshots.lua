@@ -1,0 +1,214 @@
+---Snapshots and templates, which are images on the engine.
+local container = require "moonbox.container"
+local containers = require "moonbox.providers.docker.containers"
+local errors = require "moonbox.errors"
+local images = require "moonbox.providers.docker.images"
+local json = require "moonbox.core.json"
+local plan = require "moonbox.providers.docker.plan"
+local tables = require "moonbox.tables"
+
+local snapshots = {}
+
+local REPOSITORY = "moonbox-saved"
+---Engines take 125 layers or so.
+snapshots.MOST_LAYERS = 100
+
+---Known before the image is, so that what a killed caller leaves can be found.
+---@param saved moonbox.SavedFiles
+---@return string
+local function tagOf(saved)
+  local machine = require("moonbox.core.fs").readFile "/etc/machine-id" or ""
+  return saved.id .. "-" .. require("moonbox.core.system").sha256(machine .. saved.directory):sub(1, 12)
+end
+
+---The top folders that may differ from the container's origin.
+---@param engine moonbox.docker.Engine
+---@param found table
+---@return string[]
+local function touchedIn(engine, found)
+  local touched, seen = json.array(containers.factsIn(found).touched), {}
+  for _, top in ipairs(touched) do
+    seen[top] = true
+  end
+  local text = engine:send("bytes", { path = "/containers/" .. found.Id .. "/changes" })
+  local changes = json.decode(text)
+  for _, change in ipairs(changes ~= json.null and changes or {}) do
+    local top = change.Path:match "^/[^/]*"
+    touched[#touched + 1], seen[top] = not seen[top] and top or nil, true
+  end
+  return touched
+end
+
+---The container's files as an image of one layer. Nothing may change them meanwhile.
+---@param engine moonbox.docker.Engine
+---@param found table
+---@param tag? string
+---@return string image
+local function flatten(engine, found, tag)
+  local tar <close> = engine:send("open", { path = "/containers/" .. found.Id .. "/export" })
+  local report = require("moonbox.host.http").request(tables.copy(engine.endpoint.transport, {
+    url = engine.endpoint.url .. "/images/create",
+    query = { fromSrc = "-", repo = tag and REPOSITORY .. ":" .. tag, changes = "LABEL moonbox.facts=flat" },
+    body = tar,
+    idleTimeoutMs = 0,
+  }))
+  return report.body:match '"status":%s*"(sha256:%x+)"'
+    or report.body:match '"status":%s*"(%x+)"'
+    or error(errors.new("io_failed", "cannot save the sandbox's files: " .. report.body:sub(-300)))
+end
+
+---Saves the container's files as they are at one moment. Needs the lock.
+---@param engine moonbox.docker.Engine
+---@param found table
+---@param tag? string
+---@return string image
+---@return moonbox.docker.Facts
+function snapshots.commit(engine, found, tag)
+  local path, facts = "/containers/" .. found.Id, containers.factsIn(found)
+  local runs = found.State.Running and not found.State.Paused
+  local _ <close> = require("moonbox.tasks").defer(function()
+    return runs and containers.resume(engine, found.Config.Labels["moonbox.id"])
+  end)
+  if runs then -- it may have stopped since
+    local _, outcome = engine:call { method = "POST", path = path .. "/pause", tolerate = { 409 } }
+    runs = outcome.status ~= 409
+  end
+  facts.touched = touchedIn(engine, found)
+  if #assert(images.inspect(engine, found.Image)).RootFS.Layers >= snapshots.MOST_LAYERS then
+    return flatten(engine, found, tag), facts
+  end
+  local made = engine:call {
+    path = "/commit",
+    query = { container = found.Id, pause = false, repo = tag and REPOSITORY, tag = tag },
+    json = {},
+    action = "cannot save the sandbox's files",
+    idleTimeoutMs = 0,
+  }
+  return made.Id, facts
+end
+
+---Removes an image of moonbox's own that nothing names or uses any more.
+---@param engine moonbox.docker.Engine
+---@param image string
+function snapshots.release(engine, image)
+  local found = images.inspect(engine, image)
+  if found and not (found.RepoTags or {})[1] and ((found.Config or {}).Labels or {})["moonbox.facts"] then
+    engine:call { method = "DELETE", path = "/images/" .. image, tolerate = { 404, 409, 500 } }
+  end
+end
+
+---@param found table
+---@param id string
+local function refuseImageVolumes(found, id)
+  for _, mount in ipairs(found.Mounts or {}) do
+    if (mount.Name or ""):find(id .. ".data.", 1, true) == 1 then
+      errors.raise(
+        "capability_unsupported",
+        ("the image declares %s as a VOLUME, which the engine leaves out of what it saves"):format(
+          mount.Destination
+        ),
+        "use an image without it, or mount one of your own `volumes` there"
+      )
+    end
+  end
+end
+
+---@param engine moonbox.docker.Engine
+---@param id string
+---@param spec moonbox.SandboxSpec
+---@param saved moonbox.SavedFiles
+---@return { image: string, facts: moonbox.docker.Facts }
+function snapshots.snapshot(engine, id, spec, saved)
+  local _ <close> = container.lock(spec.directory)
+  local found = containers.require(engine, id)
+  refuseImageVolumes(found, id)
+  local image, facts = snapshots.commit(engine, found, tagOf(saved))
+  return { image = image, facts = facts }
+end
+
+---@param engine moonbox.docker.Engine
+---@param id string
+---@param spec moonbox.SandboxSpec
+---@param saved moonbox.SavedFiles
+---@return { image: string, facts: moonbox.docker.Facts }
+function snapshots.becomeTemplate(engine, id, spec, saved)
+  local data = snapshots.snapshot(engine, id, spec, saved)
+  data.facts.origin, data.facts.touched = data.image, json.array()
+  return data
+end
+
+---@param engine moonbox.docker.Engine
+---@param saved moonbox.SavedFiles
+---@return string image
+---@return moonbox.docker.Facts
+function snapshots.open(engine, saved)
+  if not images.inspect(engine, saved.data.image) then
+    local failure = errors.new(
+      "not_found",
+      ("the engine at %s lacks the image of the %s %s"):format(
+        engine.endpoint.host,
+        saved.kind or "snapshot",
+        saved.id
+      )
+    )
+    failure.reason = "DAMAGED"
+    error(failure)
+  end
+  return saved.data.image, saved.data.facts
+end
+
+---@param engine moonbox.docker.Engine
+---@param id string
+---@param spec moonbox.SandboxSpec
+---@param saved moonbox.SavedFiles
+function snapshots.restore(engine, id, spec, saved)
+  local image, facts = snapshots.open(engine, saved)
+  local _ <close> = container.lock(spec.directory)
+  local found = containers.require(engine, id)
+  refuseImageVolumes(found, id)
+  containers.replace(engine, id, found, plan.make(engine, id, spec, facts, found.Config.Labels), image)
+  container.release(spec.directory)
+end
+
+---@param engine moonbox.docker.Engine
+---@param id string
+---@param spec moonbox.SandboxSpec
+---@param saved? moonbox.SavedFiles
+---@param options { patch?: boolean, prefix?: string, source?: string }
+---@return moonbox.Change[]|string
+function snapshots.diff(engine, id, spec, saved, options)
+  local _ <close> = container.lock(spec.directory)
+  local found = containers.require(engine, id)
+  refuseImageVolumes(found, id)
+  local now, facts = snapshots.commit(engine, found)
+  local _ <close> = require("moonbox.tasks").defer(function()
+    snapshots.release(engine, now)
+  end)
+  local before, tops = facts.origin, facts.touched
+  if saved then
+    before = snapshots.open(engine, saved)
+    tops = tables.joined(tops, saved.data.facts.touched)
+  end
+  local compare = require "moonbox.providers.docker.compare"
+  return compare(engine, id, spec, { before = before, now = now, tops = tops }, options)
+end
+
+---Containers that were made from it keep its layers.
+---@param engine moonbox.docker.Engine
+---@param saved moonbox.SavedFiles
+function snapshots.delete(engine, saved)
+  local name = REPOSITORY .. ":" .. tagOf(saved)
+  local found = images.inspect(engine, name)
+  if found and not engine:remove("/images/" .. name) then
+    -- Podman's force would remove those containers. Docker's takes only the name away.
+    local isPodman = require("moonbox.providers.docker.guest").examine(engine):find "^Podman"
+    engine:call {
+      method = isPodman and "POST" or "DELETE",
+      path = isPodman and "/v4.0.0/libpod/images/" .. found.Id .. "/untag" or "/images/" .. name,
+      query = not isPodman and { force = true } or nil,
+      tolerate = { 404, 409 },
+    }
+  end
+end
+
+return snapshots
