@@ -137,9 +137,15 @@ static int l_listen_on_loopback(lua_State *L) {
     return 2;
 }
 
+static int l_mark_sockets(lua_State *L) {
+    socket_set_outward_mark((uint32_t)luaL_checkinteger(L, 1));
+    return 0;
+}
+
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"new", l_new},
                                          {"listenOnLoopback", l_listen_on_loopback},
+                                         {"markSockets", l_mark_sockets},
                                          {"resolve", l_resolve},
                                          {"regex", l_regex},
                                          {0}};

@@ -112,7 +112,7 @@ void datagram_flow_answer(struct datagram_flow *flow, const struct endpoint *ser
     if (server) {
         union socket_address address;
         socklen_t size = endpoint_to_socket(server, &address);
-        flow->fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        flow->fd = socket_open_outward(address.any.sa_family, SOCK_DGRAM);
         passes = flow->fd >= 0 && connect(flow->fd, &address.any, size) == 0 &&
                  gateway_watch(gateway, flow->fd, &flow->watcher) == 0;
     }

@@ -50,8 +50,7 @@ static void try_next_address(struct dial *dial, struct wire *wire, struct worker
         struct endpoint server = {route->addresses[dial->tried++], route->port};
         union socket_address address;
         socklen_t size = endpoint_to_socket(&server, &address);
-        AUTO_CLOSE int fd =
-            socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        AUTO_CLOSE int fd = socket_open_outward(address.any.sa_family, SOCK_STREAM);
         if (fd >= 0 && (connect(fd, &address.any, size) == 0 || errno == EINPROGRESS) &&
             wire_open(wire, worker, fd_take(&fd)) == 0) {
             socket_send_promptly(wire->fd);

@@ -118,3 +118,16 @@ int wire_handshake(struct wire *wire, char problem[TLS_PROBLEM_SIZE]) {
 bool wire_is_http2(const struct wire *wire) {
     return wire->tls && engine(wire)->is_http2(wire->tls);
 }
+
+static uint32_t outward_mark;
+
+void socket_set_outward_mark(uint32_t mark) {
+    outward_mark = mark;
+}
+
+int socket_open_outward(int family, int type) {
+    AUTO_CLOSE int fd = socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool failed = fd < 0 || (outward_mark && setsockopt(fd, SOL_SOCKET, SO_MARK, &outward_mark,
+                                                        sizeof outward_mark) < 0);
+    return failed ? -1 : fd_take(&fd);
+}

@@ -45,6 +45,7 @@ local Backend = {}
 ---@field file? string
 ---@field loadable boolean Running its file gives this definition.
 ---@field sources? string[] The files that loading it has run.
+---@field isResident? boolean Its caller is a server, which holds connections itself.
 ---@field loadedAt integer
 ---@field origin? { file: string, line: integer }
 ---@field scope string
@@ -132,8 +133,14 @@ function Definition:_bind(providerName, written)
   self.options = options.resolve(written, self.providerName)
   self.directory = type(written.directory) == "string" and self:resolvePath(written.directory)
     or paths.home() .. "/sandboxes/" .. self.providerName
-  self.provider =
-    registry.instantiate { name = self.providerName, options = self.options, directory = self.directory }
+  self.provider = registry.instantiate {
+    name = self.providerName,
+    options = self.options,
+    directory = self.directory,
+    resolvePath = function(hostPath)
+      return self:resolvePath(hostPath)
+    end,
+  }
   local rules = tables.copy(options.rules, self.provider.options)
   schema.check(written, rules, path)
 end

@@ -63,6 +63,10 @@ function gateway.new() end
 ---@return integer port
 function gateway.listenOnLoopback(port) end
 
+---Every later socket towards a server gets this SO_MARK.
+---@param mark integer
+function gateway.markSockets(mark) end
+
 ---The stream gives one chunk: "+" and the addresses or the reply, "-" for no such name, or "!".
 ---@param name string
 ---@param recordType? integer Default: addresses.

@@ -13,8 +13,9 @@ local client = {}
 ---@field release? fun() Lets go of a keeper that lives on.
 ---@field keeper? moonbox.Keeper One that lives in this process.
 
+---The variables that tell a gateway its proxies and its roots.
 -- stylua: ignore
-local settings = {
+client.SETTINGS = {
   "http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
   "SSL_CERT_FILE", "SSL_CERT_DIR",
 }
@@ -22,13 +23,13 @@ local settings = {
 ---@param sandbox moonbox.Sandbox
 ---@return moonbox.KeeperOrder
 ---@return table<string, function> functions
-local function makeOrder(sandbox)
+function client.makeOrder(sandbox)
   local definition, record = sandbox._definition, sandbox._record.network or {}
   local base = network.base(definition, record) or {}
   local isOwn = base == definition.options.networkPolicy
   local policy, held = portable.make(base, definition, isOwn)
   local variables, texts, functions = {}, {}, {}
-  for _, name in ipairs(settings) do
+  for _, name in ipairs(client.SETTINGS) do
     variables[name] = paths.variable(name)
   end
   portable.eachHeader(policy, function(header)
@@ -81,7 +82,10 @@ end
 function client.update(sandbox, mayStart)
   local plumbing = require(sandbox._instance.plumbing).open(sandbox._folder)
     or error(errors.new("not_running", "the sandbox stopped while its network was being set up"))
-  local order, functions = makeOrder(sandbox)
+  local order, functions = client.makeOrder(sandbox)
+  if sandbox._instance.reachOutpost then -- this keeper is only for the ports
+    order, functions = { revision = 0, policy = {}, extraHosts = {}, variables = {}, ports = order.ports }, {}
+  end
   if mayStart then
     fs.makeDir(sandbox._folder .. "/network", require("moonbox.state").PRIVATE_FOLDER)
   end

@@ -19,8 +19,9 @@ local version
 ---@type table<string, any>
 local loaded = {}
 
----@type fun(key: string, request?: table): any
-local remote
+---One for each caller that answers. The last is asked.
+---@type (fun(key: string, request?: table): any)[]
+local askers = {}
 
 ---@param code moonbox.PolicyCode
 function functions.load(code)
@@ -53,11 +54,16 @@ function functions.askThrough(channel)
     local reply = replies[id] or { failure = "the script that defines it has ended" }
     return reply.failure and errors.raise("exec_failed", reply.failure) or reply.result
   end
-  remote, loaded, version = ask, {}, nil
+  askers[#askers + 1], loaded, version = ask, {}, nil
   channel:send {}
   for reply in channel.receive, channel do
     replies[reply.id] = replies[reply.id] == false and reply or nil
     arrived:wake()
+  end
+  for index = #askers, 1, -1 do
+    if askers[index] == ask then
+      table.remove(askers, index)
+    end
   end
   isGone = true
   arrived:wake()
@@ -86,10 +92,10 @@ end
 function functions.call(key, request)
   if loaded[key] then
     return loaded[key](request)
-  elseif not remote then
-    errors.raise("unavailable", "no caller with the sandbox's definition has connected")
+  elseif not askers[1] then
+    errors.raise("unavailable", "no caller with the sandbox's definition is connected")
   end
-  return remote(key, request)
+  return askers[#askers](key, request)
 end
 
 return functions

@@ -42,11 +42,10 @@ local function describeCode(file, functions)
   }
 end
 
----@param folder string
+---@param socket? moonbox.core.Stream To the keeper.
 ---@param functions table<string, function>
 ---@return moonbox.KeeperChannel?
-local function offerFunctions(folder, functions)
-  local socket = sockets.connect(folder, SOCKET)
+function remote.offerFunctions(socket, functions)
   local channel = socket and channels.new(socket)
   if channel and channel:send { answers = true } and channel:receive() then
     tasks.spawn(function()
@@ -56,26 +55,36 @@ local function offerFunctions(folder, functions)
   return channel
 end
 
----@param sandbox moonbox.Sandbox
 ---@param socket moonbox.core.Stream
----@param ports table<string, integer>
 ---@param answering? moonbox.KeeperChannel
-local function keep(sandbox, socket, ports, answering)
-  local handle
-  handle = {
-    ports = ports,
+---@return moonbox.KeeperHandle
+function remote.handleOn(socket, answering)
+  return {
+    ports = {},
     isLost = function()
       return sockets.hasHungUp(socket)
     end,
     release = function()
-      sandbox._keeper = sandbox._keeper ~= handle and sandbox._keeper or nil
       socket:close()
       if answering then
         answering:close()
       end
     end,
   }
-  sandbox._keeper = handle
+end
+
+---@param sandbox moonbox.Sandbox
+---@param socket moonbox.core.Stream
+---@param ports table<string, integer>
+---@param answering? moonbox.KeeperChannel
+local function keep(sandbox, socket, ports, answering)
+  local handle = remote.handleOn(socket, answering)
+  local release = handle.release --[[@as fun()]]
+  function handle.release()
+    sandbox._keeper = sandbox._keeper ~= handle and sandbox._keeper or nil
+    release()
+  end
+  sandbox._keeper, handle.ports = handle, ports
 end
 
 ---@param sandbox moonbox.Sandbox
@@ -121,7 +130,8 @@ function remote.update(sandbox, life, order, functions, mayStart)
         sandbox,
         socket,
         reply.ports,
-        next(functions) and not file and offerFunctions(folder, functions) or nil
+        next(functions) and not file and remote.offerFunctions(sockets.connect(folder, SOCKET), functions)
+          or nil
       )
     end
   end

@@ -14,6 +14,15 @@ local running, finished = 0, core.event()
 ---@type table<string, { task: moonbox.Task, expires: number }>
 local remembered, rememberedCount = {}, 0
 
+---A gateway in a pod replaces this.
+---@param name string
+---@param recordType? integer
+---@return string?
+function resolver.lookUp(name, recordType)
+  local answer <close> = extension.resolve(name, recordType)
+  return answer:read()
+end
+
 ---@param name string
 ---@param recordType? integer
 ---@return string outcome "+" where found, "-" where there is no such name, "!" after a failure.
@@ -23,10 +32,7 @@ local function ask(name, recordType)
     finished:wait()
   end
   running = running + 1
-  local ok, result = pcall(function()
-    local answer <close> = extension.resolve(name, recordType)
-    return answer:read()
-  end)
+  local ok, result = pcall(resolver.lookUp, name, recordType)
   running = running - 1
   finished:wake()
   result = ok and result or "!"

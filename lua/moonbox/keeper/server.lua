@@ -21,17 +21,21 @@ local function call(key, request)
   return require("moonbox.keeper.functions").call(key, request)
 end
 
+---@param keeper moonbox.Keeper
+local function adopt(keeper)
+  current, keeper.call = keeper, call
+  function keeper.onStop()
+    over:wake()
+  end
+end
+
 ---Nil where the keeper is for an earlier life of the sandbox, or another build of moonbox.
 ---@param message { folder: string, plumbing: string, life: string, version: string }
 ---@return moonbox.Keeper?
 local function keeperFor(message)
   local plumbing = not current and require(message.plumbing).open(message.folder)
   if plumbing then
-    current = require("moonbox.keeper").new(message.folder, plumbing)
-    current.call = call
-    function current.onStop()
-      over:wake()
-    end
+    adopt(require("moonbox.keeper").new(message.folder, plumbing))
   end
   local fits = current and not current.stopped and current.plumbing.id == message.life
   return fits and message.version == require("moonbox.core.system").version and current or nil
@@ -40,8 +44,7 @@ end
 ---@param message table
 ---@param caller moonbox.KeeperChannel
 ---@return table?
-local function obey(message, caller)
-  local _ <close> = turn:hold()
+local function obeyHere(message, caller)
   local keeper = keeperFor(message)
   if not keeper then
     return nil
@@ -51,14 +54,20 @@ local function obey(message, caller)
   return { ports = keeper:configure(message.order, caller) }
 end
 
+---@alias moonbox.KeeperDuty fun(message: table, caller: moonbox.KeeperChannel): table?
+
 ---@param socket moonbox.core.Stream
-local function attend(socket)
+---@param obey moonbox.KeeperDuty
+local function attend(socket, obey)
   local channel <close> = channels.new(socket)
   for message in channel.receive, channel do
     if message.answers then
       return require("moonbox.keeper.functions").askThrough(channel)
     end
-    local ok, reply = pcall(obey, message, channel)
+    local ok, reply = pcall(function()
+      local _ <close> = turn:hold()
+      return obey(message, channel)
+    end)
     if not ok then
       local failure = errors.is(reply) and reply or errors.new("unavailable", tostring(reply))
       ---@cast failure moonbox.Error
@@ -75,20 +84,36 @@ local function attend(socket)
   end
 end
 
-function server.run()
-  local listener = require("moonbox.core.stream").standard(0)
+---@param listener moonbox.core.Stream
+---@param obey moonbox.KeeperDuty
+local function accept(listener, obey)
   tasks.spawn(function()
     while true do
       local ok, socket = pcall(sockets.accept, listener)
       if ok then
         tasks.spawn(function()
-          attend(socket)
+          attend(socket, obey)
         end)
       else
         core.sleep(50) -- out of descriptors
       end
     end
   end)
+end
+
+---Serves the callers of a keeper that is there before them, until it stops.
+---@param keeper moonbox.Keeper
+---@param listener moonbox.core.Stream
+---@param obey moonbox.KeeperDuty
+function server.runFor(keeper, listener, obey)
+  adopt(keeper)
+  accept(listener, obey)
+  over:wait()
+  errors.raise("unavailable", "the gateway has stopped")
+end
+
+function server.run()
+  accept(require("moonbox.core.stream").standard(0), obeyHere)
   if not over:wait(FIRST_ORDER_PATIENCE_MS) and current and not current.stopped then
     over:wait()
   end

@@ -117,7 +117,16 @@ function network.check(definition, record)
       require("moonbox.network.portable").roots { caFile = definition:resolvePath(policy.caFile) }
     end
     return provider.checkPolicy and provider.checkPolicy(policy)
-  elseif policy == "allow-all" then
+  end
+  network.checkUnenforced(definition, record)
+end
+
+---Refuses a policy that must not go without enforcement.
+---@param definition moonbox.Definition
+---@param record? moonbox.NetworkRecord
+function network.checkUnenforced(definition, record)
+  local policy = network.inForce(definition, record)
+  if policy == "allow-all" then
     return
   elseif require("moonbox.network.policy").hasRules(policy) then
     errors.unsupported(definition.providerName, "edgeEgressEnforcement", "a rule that changes requests")
@@ -154,7 +163,9 @@ end
 ---@param sandbox moonbox.Sandbox
 ---@return boolean
 local function isStale(sandbox)
-  return sandbox._networkIsStale ~= nil or (sandbox._keeper ~= nil and sandbox._keeper.isLost())
+  return sandbox._networkIsStale ~= nil
+    or (sandbox._keeper ~= nil and sandbox._keeper.isLost())
+    or (sandbox._outpost ~= nil and sandbox._outpost.isLost())
 end
 
 ---Gives the sandbox's gateway, if it needs one or has one, this caller's policy and secrets, unless
@@ -174,8 +185,16 @@ function network.connect(sandbox)
   sandbox._networkIsStale = attempt
   local record = isFirst and sandbox._record or sandbox:_currentRecord()
   local policy = network.inForce(sandbox._definition, record.network)
+  local hasOutpost = sandbox._instance.reachOutpost ~= nil
+  if hasOutpost then
+    require("moonbox.keeper.envoy").update(sandbox)
+  end
   local isNeeded = record.ports ~= nil
-    or (policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy))
+    or (
+      not hasOutpost
+      and policy ~= "deny-all"
+      and not require("moonbox.network.policy").allowsNothing(policy)
+    )
   if isNeeded or require("moonbox.core.fs").stat(sandbox._folder .. "/network") then
     require("moonbox.keeper.client").update(sandbox, isNeeded)
   end

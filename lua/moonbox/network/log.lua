@@ -71,10 +71,30 @@ local function linesOf(path, since, timeOf)
   return text:gmatch "([^\n]*)\n"
 end
 
+---What the gateway of the sandbox in this folder has logged.
+---@param sandboxFolder string
+---@param since? integer
+---@return moonbox.NetworkDecision[]
+function log.entries(sandboxFolder, since)
+  local entries = {}
+  for line in linesOf(pathIn(sandboxFolder), since, '"time":(%d+)') do
+    local ok, entry = pcall(json.decode, line)
+    entries[#entries + 1] = ok
+        and type(entry) == "table"
+        and (tonumber(entry.time) or 0) >= (since or 1)
+        and entry
+      or nil
+  end
+  return entries
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param since? integer Only entries from this time on.
 ---@return moonbox.NetworkDecision[] # Oldest first.
 function log.read(sandbox, since)
+  if sandbox._instance.reachOutpost then
+    return require("moonbox.keeper.envoy").log(sandbox, since)
+  end
   local entries, places = {}, {}
   ---@param entry table
   local function add(entry)
@@ -82,9 +102,8 @@ function log.read(sandbox, since)
       entries[#entries + 1], places[entry] = entry, #entries + 1
     end
   end
-  for line in linesOf(pathIn(sandbox._folder), since, '"time":(%d+)') do
-    local ok, entry = pcall(json.decode, line)
-    add(ok and type(entry) == "table" and entry or {})
+  for _, entry in ipairs(log.entries(sandbox._folder, since)) do
+    add(entry)
   end
   -- With no gateway the guest refuses look-ups, and notes them.
   local rule, reason = "deny-all", "the policy allows nothing"

@@ -19,6 +19,7 @@ local tasks = require "moonbox.tasks"
 ---@field _link? moonbox.Transport
 ---@field _emulation? moonbox.emulation.Link
 ---@field _keeper? moonbox.KeeperHandle
+---@field _outpost? moonbox.KeeperHandle
 ---@field _networkIsStale? boolean|table The gateway has yet to hear from this handle.
 ---@field _networkTurn? moonbox.Mutex
 ---@field _onlyObserves? boolean It runs no command, so its environment replaces no secret.
@@ -113,6 +114,7 @@ function Sandbox:_attach(lookup)
     session = self.session,
     record = self._record,
     isOwn = self._record.scope == definition.scope,
+    isResident = definition.isResident,
     throwaway = self._throwaway or false,
     resolvePath = function(path)
       return definition:resolvePath(path)
@@ -122,6 +124,9 @@ function Sandbox:_attach(lookup)
     return false
   end
   self.capabilities = require("moonbox.registry").checkInstance(definition, instance)
+  if self._record.unenforced then
+    self.capabilities.edgeEgressEnforcement = false
+  end
   self._instance, self.workingDirectory = instance, instance.workingDirectory or "/workspace"
   return true
 end
@@ -260,9 +265,16 @@ function Sandbox:shutdown()
   if self._keeper and self._keeper.release then
     self._keeper.release()
   end
+  if self._outpost then
+    self._outpost.release()
+    self._outpost = nil
+  end
   if self._link then
     self._link:close()
     self._link = nil
+  end
+  if self._instance and self._instance.release then
+    self._instance.release()
   end
 end
 
