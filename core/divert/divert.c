@@ -36,8 +36,9 @@ int diversion_open(struct diversion *diversion, struct error *error) {
                                        "kernel modules nf_tables and nft_tproxy");
     }
     AUTO_CLOSE int routing = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-    if (send_batch(routing, dual ? routes_dual : routes_ipv4,
-                   dual ? sizeof routes_dual : sizeof routes_ipv4) < 0) {
+    // A container's IPv6 may be turned off, and then leads nowhere.
+    if (send_batch(routing, routes_ipv4, sizeof routes_ipv4) < 0 ||
+        (dual && send_batch(routing, routes_ipv6, sizeof routes_ipv6) < 0 && errno != EACCES)) {
         return error_from_errno(error, "cannot add the sandbox's routes");
     }
     return 0;

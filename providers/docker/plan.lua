@@ -74,14 +74,18 @@ local function mountsOf(engine, id, spec, facts)
   return tables.joined(mounts, { guest.mount(true), ownVolume(id, "state", STATE), trust }), folders
 end
 
+---@param engine moonbox.docker.Engine
 ---@param options moonbox.docker.Options
 ---@param mounts table[]
 ---@return table
-local function hostConfig(options, mounts)
+local function hostConfig(engine, options, mounts)
   if options.pids and options.pids < FEWEST_PIDS then
     errors.raise("invalid_options", ("on docker, pids must be at least %d"):format(FEWEST_PIDS))
   end
+  -- Docker before 26 turns it off. Asking a kernel that lacks it would keep the container from starting.
+  local hasIpv6 = engine.endpoint.isLocal and require("moonbox.core.fs").stat "/proc/sys/net/ipv6"
   return {
+    Sysctls = hasIpv6 and not options.network and { ["net.ipv6.conf.all.disable_ipv6"] = "0" } or nil,
     Mounts = mounts,
     NetworkMode = options.network or "none",
     ExtraHosts = { HOSTNAME .. ":127.0.0.1" },
@@ -160,7 +164,7 @@ function plan.make(engine, id, spec, facts, labels)
     Hostname = HOSTNAME,
     StopSignal = "SIGTERM",
     Healthcheck = { Test = { "NONE" } }, -- it would run with the tunnel's capabilities
-    HostConfig = hostConfig(spec.options --[[@as moonbox.docker.Options]], mounts),
+    HostConfig = hostConfig(engine, spec.options --[[@as moonbox.docker.Options]], mounts),
   }
   local shape = require("moonbox.core.system").sha256(require("moonbox.identity").canonical(made))
   made.Labels = tables.copy(labels, { ["moonbox.shape"] = shape, ["moonbox.facts"] = json.encode(facts) })

@@ -6,7 +6,7 @@ local docker = {}
 
 docker.IMAGE = "sandbox:test"
 -- Options that give a sandbox curl, git, Python and whatever else the host has.
-docker.HOST_TOOLS = 'mounts = { { source = "/usr", mountPoint = "/usr" } }'
+docker.HOST_TOOLS = 'volumes = { { name = "usr", mountPath = "/usr", readOnly = true } }'
 
 docker.engine = require("moonbox.providers.docker.engine").new(require("moonbox.providers.docker.endpoint").find())
 
@@ -56,6 +56,13 @@ function docker.sh(sandbox, command, user)
   local result = sandbox:run { command = command, user = user }
   assert(result.exitCode == 0, ("status %s: %s%s"):format(result.exitCode, result.stderr, result.stdout))
   return result.stdout
+end
+
+-- Has the cases of spec/functional/network use docker.
+function docker.useInWorld()
+  local World = require "spec.support.network.world"
+  World.backend = ('"docker", { image = %q, %s,'):format(docker.IMAGE, docker.HOST_TOOLS)
+  World.runFlags = { "-f", docker.definition(docker.HOST_TOOLS) }
 end
 
 return docker

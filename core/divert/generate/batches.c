@@ -36,8 +36,8 @@ static void batch_add(struct batch *batch, const struct nlmsghdr *message) {
     batch->size += message->nlmsg_len;
 }
 
-static void batch_print(const struct batch *batch, const char *name, bool ipv6) {
-    printf("static const unsigned char %s_%s[] = {", name, ipv6 ? "dual" : "ipv4");
+static void batch_print(const struct batch *batch, const char *name) {
+    printf("static const unsigned char %s[] = {", name);
     for (size_t i = 0; i < batch->size; i++) {
         printf("%u,", (unsigned char)batch->bytes[i]);
     }
@@ -77,14 +77,14 @@ static void add_default_route(struct batch *batch, uint8_t family) {
     batch_add(batch, message);
 }
 
-static void print_routes(bool ipv6) {
+static void print_routes(void) {
     struct batch batch = {0};
     add_address(&batch);
     add_default_route(&batch, AF_INET);
-    if (ipv6) {
-        add_default_route(&batch, AF_INET6);
-    }
-    batch_print(&batch, "routes", ipv6);
+    batch_print(&batch, "routes_ipv4");
+    batch = (struct batch){0};
+    add_default_route(&batch, AF_INET6);
+    batch_print(&batch, "routes_ipv6");
 }
 
 static void *allocated(void *object) {
@@ -211,13 +211,12 @@ static void print_rules(bool ipv6) {
         add_ipv6_rules(&batch);
     }
     batch_add(&batch, nftnl_batch_end(batch_end(&batch), 0));
-    batch_print(&batch, "rules", ipv6);
+    batch_print(&batch, ipv6 ? "rules_dual" : "rules_ipv4");
 }
 
 int main(void) {
-    for (int ipv6 = 0; ipv6 < 2; ipv6++) {
-        print_rules(ipv6);
-        print_routes(ipv6);
-    }
+    print_rules(false);
+    print_rules(true);
+    print_routes();
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Starts Docker in a box, on its usual socket, with the image sandbox:test. The daemon comes back
-# whenever it is killed, as under a service manager.
+# Starts Docker in a box, on its usual socket, with the image sandbox:test and a volume that shows the
+# host's /usr. The daemon comes back whenever it is killed, as under a service manager.
 set -euo pipefail
 
 while :; do
@@ -13,4 +13,6 @@ for _ in {1..600}; do
   ! "${api[@]}" http://docker/_ping 2>/dev/null || break
   sleep 0.05
 done
+"${api[@]}" http://docker/volumes/create -H content-type:application/json \
+  -d '{ "Name": "moonbox-volume-usr", "DriverOpts": { "type": "none", "o": "bind,ro", "device": "/usr" } }'
 "${api[@]}" -X POST -T /run/box/rootfs.tar 'http://docker/images/create?fromSrc=-&repo=sandbox:test'

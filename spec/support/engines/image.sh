@@ -19,4 +19,5 @@ busybox --install -s usr/bin
 printf '%s\n' root:x:0:0::/root:/bin/bash user:x:1000:1000::/home/user:/bin/bash \
   nobody:x:65534:65534::/:/bin/false >etc/passwd
 printf '%s\n' root:x:0: user:x:1000: nogroup:x:65534: >etc/group
+cp --parents /etc/ssl/certs/ca-certificates.crt .
 tar -cf "$1" .

@@ -6,6 +6,9 @@ local moonbox = require "moonbox"
 local World = {}
 World.__index = World
 
+-- Another provider's specs set these, to run the same cases.
+World.backend, World.runFlags = '"native", {', {}
+
 local Box = {}
 Box.__index = Box
 
@@ -54,6 +57,9 @@ function World:spawn(argv, options)
 end
 
 function World:cli(arguments, options)
+  if arguments[1] == "run" and not table.concat(arguments, " "):find " %-f /" then
+    arguments = joined(joined({ "run" }, World.runFlags), { table.unpack(arguments, 2) })
+  end
   return self:run(joined({ harness.program }, arguments), options)
 end
 
@@ -75,8 +81,8 @@ end
 -- The source of a definition with this policy, in which CA is the path of the servers' root.
 function World:source(policy, fields)
   local source = 'local moonbox = require "moonbox"\nlocal CA = %q\n'
-    .. 'return moonbox.defineSandbox { backend = moonbox.backend("native", { networkPolicy = %s }), %s }\n'
-  return source:format(self.ca, policy, fields or "")
+    .. 'return moonbox.defineSandbox { backend = moonbox.backend(%s networkPolicy = %s }), %s }\n'
+  return source:format(self.ca, World.backend, policy, fields or "")
 end
 
 -- A session under this policy. `env` is the host's environment in each call.
