@@ -49,6 +49,7 @@ local registry = {}
 ---@field readFile? fun(path: string, options: { user?: string }): string?
 ---@field writeFile? fun(path: string, bytes: string, options: { user?: string })
 ---@field spawn? fun(command: string, options: table): moonbox.PluginProcess
+---@field setFollowing? fun(following: boolean) False after `sb:shutdown()`, until the next call.
 ---@field stop? fun()
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
 ---@field plumbing? string The module by which moonbox's own gateway enforces the policy and exposes ports.

@@ -25,7 +25,7 @@ local function attend(link, fields, channel)
   end)
   link.jobs[id] = job
   local _ <close> = tasks.defer(function()
-    if not job.task.done then
+    if not job.task.done or errors.is(job.task.failure) and job.task.failure.reason == "cut" then
       pcall(job.terminate, job, 0)
       pcall(tasks.within, CLEAN_UP_MS, "while the command's script cleans up", function()
         job.task:join()
@@ -74,15 +74,17 @@ end
 ---@type moonbox.emulation.Handler
 function commands.spawn(link, fields, channel)
   require("moonbox.emulation.launch").check(fields)
-  if fields.cols then
+  if fields.cols and not link.plugin.instance.spawn then
     errors.raise(
       "capability_unsupported",
-      ("terminals need connect, which the provider %s lacks"):format(link.plugin.name)
+      ("terminals need spawn or connect, which the provider %s lacks"):format(link.plugin.name)
     )
-  elseif not (fields.transient or link.plugin.instance.spawn) then
+  elseif not (fields.transient or link.plugin.instance.spawn or link.plugin.streams) then
     errors.raise(
       "capability_unsupported",
-      ("backgroundProcesses needs spawn or connect, which the provider %s lacks"):format(link.plugin.name)
+      ("backgroundProcesses needs streamingExec, spawn or connect, which the provider %s lacks"):format(
+        link.plugin.name
+      )
     )
   end
   link.lastJob = link.lastJob + 1
@@ -118,6 +120,20 @@ end
 ---@type moonbox.emulation.Handler
 function commands.input(link, fields)
   find(link, fields).input:add(fields.bytes or "", fields.last)
+end
+
+---@type moonbox.emulation.Handler
+function commands.resize(link, fields)
+  local job = find(link, fields)
+  while job.request.cols and not (job.process or job.task.done) do
+    job.changed:wait()
+  end
+  if job.task.done then
+    errors.raise("not_running", ("process %s has ended"):format(fields.job))
+  elseif not job.request.cols then
+    errors.raise("invalid_options", ("process %s has no terminal"):format(fields.job))
+  end
+  link.plugin:guard("spawn", job.process.resize, job.process, fields.cols, fields.rows)
 end
 
 ---@type moonbox.emulation.Handler

@@ -22,6 +22,7 @@ local modules = {
   attach = "commands",
   jobs = "commands",
   input = "commands",
+  resize = "commands",
   signal = "commands",
   terminate = "commands",
   hangUp = "commands",
@@ -65,6 +66,7 @@ function Link:close()
   for channel in pairs(self.channels) do
     channel:close()
   end
+  self.plugin:setFollowing(false)
 end
 
 Link.__close = Link.close
@@ -81,6 +83,7 @@ function emulation.new(sandbox)
     channels = {},
     closed = false,
   }, Link)
+  sandbox._emulation.plugin:setFollowing(true)
   return sandbox._emulation
 end
 

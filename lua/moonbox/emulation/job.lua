@@ -11,6 +11,7 @@ local tasks = require "moonbox.tasks"
 ---@field read fun(self: moonbox.PluginProcess): string?, "stdout"|"stderr"? Nil at the end.
 ---@field write fun(self: moonbox.PluginProcess, bytes: string)
 ---@field closeStdin fun(self: moonbox.PluginProcess)
+---@field resize? fun(self: moonbox.PluginProcess, cols: integer, rows: integer)
 ---@field wait fun(self: moonbox.PluginProcess): moonbox.ExecResult
 
 ---@class moonbox.emulation.Job
@@ -21,8 +22,10 @@ local tasks = require "moonbox.tasks"
 ---@field description table As the guest describes a job.
 ---@field changed moonbox.core.Event Woken when it starts, and when it ends.
 ---@field task moonbox.Task
+---@field process? moonbox.PluginProcess
 ---@field journal? moonbox.emulation.Journal
 ---@field private reports table<string, integer>
+---@field private flushed boolean[] By stream: all of the command's own output has come. One may lag far behind.
 ---@field sent table<integer, true> The signals that it was sent.
 ---@field private settled? boolean The plugin's call has returned.
 ---@field private killing integer How many tasks are ending its processes.
@@ -35,6 +38,7 @@ local BACKSTOP_MS = 5000
 local LAST_OUTPUT_MS = 2000
 local LINGER_MS = 100
 
+local explained = { cancelled = true, authentication = true, not_running = true }
 local startProblems = { ENOENT = "No such file or directory", EACCES = "Permission denied" }
 
 ---@param plugin moonbox.emulation.Plugin
@@ -47,7 +51,7 @@ function Job.start(plugin, id, request, onData)
     plugin = plugin,
     request = request,
     token = plugin.token(),
-    input = Input.new(request.stdin or false),
+    input = Input.new(request.stdin or request.cols ~= nil),
     description = {
       job = id,
       state = RUNNING,
@@ -57,6 +61,7 @@ function Job.start(plugin, id, request, onData)
     },
     changed = core.event(),
     reports = {},
+    flushed = {},
     sent = {},
     killing = 0,
   }, Job)
@@ -70,6 +75,22 @@ function Job.start(plugin, id, request, onData)
   return self
 end
 
+---Sends input beside the calling task. A command that ends without reading breaks the pipe. One that
+---goes on must not wait for ever.
+---@package
+---@param send fun()
+---@return moonbox.Task
+function Job:feed(send)
+  local running = core.current()
+  return tasks.spawn(function()
+    local ok, failure = pcall(send)
+    if not ok and not errors.is(failure, "cancelled") then
+      core.sleep(LAST_OUTPUT_MS)
+      return self:status() or running:cancel(failure)
+    end
+  end)
+end
+
 ---@package
 ---@param options table
 ---@param onData fun(chunk: string, stream: integer)
@@ -78,19 +99,24 @@ function Job:runSpawned(options, onData)
   local plugin = self.plugin
   local command, env = launch.script(self.request, self.token, "given", true)
   options.env = env
-  options.stdin = self.request.stdin or false
+  options.stdin = self.request.stdin or self.request.cols ~= nil
+  options.pty = self.request.cols and { cols = self.request.cols, rows = self.request.rows }
   local process = plugin:guard("spawn", plugin.instance.spawn, command, options)
-  for _, method in ipairs { "read", "write", "closeStdin", "wait" } do
+  for _, method in ipairs { "read", "write", "closeStdin", "wait", options.pty and "resize" } do
     if type(process) ~= "table" or not process[method] then
       plugin:blame("spawn", "must return a process with the method " .. method)
     end
   end
-  local _ <close> = tasks.spawn(function()
-    local _ <close> = self.input
-    if options.stdin then
-      self.input:feedProcess(process)
-    end
+  self.process = process
+  self.changed:wake()
+  local _ <close> = type(process.close) == "function" and tasks.defer(function()
+    process:close()
   end)
+  local _ <close> = options.stdin
+    and self:feed(function()
+      local _ <close> = self.input
+      self.input:feedProcess(process)
+    end)
   while true do
     local chunk, name = plugin:guard("spawn", process.read, process)
     if not chunk then
@@ -107,7 +133,9 @@ function Job:run(onData)
   local request, plugin = self.request, self.plugin
   local options = { cwd = request.directory, user = request.user }
   options.timeoutMs = request.timeoutMs and request.timeoutMs + 2 * BACKSTOP_MS
-  local complete = request.transient and self.input:gather()
+  local complete = (request.transient or not plugin.instance.spawn)
+    and not request.cols
+    and self.input:gather()
   if not complete and plugin.instance.spawn then
     return self:runSpawned(options, onData)
   end
@@ -119,16 +147,9 @@ function Job:run(onData)
   local command, env = launch.script(request, self.token, input, plugin.streams)
   options.env = env
   options.stdin = input == "given" and request.stdin and self.input:takeAll() or nil
-  local running = core.current()
-  local _ <close> = input == "fed"
-    and tasks.spawn(function()
-      local ok, failure = pcall(self.input.feedPipe, self.input, self)
-      -- A command that ends without reading breaks the pipe. One that goes on must not wait for ever.
-      if not ok and not errors.is(failure, "cancelled") then
-        core.sleep(LAST_OUTPUT_MS)
-        return self:status() or running:cancel(failure)
-      end
-    end)
+  local _ <close> = input == "fed" and self:feed(function()
+    self.input:feedPipe(self)
+  end)
   return plugin:exec(command, options, onData)
 end
 
@@ -160,7 +181,9 @@ function Job:await(onData)
   end)
   local deadline
   while not call.done do
-    deadline = deadline or self.reports.flushed and self:status() and core.now() + LINGER_MS or nil
+    deadline = deadline
+      or self.flushed[1] and self.flushed[2] and self:status() and core.now() + LINGER_MS
+      or nil
     if deadline and core.now() >= deadline and delivering == 0 then
       abandoned = true
       return { exitCode = self:status() }
@@ -175,14 +198,14 @@ end
 ---@return moonbox.ExecResult|moonbox.Error outcome
 ---@return boolean raised
 function Job:supervise(onData)
-  ---@param kind string
-  ---@param number integer
-  local function onReport(kind, number)
-    self.reports[kind] = number
-    self.description.pid = self.reports.started or self.description.pid
-    self.changed:wake()
+  local filters = {}
+  for stream = 1, 2 do
+    filters[stream] = launch.filter(self.token, function(kind, number)
+      self.reports[kind], self.flushed[stream] = number, self.flushed[stream] or kind == "flushed"
+      self.description.pid = self.reports.started or self.description.pid
+      self.changed:wake()
+    end)
   end
-  local filters = { launch.filter(self.token, onReport), launch.filter(self.token, onReport) }
   ---@param chunk string
   ---@param stream integer
   local function deliver(chunk, stream)
@@ -190,7 +213,8 @@ function Job:supervise(onData)
   end
   local _ <close> = self.request.timeoutMs
     and tasks.spawn(function()
-      core.sleep(self.request.timeoutMs + BACKSTOP_MS) -- the command has done away with its timer
+      -- A terminal has no timer of its own, and any other command can do away with its timer.
+      core.sleep(self.request.timeoutMs + (self.request.cols and 0 or BACKSTOP_MS))
       self.description.timedOut = not self:status()
       tasks.spawn(function()
         self:terminate(0)
@@ -208,6 +232,14 @@ function Job:supervise(onData)
     self.changed:wait()
   end
   return outcome, not ok
+end
+
+---Whether the working directory cannot be the cause. Looking at it might wake a paused sandbox.
+---@param outcome any
+---@return boolean
+local function isExplained(outcome)
+  return errors.is(outcome)
+    and (outcome.transient or outcome.reason == "cut" or explained[outcome.code] or false)
 end
 
 ---Each plugin fails in its own way where the working directory is missing, or the sandbox is.
@@ -241,7 +273,7 @@ function Job:conclude(outcome, raised)
   if description.timedOut or reports.timedOut or (not raised and outcome.timedOut) then
     description.timedOut, description.signal = true, status and status > 128 and status - 128 or nil
     return
-  elseif not status and (raised or outcome.exitCode ~= 0) and not errors.is(outcome, "cancelled") then
+  elseif not status and (raised or outcome.exitCode ~= 0) and not isExplained(outcome) then
     self:checkDirectory(raised)
   end
   if raised then

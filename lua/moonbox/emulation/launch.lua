@@ -83,6 +83,9 @@ _run() {
 }
 ]]
 
+---No shell stays, since the terminal's keys would signal that too. The plugin tells how it ends.
+local RUN_IN_TERMINAL = 'exec "$@"'
+
 local RUN_STREAMED = '_run "$@"'
 
 ---A plugin that does not stream may wait for its pipes to close, so no command is given those. env
@@ -153,6 +156,10 @@ function launch.script(request, token, input, streams)
     or input == "shut" and SHUT_INPUT
     or nil
   parts[#parts + 1] = not request.transient and '_report started "$$" >&2\n' or nil
+  if request.cols then
+    env[kill.MARK] = token
+    return table.concat(parts) .. RUN_IN_TERMINAL, env
+  end
   parts[#parts + 1] = RUN:gsub("<(%a+)>", {
     mark = kill.MARK,
     timer = limit and TIMER:format(limit / 1000) or "",
@@ -189,7 +196,7 @@ function launch.filter(token, onReport)
       return text
     end
     if text:find(token, 1, true) then
-      text = text:gsub(opening .. "(%a+) ?(%d*)\n", function(kind, number)
+      text = text:gsub(opening .. "(%a+) ?(%d*)\r?\n", function(kind, number)
         onReport(kind, math.tointeger(tonumber(number) or 0))
         return ""
       end)

@@ -50,6 +50,13 @@ function Plugin.token()
   return system.randomHex(24)
 end
 
+---@param following boolean
+function Plugin:setFollowing(following)
+  if self.instance.setFollowing then
+    self.instance.setFollowing(following)
+  end
+end
+
 ---@param operation string
 ---@param problem string
 function Plugin:blame(operation, problem)

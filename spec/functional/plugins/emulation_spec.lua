@@ -206,3 +206,26 @@ describe("emulation", function()
     end
   end)
 end)
+
+describe("a plugin that streams", function()
+  it("loses nothing of a stream that lags behind the other", function()
+    moonbox.registerProvider("lagging", function()
+      local function exec(command, options)
+        local result = moonbox.process.run { argv = { "sh", "-c", command }, env = options.env }
+        options.onOutput(result.stderr, "stderr")
+        moonbox.sleep(300)
+        return { stdout = result.stdout, exitCode = result.exitCode }
+      end
+      return {
+        capabilities = { streamingExec = true },
+        get = function()
+          return { exec = exec, readFile = error, writeFile = error }
+        end,
+        destroy = function() end,
+      }
+    end)
+    local backend = moonbox.backend("lagging", { networkPolicy = "allow-all" })
+    local sandbox <close> = moonbox.defineSandbox({ backend = backend }):createScoped()
+    assert.equal("late\n", sandbox:run("echo late").stdout)
+  end)
+end)

@@ -214,10 +214,10 @@ describe("capabilities", function()
     assertFails("capability_unsupported", "snapshots", sandbox.snapshot, sandbox)
     assertFails(
       "capability_unsupported",
-      "resize needs connect",
+      "search needs connect",
       require("moonbox.transport").call,
       sandbox,
-      "resize"
+      "search"
     )
   end)
 end)
