@@ -104,7 +104,7 @@ function inventory.describe(place, id, learnt)
   local readable, record = pcall(store.read, folder)
   if learnt and learnt.record then
     record = learnt.record
-    if record.settingUp then
+    if learnt.record.settingUp then
       return nil
     end
   elseif not readable or (not record and store.lacksRecord(folder)) then
@@ -134,12 +134,7 @@ end
 
 ---@param place moonbox.Place
 ---@return string[]
----@return table? learnt
-local function idsIn(place)
-  local known, definition = pcall(inventory.definitionOf, place)
-  if known and definition.provider.list then
-    return definition.provider.list()
-  end
+local function recordedIn(place)
   local ids = {}
   for _, id in ipairs(fs.list(place.directory) or {}) do
     local folder = place.directory .. "/" .. id
@@ -147,6 +142,32 @@ local function idsIn(place)
     ids[#ids + 1] = identity.isId(id) and isSandbox and id or nil
   end
   return ids
+end
+
+---A provider that cannot be reached, and was not asked for, must not hide the others' sandboxes.
+---@param place moonbox.Place
+---@return string[]
+---@return table? learnt
+local function idsIn(place)
+  local isAskedFor = place.definition ~= nil
+  local known, definition = pcall(inventory.definitionOf, place)
+  if not (known and definition.provider.list) then
+    return recordedIn(place)
+  end
+  local ok, ids, learnt = pcall(definition.provider.list)
+  if ok then
+    return ids, learnt
+  elseif isAskedFor or require("moonbox.errors").is(ids, "cancelled") then
+    error(ids, 0)
+  end
+  local recorded, unknown = recordedIn(place), {}
+  for _, id in ipairs(recorded) do
+    unknown[id] = { state = "unknown" }
+  end
+  if recorded[1] or not require("moonbox.errors").is(ids, "provider_misconfigured") then
+    require("moonbox.messages").report(ids)
+  end
+  return recorded, unknown
 end
 
 ---@param places moonbox.Place[]

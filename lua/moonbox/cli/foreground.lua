@@ -46,13 +46,13 @@ end
 ---@return any
 function foreground.startFailure(failure, sandbox, options)
   if errors.is(failure, "exec_failed") then
-    failure.status = failure.reason == "ENOENT" and STATUS_NOT_FOUND or STATUS_CANNOT_START
+    failure.exitStatus = failure.reason == "ENOENT" and STATUS_NOT_FOUND or STATUS_CANNOT_START
     failure.hint = failure.reason == "ENOENT"
         and options.argv
         and require("moonbox.cli.missing").explain(sandbox, options.argv[1], options.workingDirectory)
       or nil
   elseif errors.is(failure) and failure.message:find "^cannot enter the working directory" then
-    failure.status = STATUS_CANNOT_START
+    failure.exitStatus = STATUS_CANNOT_START
   end
   return failure
 end

@@ -61,8 +61,8 @@ local function conclude(failure, verb)
     return 128 + failure.signal
   end
   require("moonbox.messages").report(failure)
-  if type(failure) == "table" and failure.status then
-    return failure.status
+  if type(failure) == "table" and failure.exitStatus then
+    return failure.exitStatus
   elseif verb and verb.exitsAsCommand then
     return STATUS_OWN_FAILURE
   end

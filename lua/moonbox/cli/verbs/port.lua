@@ -1,6 +1,6 @@
 ---@type moonbox.Verb
 return {
-  summary = "expose a port of a sandbox, and print its URL",
+  summary = "expose a port of a sandbox, and print its URL and any header that it needs",
   usage = "PORT",
   sandbox = true,
   least = 1,
@@ -10,6 +10,10 @@ return {
       require("moonbox.cli.arguments").misuse(("%s is not a port from 1 to 65535"):format(arguments[1]))
     end
     local sandbox <close> = require("moonbox.cli.target").existing(options)
-    print(sandbox:exposePort(port --[[@as integer]]).url)
+    local endpoint = sandbox:exposePort(port --[[@as integer]]) --[[@as table]]
+    print(endpoint.url)
+    for name, value in pairs(endpoint.headers or {}) do
+      print(name .. ": " .. value)
+    end
   end,
 }
