@@ -91,12 +91,18 @@ function records.update(definition, id, change)
   return outcome[1] and keepCopy(folder, outcome[1])
 end
 
+---@param folder string
+---@return string? # The claim of the last set-up that this machine began there.
+function records.ownClaim(folder)
+  return fs.readFile(folder .. CLAIM_FILE)
+end
+
 ---Whether a caller of this machine left the mark. Whoever has the folder's lock knows that it is dead.
 ---@param folder string
 ---@param record moonbox.Record
 ---@return boolean
 local function isOwnMark(folder, record)
-  return record.settingUp ~= nil and record.settingUp.claim == fs.readFile(folder .. CLAIM_FILE)
+  return record.settingUp ~= nil and record.settingUp.claim == records.ownClaim(folder)
 end
 
 ---Needs the lock. False where what this machine left unfinished is now another machine's.

@@ -20,6 +20,7 @@ local store = {}
 ---@field template? string The id of the template that it was made from.
 ---@field paused? boolean Its provider has paused it, and has to resume it before its next use.
 ---@field options? table<string, any> What it last started with; see `moonbox.resources`.
+---@field hosted? { claim: string, key?: string } Which sandbox of a hosted service it is about.
 ---@field expiration? moonbox.Expiration
 ---@field settingUp? moonbox.SettingUp Only where the provider keeps the record.
 

@@ -11,6 +11,7 @@ local failures = {}
 ---@field transient? boolean It may pass.
 ---@field untouched? boolean The service is known not to have acted on the request.
 ---@field retryAfterMs? number
+---@field patienceMs? integer For how long it is worth trying again, where five times would not do.
 
 local LONGEST_QUOTE = 500
 local SHORTEST_SECRET = 4
@@ -101,7 +102,7 @@ function failures.ofTransport(client, request, failure)
     failure.untouched = (
       failure.message:find ": cannot connect" or failure.message:find ": Could not resolve"
     ) ~= nil
-    failure.message = ("%s: %s"):format(request.action or "no answer from " .. client.name, failure.message)
+    failure.message = ("%s: %s"):format(request.action or ("no answer from " .. client.name), failure.message)
   end
   return failure
 end

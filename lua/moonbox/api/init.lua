@@ -24,7 +24,7 @@ local readsOrReplaces = { GET = true, HEAD = true, PUT = true, DELETE = true }
 ---@class moonbox.api.Service
 ---@field name string What messages call it.
 ---@field url string What each path is added to.
----@field headers? table<string, string>|fun(refused: boolean): table<string, string> After a 401 a function is asked once more, with true.
+---@field headers? table<string, string?>|fun(refused: boolean): table<string, string> After a 401 a function is asked once more, with true.
 ---@field loginHint? string Goes with a 401 or 403.
 ---@field transport? table|fun(): table More options of moonbox.http, such as `caFile`.
 ---@field explain? fun(failure: moonbox.api.Failure, response: moonbox.http.Head) May correct a failure.
@@ -33,7 +33,7 @@ local readsOrReplaces = { GET = true, HEAD = true, PUT = true, DELETE = true }
 ---@field path string
 ---@field method? string Default GET, or POST with a body.
 ---@field query? table<string, string|number|boolean>
----@field headers? table<string, string>
+---@field headers? table<string, string?>
 ---@field json? any
 ---@field form? { name: string, filename?: string, bytes: string }[] Sent as multipart/form-data.
 ---@field body? string
@@ -133,8 +133,8 @@ end
 ---@param given moonbox.api.Request
 ---@return moonbox.api.Request
 local function complete(given)
-  local request, contentType = tables.copy(given), nil
-  request.body, contentType = encode(given)
+  local body, contentType = encode(given)
+  local request = tables.copy(given, { body = body })
   request.method = given.method or request.body and "POST" or "GET"
   request.headers = { ["content-type"] = contentType }
   for name, value in pairs(given.headers or {}) do
@@ -153,7 +153,7 @@ end
 ---@return any responseOrFailure
 local function send(client, given, conclude)
   local request, began, common = complete(given), core.now(), client.headers or {}
-  local own, renewed, refused = request.headers, false, false
+  local own, renewed, refused, touched = request.headers, false, false, false
   for count = 1, math.maxinteger do
     request.headers =
       tables.copy(type(common) == "function" and common(refused) or common --[[@as table]], own)
@@ -163,6 +163,8 @@ local function send(client, given, conclude)
     elseif not errors.is(failure) then
       error(failure, 0)
     end
+    touched = touched or not failure.untouched
+    failure.untouched = not touched
     for _, status in ipairs(not failure.transient and request.tolerate or {}) do
       if status == failure.status then
         return nil, failure
@@ -225,7 +227,7 @@ function Client:list(request, parameter, split)
     local items
     items, cursor = split(self:call(tables.copy(request, { query = query })))
     table.move(items or {}, 1, #(items or {}), #all + 1, all)
-    if (cursor or "") == "" then
+    if not cursor or cursor == "" then
       return all
     elseif seen[cursor] then
       break

@@ -39,8 +39,8 @@ end
 function retry.pause(failure, request, attempt, began)
   local pause = math.max(failure.retryAfterMs or 0, retry.backOff(attempt))
   local isSafe = failure.transient and (failure.untouched or request.repeatable)
-  local hasTime = request.patienceMs and core.now() + pause - began <= request.patienceMs
-    or not request.patienceMs and attempt < MOST_ATTEMPTS
+  local patienceMs = request.patienceMs or failure.patienceMs
+  local hasTime = attempt < MOST_ATTEMPTS or patienceMs and core.now() + pause - began <= patienceMs
   return isSafe and hasTime and pause <= LONGEST_ASKED_MS and pause or nil
 end
 

@@ -1,0 +1,215 @@
+---Makes a provider of a service that can create, find, list and remove sandboxes with labels. Callers
+---on several machines then share its sandboxes, set-up completes once, and a failure leaves nothing.
+local adoption = require "moonbox.api.adoption"
+local core = require "moonbox.core.task"
+local errors = require "moonbox.errors"
+local labels = require "moonbox.api.labels"
+local store = require "moonbox.store"
+local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
+local tasks = require "moonbox.tasks"
+
+local hosted = { CLAIM = labels.CLAIM }
+
+local FRESH_MS = 1000
+
+---A sandbox as its service describes it. A plugin may add fields.
+---@class moonbox.hosted.Remote
+---@field id string
+---@field key? string The service's own name for it, where that is not the id.
+---@field labels? table<string, string>
+---@field state string
+---@field policy? moonbox.NetworkPolicy The one in force, less its headers.
+
+---@class moonbox.hosted.Service
+---@field lookup fun(id: string, key?: string): moonbox.hosted.Remote? Does not wake it.
+---@field list fun(): moonbox.hosted.Remote[]
+---@field create fun(id: string, spec: moonbox.SandboxSpec, labels: table<string, string>): moonbox.hosted.Remote Raises already_exists where another caller came first.
+---@field remove fun(id: string, claim?: string, key?: string) Can be repeated. Given a claim, it spares a sandbox with another.
+---@field instance fun(remote: moonbox.hosted.Remote): moonbox.Instance Sends nothing.
+---@field prepare fun(instance: moonbox.Instance, remote: moonbox.hosted.Remote) Waits until a new sandbox answers, and makes its working directory.
+
+---A sandbox that this process is making.
+---@class moonbox.hosted.Making
+---@field claim string
+---@field record? moonbox.Record Absent for a throwaway.
+---@field refused? boolean Its creation was turned down, so removing it is a precaution that may fail alike.
+---@field instance? moonbox.Instance
+---@field key? string
+
+---@class moonbox.hosted.Fleet
+---@field context moonbox.ProviderContext
+---@field service moonbox.hosted.Service
+---@field making table<string, moonbox.hosted.Making>
+---@field latest? { id: string, remote: moonbox.hosted.Remote, at: number } Saves `find` a request after `load`.
+local Fleet = {}
+Fleet.__index = Fleet
+
+---@param id string
+---@return moonbox.Record?
+function Fleet:copy(id)
+  local readable, record = pcall(store.read, self.context.directory .. "/" .. id)
+  return readable and record or nil
+end
+
+---@param id string
+---@return moonbox.hosted.Remote?
+---@return moonbox.hosted.Facts facts
+---@return moonbox.Record? copy This machine's record, if it is of that very sandbox.
+function Fleet:lookup(id)
+  local copy = self:copy(id)
+  local known = copy and copy.hosted or {}
+  local remote = self.service.lookup(id, known.key)
+  local facts = remote and labels.decode(remote.labels)
+  self.latest = facts and { id = id, remote = remote, at = core.now() }
+  ---@cast facts moonbox.hosted.Facts
+  return facts and remote, facts, facts and known.claim == facts.claim and copy or nil
+end
+
+---@param id string
+---@return moonbox.Record?
+---@return any version
+function Fleet:load(id)
+  if self.making[id] then
+    return self.making[id].record, true
+  end
+  local remote, facts, record = self:lookup(id)
+  local folder = self.context.directory .. "/" .. id
+  local isDebris = remote and store.isUnfinished(folder)
+  if not remote or isDebris and facts.throwaway then
+    return nil
+  elseif isDebris and require("moonbox.records").ownClaim(folder) == facts.claim then
+    return { settingUp = { claim = facts.claim, at = facts.createdAt } }, {}
+  elseif not record then
+    record = adoption.record(remote, facts, self.service.instance(remote), self.context.options)
+    record.hosted = { claim = facts.claim, key = remote.key }
+  end
+  adoption.recognize(record, self.context.options)
+  return record, { remote = remote, digest = labels.digest((record.network or {}).written) }
+end
+
+---@param id string
+---@param record moonbox.Record
+---@param version any
+---@return true
+function Fleet:save(id, record, version)
+  local making = self.making[id]
+  if not version then
+    self.making[id] = { claim = record.settingUp.claim, record = record }
+  elseif making and making.instance then
+    adoption.writeNote(making.instance, making.claim, record)
+    if not record.settingUp then
+      record.hosted, self.making[id] = { claim = making.claim, key = making.key }, nil
+    end
+  elseif
+    not making
+    and not record.settingUp
+    and version.digest ~= labels.digest((record.network or {}).written)
+  then
+    adoption.writeNote(self.service.instance(version.remote), record.hosted.claim, record)
+  end
+  return true
+end
+
+---@param id string
+---@return moonbox.Instance?
+function Fleet:find(id)
+  local latest = self.latest
+  self.latest = nil
+  local remote = latest and latest.id == id and core.now() - latest.at < FRESH_MS and latest.remote
+    or self:lookup(id)
+  return remote and self.service.instance(remote)
+end
+
+---@param id string
+---@param spec moonbox.SandboxSpec
+---@return moonbox.Instance
+function Fleet:get(id, spec)
+  local making, record = self.making[id] or { claim = system.randomHex(16) }, spec.record
+  local facts = {
+    claim = making.claim,
+    createdAt = system.time(),
+    policy = labels.digest((record.network or {}).written),
+    session = record.session,
+    scope = record.scope,
+    throwaway = spec.throwaway,
+  }
+  self.making[id] = making
+  -- A request that is given up half way could create the sandbox after it has been looked for.
+  local ok, remote =
+    tasks.shielded(pcall, self.service.create, id, spec, labels.encode(facts, spec.options.labels))
+  if not ok then
+    local failure = remote --[[@as moonbox.api.Failure]]
+    making.refused = errors.is(failure, "provider_misconfigured") or errors.is(failure) and failure.untouched
+    error(failure, 0)
+  end
+  local instance = self.service.instance(remote)
+  making.key = remote.key
+  tasks.within(spec.options.startupTimeoutMs, "while the sandbox starts", function()
+    self.service.prepare(instance, remote)
+  end)
+  if making.record then
+    adoption.writeNote(instance, making.claim, making.record)
+  end
+  making.instance = instance
+  return instance
+end
+
+---@param id string
+function Fleet:destroy(id)
+  local making = self.making[id]
+  self.making[id], self.latest = nil, nil
+  local ok, failure = pcall(self.service.remove, id, making and making.claim, making and making.key)
+  if not ok and not (making and making.refused) then
+    error(failure, 0)
+  end
+end
+
+---@return string[] ids
+---@return table learnt
+function Fleet:list()
+  local ids, learnt = {}, {}
+  for _, remote in ipairs(self.service.list()) do
+    local facts = labels.decode(remote.labels)
+    if facts and not learnt[remote.id] then
+      ids[#ids + 1] = remote.id
+      learnt[remote.id] = { record = self:copy(remote.id) or adoption.outline(facts), state = remote.state }
+    end
+  end
+  return ids, learnt
+end
+
+---@param context moonbox.ProviderContext
+---@param service moonbox.hosted.Service
+---@param fields table The rest of the provider: `capabilities`, `options`, `checkPolicy` and so on.
+---@return moonbox.Provider
+function hosted.provider(context, service, fields)
+  local fleet = setmetatable({ context = context, service = service, making = {} }, Fleet)
+  ---@param method function
+  ---@return function
+  local function bound(method)
+    return function(...)
+      return method(fleet, ...)
+    end
+  end
+  return tables.copy(fields, {
+    get = bound(Fleet.get),
+    find = bound(Fleet.find),
+    list = bound(Fleet.list),
+    destroy = bound(Fleet.destroy),
+    records = { load = bound(Fleet.load), save = bound(Fleet.save) },
+    state = function(id)
+      return (fleet:lookup(id) or { state = "gone" }).state
+    end,
+  })
+end
+
+---A variable of the host, unless it is blank.
+---@param context moonbox.ProviderContext
+---@param name string
+---@return string?
+function hosted.variable(context, name)
+  return (context.env[name] or ""):match "^%s*(.*%S)"
+end
+
+return hosted
