@@ -1,0 +1,88 @@
+---The `e2b` provider: sandboxes of the hosted service E2B, or of any server with its API.
+local hosted = require "moonbox.api.hosted"
+local moonbox = require "moonbox"
+local schema = require "moonbox.schema"
+
+---@type moonbox.Rule
+local function idleRule(value, path)
+  if value == false then
+    schema.fail(
+      path,
+      "cannot be false on e2b",
+      "E2B limits how long a sandbox runs; a paused one keeps its processes"
+    )
+  end
+end
+
+---@param context moonbox.ProviderContext
+---@param control fun(): moonbox.e2b.Control
+---@return moonbox.hosted.Service
+local function service(context, control)
+  return {
+    lookup = function(id, key)
+      return control():lookup(id, key)
+    end,
+    list = function()
+      return control():list()
+    end,
+    create = function(id, spec, labels)
+      return control():create(id, spec, labels)
+    end,
+    remove = function(id, claim, key)
+      control():remove(id, claim, key)
+    end,
+    instance = function(remote)
+      local machine =
+        require("moonbox.providers.e2b.machine").new(control(), remote --[[@as moonbox.e2b.Remote]])
+      return require("moonbox.providers.e2b.instance").new(machine)
+    end,
+    prepare = function(instance)
+      require("moonbox.providers.e2b.instance").makeWorkspace(instance, context.options.user)
+    end,
+  }
+end
+
+moonbox.registerProvider("e2b", function(context)
+  local known
+  ---Credentials are looked for on first use.
+  ---@return moonbox.e2b.Control
+  local function control()
+    known = known or require("moonbox.providers.e2b.control").new(context)
+    return known
+  end
+  return hosted.provider(context, service(context, control), {
+    capabilities = {
+      backgroundProcesses = true,
+      edgeEgressEnforcement = true,
+      images = true,
+      isolation = true,
+      pause = true,
+      previewUrls = true,
+      rawProviderHandle = true,
+      snapshots = true,
+      streamingExec = true,
+      terminals = true,
+      users = true,
+    },
+    options = { idleTimeoutMs = idleRule, publicPorts = "boolean" },
+    fixedOptions = { "publicPorts" },
+    startsFromSnapshot = true,
+    deleteSnapshot = function(snapshot)
+      if snapshot.data then
+        local path = "/templates/" .. moonbox.http.escape(snapshot.data)
+        control().client:call {
+          method = "DELETE",
+          path = path,
+          action = "cannot delete the snapshot",
+          tolerate = { 404 },
+        }
+      end
+    end,
+    checkPolicy = function(policy)
+      require("moonbox.providers.e2b.network").plan(policy)
+    end,
+    doctor = function()
+      return ("has a key for %s, and has not tried it"):format(control().client.url:gsub("//[^/]*@", "//"))
+    end,
+  })
+end)

@@ -1,0 +1,160 @@
+---Network policies as E2B's rules, and back. There an allowance beats a denial, so nothing that a
+---policy denies may be among what is allowed.
+local addresses = require "moonbox.core.address"
+local egress = require "moonbox.api.egress"
+local subnet = require "moonbox.network.subnet"
+
+local network = {}
+
+local EVERYWHERE = "0.0.0.0/0"
+local MOST_RULED_HOSTS, MOST_HEADERS = 10, 20
+local IPV4_BITS = 96
+
+---The range that shares the first `bits` bits of an address, the last of them flipped if asked.
+---@param bytes string
+---@param bits integer
+---@param flip? boolean
+---@return moonbox.Subnet
+local function rangeOf(bytes, bits, flip)
+  local values = { bytes:byte(1, -1) }
+  for index, value in ipairs(values) do
+    local kept = math.max(0, math.min(8, bits - (index - 1) * 8))
+    local isLast = flip and (bits + 7) // 8 == index
+    values[index] = (value & (0xFF00 >> kept) & 0xFF) ~ (isLast and 0x100 >> kept or 0)
+  end
+  local start = string.char(table.unpack(values))
+  local text = addresses.format(start)
+  return {
+    bytes = start,
+    bits = bits,
+    text = ("%s/%d"):format(text, bits - (text:find ":" and 0 or IPV4_BITS)),
+  }
+end
+
+---What is left of the ranges without `hole`: at each bit down to it, the half that it is not in.
+---@param ranges moonbox.Subnet[]
+---@param hole moonbox.Subnet
+---@return moonbox.Subnet[]
+local function without(ranges, hole)
+  local left = {}
+  for _, range in ipairs(ranges) do
+    if hole.bits > range.bits and subnet.contains(range, hole.bytes) then
+      for bits = range.bits + 1, hole.bits do
+        left[#left + 1] = rangeOf(hole.bytes, bits, true)
+      end
+    elseif hole.bits > range.bits or not subnet.contains(hole, range.bytes) then
+      left[#left + 1] = range
+    end
+  end
+  return left
+end
+
+---@param ranges moonbox.Subnet[]
+---@param list string[]
+---@return string[] list
+local function addTexts(ranges, list)
+  for _, range in ipairs(ranges) do
+    list[#list + 1] = rangeOf(range.bytes, range.bits).text
+  end
+  return list
+end
+
+---@param plan moonbox.Egress
+local function checkHeaders(plan)
+  local hosts = 0
+  for host, headers in pairs(plan.headers) do
+    local count = 0
+    for _ in pairs(headers) do
+      count = count + 1
+    end
+    hosts = hosts + 1
+    if host:find "^%*" then
+      egress.refuse("e2b", "headers for the pattern " .. host, "give each host its own rule")
+    elseif hosts > MOST_RULED_HOSTS or count > MOST_HEADERS then
+      local limits = ("E2B takes headers for %d hosts, and %d for each"):format(
+        MOST_RULED_HOSTS,
+        MOST_HEADERS
+      )
+      egress.refuse("e2b", "so many headers", limits)
+    end
+  end
+end
+
+---@param policy moonbox.NetworkPolicy
+---@return { allowOut: string[]?, denyOut: string[]?, rules: table? } lists
+---@return moonbox.Egress
+function network.plan(policy)
+  local plan = egress.plan("e2b", policy)
+  local holes = subnet.parseAll(plan.subnets.deny)
+  checkHeaders(plan)
+  if plan.denied[1] then
+    egress.refuse(
+      "e2b",
+      "a denial of " .. plan.denied[1],
+      "E2B denies only ranges: use subnets.deny, or list what is allowed"
+    )
+  elseif plan.open then
+    return { denyOut = holes[1] and addTexts(holes, {}) }, plan
+  elseif plan.allowed[1] and holes[1] then
+    egress.refuse(
+      "e2b",
+      "subnets.deny beside allowed hosts",
+      "on E2B a host is reached wherever its name leads: drop one of the two"
+    )
+  end
+  for _, text in ipairs(type(policy) == "table" and policy.deny or {}) do
+    local address = subnet.parse(text:match "^%[(.*)%]$" or text)
+    if not address and plan.subnets.allow[1] then
+      egress.refuse(
+        "e2b",
+        ("a denial of %s beside subnets.allow"):format(text),
+        "put its addresses in subnets.deny"
+      )
+    end
+    holes[#holes + 1] = address
+  end
+  local ranges = subnet.parseAll(plan.subnets.allow)
+  for _, hole in ipairs(holes) do
+    ranges = without(ranges, hole)
+  end
+  local allowed = addTexts(ranges, table.move(plan.allowed, 1, #plan.allowed, 1, {}))
+  return { allowOut = allowed[1] and allowed, denyOut = { EVERYWHERE } }, plan
+end
+
+---@param policy moonbox.NetworkPolicy
+---@param env table<string, string>
+---@return table network
+---@return string[] secrets
+function network.encode(policy, env)
+  local encoded, plan = network.plan(policy)
+  local secrets = {}
+  for host, headers in pairs(plan.headers) do
+    local values = {}
+    for name, header in pairs(headers) do
+      values[name] = egress.value(header, env, secrets)
+    end
+    encoded.rules = encoded.rules or {}
+    encoded.rules[host] = { { transform = { headers = values } } }
+  end
+  return encoded, secrets
+end
+
+---@param detail table As E2B describes a sandbox.
+---@return moonbox.NetworkPolicy # Less its headers.
+function network.decode(detail)
+  local lists, isClosed = detail.network or {}, detail.allowInternetAccess == false
+  for _, text in ipairs(lists.denyOut or {}) do
+    isClosed = isClosed or text == EVERYWHERE
+  end
+  if not isClosed then
+    return (lists.denyOut or {})[1] and { allow = { "*" }, subnets = { deny = lists.denyOut } } or "allow-all"
+  end
+  local hosts, ranges = {}, {}
+  for _, text in ipairs(lists.allowOut or {}) do
+    table.insert(text:find "/" and ranges or hosts, text)
+  end
+  return (hosts[1] or ranges[1]) and { allow = hosts, subnets = ranges[1] and { allow = ranges } }
+    or "deny-all"
+end
+
+return network
