@@ -146,14 +146,20 @@ bool replacement_is_temporary(const char *name, bool *creates) {
            strspn(name + strlen(prefix), "0123456789abcdef") == TEMPORARY_DIGITS;
 }
 
+static const char *random_name(char name[FILE_TEMPORARY_NAME_SIZE], const char *prefix) {
+    uint64_t random = 0;
+    (void)!getrandom(&random, sizeof random, GRND_INSECURE); // which neither waits nor fails
+    snprintf(name, FILE_TEMPORARY_NAME_SIZE, "%s%0*" PRIx64, prefix, TEMPORARY_DIGITS, random);
+    return name;
+}
+
+const char *file_temporary_name(char name[FILE_TEMPORARY_NAME_SIZE]) {
+    return random_name(name, TEMPORARY_PREFIX);
+}
+
 static int open_temporary(struct replacement *replacement, mode_t mode, bool exists) {
-    uint64_t random;
-    char name[32];
-    if (getrandom(&random, sizeof random, GRND_INSECURE) < 0) {
-        return -1;
-    }
-    snprintf(name, sizeof name, "%s%0*" PRIx64, exists ? TEMPORARY_PREFIX : CREATING_PREFIX,
-             TEMPORARY_DIGITS, random);
+    char name[FILE_TEMPORARY_NAME_SIZE];
+    random_name(name, exists ? TEMPORARY_PREFIX : CREATING_PREFIX);
     memcpy(replacement->temporary, replacement->target, strlen(replacement->target) + 1);
     if (set_last_component(replacement->temporary, name) < 0) {
         return -1;

@@ -28,6 +28,11 @@ int file_make_parents(const char *path, mode_t mode, struct error *error);
 // "file", "directory", "symlink" or "other".
 const char *file_type_name(mode_t mode);
 
+enum { FILE_TEMPORARY_NAME_SIZE = 32 };
+
+// Makes up a name that no file has, and returns it.
+const char *file_temporary_name(char name[FILE_TEMPORARY_NAME_SIZE]);
+
 // A file written beside its target, which takes the target's place in one step or not at all.
 struct replacement {
     int fd;

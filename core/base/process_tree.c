@@ -44,7 +44,7 @@ static uint64_t mark_of(uint32_t sandbox, uint32_t job) {
 
 int process_tree_join(uint32_t sandbox, uint32_t job) {
     struct rlimit limit = {.rlim_cur = mark_of(sandbox, job), .rlim_max = RLIM_INFINITY};
-    return setrlimit(RLIMIT_LOCKS, &limit);
+    return prlimit(0, RLIMIT_LOCKS, &limit, NULL);
 }
 
 bool process_tree_holds(uint32_t sandbox, pid_t pid) {

@@ -92,8 +92,8 @@ void request_signal(struct channel *channel, const struct message *request) {
     job->signalled = true;
     if (!message_flag(request, FIELD_GROUP)) {
         signal_tree(job, signal);
-    } else if (job->alive) { // once it is reaped, its id may be anybody's
-        kill(-job->pid, signal);
+    } else if (job->alive && kill(-job->pid, signal) < 0) { // once reaped, its id may be anybody's
+        kill(job->pid, signal);                             // it has yet to make its group
     }
     channel_finish(channel);
 }

@@ -1,7 +1,7 @@
 ---Turns the options `mounts` and `volumes` into the engine's mounts, with the same guards as on native.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
-local native = require "moonbox.providers.native.mounts"
+local host = require "moonbox.host.mounts"
 local paths = require "moonbox.paths"
 
 local mounts = {}
@@ -23,29 +23,29 @@ local function bind(source, target, writable)
   }
 end
 
----@param mount moonbox.NativeMount
----@param step table As `Guards:addSteps` makes it.
+---@param mount moonbox.HostMount
+---@param step moonbox.Guard
 ---@return table?
 local function guard(mount, step)
-  local target = step[2]
+  local target = step.path
   local source = mount.source .. target:sub(#mount.point + 1)
   local info = fs.stat(source) or {}
-  if step[1] == "hide" then
+  if step.protection == "hidden" then
     return info.type == "directory" and { Type = "tmpfs", Target = target, ReadOnly = true }
       or bind("/dev/null", target, false)
   end
-  return not info.target and bind(source, target, step.writable) or nil
+  return not info.target and bind(source, target, step.protection == "pinned") or nil
 end
 
 ---The engine follows links, so it can hold one in place only by holding its folder.
----@param mount moonbox.NativeMount
----@param steps table[]
+---@param mount moonbox.HostMount
+---@param steps moonbox.Guard[]
 local function refuseOpenLinks(mount, steps)
   local closed
   for _, step in ipairs(steps) do
-    local source = mount.source .. step[2]:sub(#mount.point + 1)
+    local source = mount.source .. step.path:sub(#mount.point + 1)
     if not (closed and paths.isInside(source, closed)) then
-      closed = not step.writable and source or closed
+      closed = step.protection ~= "pinned" and source or closed
       if (fs.stat(source) or {}).target then
         errors.raise(
           "capability_unsupported",
@@ -61,7 +61,7 @@ local function refuseOpenLinks(mount, steps)
 end
 
 ---@param engine moonbox.docker.Engine
----@param mount moonbox.NativeMount
+---@param mount moonbox.HostMount
 local function check(engine, mount)
   if mount.point:find "^/%.moonbox" or paths.isInside(mount.point, "/run/moonbox") then
     errors.raise("invalid_options", ("cannot mount at %s: it is moonbox's own"):format(mount.point))
@@ -88,25 +88,25 @@ end
 ---@return table[] mounts
 ---@return string[] folders Those that the user gets. None is the host's.
 function mounts.of(engine, spec)
-  local list, byTarget, folders, ownsWorkspace = native.list(spec), {}, {}, true
+  local list, byTarget, folders, ownsWorkspace = host.list(spec), {}, {}, true
   for _, mount in ipairs(list) do
     check(engine, mount)
   end
-  local guards = spec.options.mounts and native.findGuards(list)
+  local guards = spec.options.mounts and host.guards(list, require("moonbox.core.system").ids() == 0)
   for _, mount in ipairs(list) do
     ownsWorkspace = ownsWorkspace and mount.point ~= "/workspace"
     for target in pairs(byTarget) do -- guards of an outer mount, which this one covers
       byTarget[target] = not paths.isInside(target, mount.point) and byTarget[target] or nil
     end
     if guards and mount.written then
-      local steps = {}
-      guards:addSteps(steps, mount)
+      local steps = guards:within(mount)
       refuseOpenLinks(mount, steps)
       byTarget[mount.point] = bind(mount.source, mount.point, mount.mode == "rw")
       local closed
       for _, step in ipairs(steps) do
-        if step[1] == "hide" or not (closed and paths.isInside(step[2], closed)) then
-          byTarget[step[2]], closed = guard(mount, step), not step.writable and step[2] or closed
+        if step.protection == "hidden" or not (closed and paths.isInside(step.path, closed)) then
+          byTarget[step.path], closed =
+            guard(mount, step), step.protection ~= "pinned" and step.path or closed
         end
       end
     else

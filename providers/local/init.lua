@@ -2,10 +2,9 @@
 local child = require "moonbox.core.child"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
+local leftovers = require "moonbox.host.leftovers"
 local schema = require "moonbox.schema"
 local state = require "moonbox.state"
-
-local SIGKILL = 9
 
 ---A variable whose name has one of these as a word is taken for a credential.
 local credentialWords = {
@@ -51,17 +50,6 @@ local function commandEnvironment(host)
   return kept
 end
 
----Ends what a guest that was killed has left behind.
----@param folder string
-local function killLeftovers(folder)
-  local mark, tasks = guest.mark(folder), require "moonbox.tasks"
-  tasks.within(10000, "while the sandbox's processes are killed", function()
-    tasks.poll(function()
-      return child.signalMarked(mark, SIGKILL) == 0
-    end)
-  end)
-end
-
 ---@param folder string
 local function prepare(folder)
   fs.makeDir(folder .. "/workspace")
@@ -88,7 +76,7 @@ require("moonbox.registry").register("local", function(context)
       end,
       stop = function()
         guest.stop(folder, function()
-          killLeftovers(folder)
+          leftovers.kill(folder)
         end)
       end,
       exposePort = function(port)
@@ -107,13 +95,13 @@ require("moonbox.registry").register("local", function(context)
       places = function(spec)
         return { { name = "workspace", path = instance(spec).workingDirectory } }
       end,
-      afterStop = killLeftovers,
+      afterStop = leftovers.kill,
     },
     options = { directory = schema.text },
     destroy = function(id)
       local folder = context.directory .. "/" .. id
       guest.destroy(folder, function()
-        killLeftovers(folder)
+        leftovers.kill(folder)
       end)
     end,
     doctor = function()

@@ -58,14 +58,17 @@ end
 ---@return table<string, string[]> # The ids of the sandboxes that run, or are starting, with each volume.
 local function users()
   local guest = require "moonbox.host.guest"
-  local sandboxes, found = paths.home() .. "/sandboxes/native", {}
-  for _, id in ipairs(fs.list(sandboxes) or {}) do
-    local folder = sandboxes .. "/" .. id
-    local names = fs.readFile(folder .. "/" .. TAKEN)
-    local idle <close> = names and fs.tryLock(guest.jobsFolder(folder))
-    for name in (names and (idle == false or guest.isRunning(folder)) and names or ""):gmatch "[^\n]+" do
-      found[name] = found[name] or {}
-      table.insert(found[name], id)
+  local found = {}
+  for _, provider in ipairs { "native", "virtual" } do
+    local sandboxes = paths.home() .. "/sandboxes/" .. provider
+    for _, id in ipairs(fs.list(sandboxes) or {}) do
+      local folder = sandboxes .. "/" .. id
+      local names = fs.readFile(folder .. "/" .. TAKEN)
+      local idle <close> = names and fs.tryLock(guest.jobsFolder(folder))
+      for name in (names and (idle == false or guest.isRunning(folder)) and names or ""):gmatch "[^\n]+" do
+        found[name] = found[name] or {}
+        table.insert(found[name], id)
+      end
     end
   end
   return found

@@ -4,23 +4,14 @@
 // new namespaces and mounts, kernel keyrings, eBPF, io_uring, odd socket families, terminal
 // injection.
 #include "base/memory.h"
+#include "filter/compile.h"
 
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
-#include <seccomp.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-
-// System calls from this number on are newer than this list, and are refused unseen. They have the
-// same numbers on every architecture.
-enum { FIRST_UNREVIEWED = 457 };
 
 enum { FCHMODAT2 = 452 }; // newer than libseccomp 2.5.4
 
@@ -72,24 +63,9 @@ static const char *const forbidden[] = {
 static const char *const absent[] = {"clone3", "io_uring_enter", "io_uring_register",
                                      "io_uring_setup"};
 
-static scmp_filter_ctx context;
-
-static void check(int result, const char *what) {
-    if (result < 0) {
-        fprintf(stderr, "syscall_filter: cannot add the rule for %s (%d)\n", what, result);
-        exit(EXIT_FAILURE);
-    }
-}
-
 static void refuse_if(const char *name, unsigned number, unsigned count,
                       const struct scmp_arg_cmp *conditions) {
-    int call = seccomp_syscall_resolve_name(name);
-    check(seccomp_rule_add_array(context, SCMP_ACT_ERRNO(number), call, count, conditions), name);
-}
-
-// The kernel reads these arguments as 32 bits, so the upper half must not hide a match.
-static struct scmp_arg_cmp low_half_is(unsigned argument, uint32_t value) {
-    return SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value);
+    filter_add(name, SCMP_ACT_ERRNO(number), count, conditions);
 }
 
 static void refuse_namespaces(void) {
@@ -111,25 +87,6 @@ static void refuse_socket_families(const char *call) {
     refuse_if(call, EAFNOSUPPORT, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
 }
 
-static void print_instruction(struct sock_filter code) {
-    printf("{%#x, %u, %u, %#x},\n", code.code, code.jt, code.jf, code.k);
-}
-
-static void print_program(void) {
-    print_instruction(
-        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
-    print_instruction(
-        (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_UNREVIEWED, 0, 1));
-    print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS));
-    FILE *compiled = tmpfile();
-    check(compiled ? seccomp_export_bpf(context, fileno(compiled)) : -errno, "the whole");
-    rewind(compiled);
-    for (struct sock_filter code; fread(&code, sizeof code, 1, compiled) == 1;) {
-        print_instruction(code);
-    }
-    fclose(compiled);
-}
-
 // Under root a file in an rw mount becomes its folder's owner's, who may be root.
 static void add_set_id_rules(void) {
     static const struct {
@@ -142,9 +99,7 @@ static void add_set_id_rules(void) {
             refuse_if(calls[i].name, EPERM, 1,
                       &SCMP_CMP(calls[i].mode, SCMP_CMP_MASKED_EQ, bit, bit));
         }
-        check(seccomp_rule_add(context, SCMP_ACT_ERRNO(EPERM), FCHMODAT2, 1,
-                               SCMP_A2(SCMP_CMP_MASKED_EQ, bit, bit)),
-              "fchmodat2");
+        filter_add_number(FCHMODAT2, SCMP_ACT_ERRNO(EPERM), SCMP_A2(SCMP_CMP_MASKED_EQ, bit, bit));
     }
     refuse_if("openat2", ENOSYS, 0, NULL); // a filter cannot read its mode
 }
@@ -167,16 +122,13 @@ static void add_main_rules(void) {
     refuse_namespaces();
     refuse_socket_families("socket");
     refuse_if("socketpair", EAFNOSUPPORT, 1, &SCMP_A0(SCMP_CMP_NE, AF_UNIX));
-    refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){low_half_is(1, TIOCSTI)});
-    refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){low_half_is(1, TIOCLINUX)});
-    refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){low_half_is(1, TIOCSETD)});
+    refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){filter_low_half_is(1, TIOCSTI)});
+    refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){filter_low_half_is(1, TIOCLINUX)});
+    refuse_if("ioctl", EPERM, 1, (struct scmp_arg_cmp[]){filter_low_half_is(1, TIOCSETD)});
 }
 
 int main(int argc, char **argv) {
-    context = seccomp_init(SCMP_ACT_ALLOW);
-    check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
-          "other architectures");
-    check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
+    filter_begin(SCMP_ACT_ALLOW);
     const char *name = argv[argc - 1];
     if (strcmp(name, "set_id") == 0) {
         add_set_id_rules();
@@ -185,7 +137,5 @@ int main(int argc, char **argv) {
     } else {
         add_main_rules();
     }
-    print_program();
-    seccomp_release(context);
-    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return filter_print();
 }

@@ -11,6 +11,8 @@ local LARGEST_GIT_FILE = 1 << 20
 ---An entry is "pinned" where it may be changed but not moved or replaced.
 ---@alias moonbox.Protection "pinned"|"readOnly"|"hidden"
 
+---@alias moonbox.Guard { path: string, protection: moonbox.Protection }
+
 local strength = { pinned = 1, readOnly = 2, hidden = 3 }
 
 ---@generic T
@@ -166,10 +168,10 @@ function Guards:protectHostCode(source)
   end
 end
 
----Adds the steps for the entries that lie in a mount, each folder before what it holds.
----@param steps table[]
----@param mount moonbox.NativeMount
-function Guards:addSteps(steps, mount)
+---The entries that lie in a mount, by their paths in the sandbox, each folder before what it holds.
+---@param mount moonbox.HostMount
+---@return moonbox.Guard[]
+function Guards:within(mount)
   local inside = {}
   for path, protection in pairs(self.entries) do
     local applies = protection == "hidden" or mount.mode == "rw"
@@ -182,15 +184,11 @@ function Guards:addSteps(steps, mount)
     end
   end
   table.sort(inside)
-  for _, path in ipairs(inside) do
-    local protection = self.entries[path]
-    steps[#steps + 1] = {
-      protection == "hidden" and "hide" or "guard",
-      mount.point .. path:sub(#mount.source + 1),
-      "",
-      writable = protection == "pinned",
-    }
+  local list = {}
+  for index, path in ipairs(inside) do
+    list[index] = { path = mount.point .. path:sub(#mount.source + 1), protection = self.entries[path] }
   end
+  return list
 end
 
 return guards

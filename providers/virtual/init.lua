@@ -1,0 +1,67 @@
+---The `virtual` provider: a shell and its utilities inside one confined program, with no network.
+local errors = require "moonbox.errors"
+local guest = require "moonbox.host.guest"
+local leftovers = require "moonbox.host.leftovers"
+local plan = require "moonbox.providers.virtual.plan"
+local schema = require "moonbox.schema"
+
+---@param spec moonbox.SandboxSpec
+---@return moonbox.Instance
+local function instance(spec)
+  local folder = spec.directory
+  ---@type moonbox.Launcher
+  local function launch(argv, streams)
+    return require("moonbox.core.child").spawn {
+      argv = plan.arguments(spec, argv),
+      env = plan.ENVIRONMENT,
+      cwd = "/",
+      streams = streams,
+    }
+  end
+  return {
+    connect = function()
+      return guest.connect(spec, launch)
+    end,
+    stop = function()
+      guest.stop(folder, function()
+        leftovers.kill(folder)
+      end)
+    end,
+    setNetworkPolicy = function() end, -- checkPolicy has let only "deny-all" through
+    describe = function()
+      return { limits = plan.describeLimits(spec.options) }
+    end,
+    raw = function()
+      return { directory = folder }
+    end,
+  }
+end
+
+---@param policy moonbox.NetworkPolicy
+local function checkPolicy(policy)
+  if not plan.allowsNothing(policy) then
+    errors.raise(
+      "capability_unsupported",
+      'the provider virtual has no network, so its networkPolicy can only be "deny-all"',
+      "use another provider, or give the sandbox `commands` that make the requests on the host"
+    )
+  end
+end
+
+require("moonbox.registry").register("virtual", function(context)
+  return guest.provider(context, {
+    capabilities = { edgeEgressEnforcement = true, isolation = true, mounts = true, persistentVolumes = true },
+    options = { memory = schema.positive, pids = schema.integer(1, 65536), fileSize = schema.positive },
+    ownFiles = { names = plan.OWN_NAMES, places = plan.places, afterStop = leftovers.kill },
+    checkPolicy = checkPolicy,
+    destroy = function(id)
+      local folder = context.directory .. "/" .. id
+      guest.destroy(folder, function()
+        leftovers.kill(folder)
+      end)
+    end,
+    doctor = function()
+      return "needs neither namespaces nor root, and runs only its own shell and utilities"
+    end,
+  }, plan.prepare, instance)
+end)
