@@ -86,7 +86,7 @@ static int send_command(int stream, const char *name, char **arguments) {
 
 static _Noreturn void fail(const char *name, const char *what) {
     dprintf(STDERR_FILENO, "%s: %s: %s\n", name, what, strerror(errno));
-    exit(EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
 }
 
 // Stops early where the host has more to say, as when the function has ended.

@@ -267,6 +267,6 @@ void call_folder_run_if_linked(char **argv) {
     snprintf(path, sizeof path, "%s", (const char *)getauxval(AT_EXECFN));
     const char *name = find_link(path, home);
     if (name) {
-        exit(call_client_run(open_stream(home), name, argv + 1));
+        _exit(call_client_run(open_stream(home), name, argv + 1));
     }
 }

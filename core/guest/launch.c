@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/process_tree.h"
+#include "guest/calls.h"
 #include "guest/machine.h"
 
 #include <fcntl.h>
@@ -135,6 +136,7 @@ static void prepare_environment(struct child *child, const struct message *reque
                      pairs[i][1]);
             add_unless_set(&child->env, variable);
         }
+        calls_amend_environment(&child->env);
     }
     push(&child->env, NULL);
 }

@@ -4,6 +4,7 @@
 #include "base/process_tree.h"
 #include "base/sanitizer.h"
 #include "guest/activity.h"
+#include "guest/calls.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
 #include "guest/machine.h"
@@ -47,6 +48,7 @@ static void signal_everything(int signal) {
 
 static _Noreturn void leave(void) {
     jobs_conclude();
+    calls_conclude();
     sanitizer_check_leaks();
     activity_note(false);
     watch_close(lifetime.listener); // from here on a caller starts a new guest

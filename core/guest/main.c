@@ -4,6 +4,7 @@
 #include "base/sanitizer.h"
 #include "guest/account.h"
 #include "guest/activity.h"
+#include "guest/call_folder.h"
 #include "guest/changes.h"
 #include "guest/container.h"
 #include "guest/files.h"
@@ -78,6 +79,9 @@ static request_handler *const handlers[FRAME_TYPE_COUNT] = {
     [FRAME_PAUSE] = request_pause,
     [FRAME_RESUME] = request_resume,
     [FRAME_FREEZE] = request_freeze,
+    [FRAME_OFFER] = request_offer,
+    [FRAME_OFFERED] = request_offered,
+    [FRAME_ANSWER] = request_answer,
 };
 
 struct settings {
@@ -226,6 +230,7 @@ static void take_place(struct settings *settings) {
 }
 
 int main(int argc, char **argv) {
+    call_folder_run_if_linked(argv);
     sanitizer_start();
     // Commands may have the guest's own uid; this keeps them out of its memory and descriptors.
     prctl(PR_SET_DUMPABLE, 0);
@@ -239,6 +244,7 @@ int main(int argc, char **argv) {
     jobs_init(settings.jobs, settings.mark);
     start_machine(&settings, argv + optind);
     limits_init(settings.limits);
+    calls_init(&call_folder_door, listener.fd < 0);
     if (settings.refuses_lookups && lookups_init(settings.jobs) < 0) {
         die("moonbox-guest: cannot be the name server");
     }

@@ -112,7 +112,7 @@ require("moonbox.registry").register("docker", function(context)
   for _, name in ipairs {
     "streamingExec", "backgroundProcesses", "terminals", "journaledExec", "rawProviderHandle", "expiration",
     "pause", "snapshots", "templates", "previewUrls", "isolation", "users", "resourceLimits", "images",
-    "mounts", "persistentVolumes",
+    "mounts", "persistentVolumes", "hostCommands",
   } do
     capabilities[name] = true
   end

@@ -3,7 +3,7 @@ local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
 
 local LACKING = "edgeEgressEnforcement isolation users previewUrls rawProviderHandle journaledExec terminals "
-  .. "snapshots templates pause "
+  .. "snapshots templates pause hostCommands "
 local LEAST = LACKING .. "find stop streamingExec backgroundProcesses "
 
 local function withTools(provider, command)

@@ -135,7 +135,7 @@ end
 ---@return string
 function stream.describe(failure)
   local ok, text = pcall(tostring, errors.is(failure) and failure.message or failure)
-  return ((ok and text or "an error with no message"):gsub("^[/.][^\n:]*/([^/\n:]+:%d+:)", "%1"))
+  return ((ok and text or "an error with no message"):gsub("^[^\n:]*/([^/\n:]+%.lua:%d+:)", "%1"))
 end
 
 return stream

@@ -190,6 +190,7 @@ function guest.provider(context, provider, prepare, instance)
     "pause",
     "snapshots",
     "templates",
+    "hostCommands",
   } do
     provider.capabilities[name] = true
   end
