@@ -23,7 +23,7 @@
 #define PROGRAM ".program"
 #define PROFILE ".profile"
 
-enum { ACCEPT_AGAIN_MS = 50, MOST_LINKS = 40, FOLDER_SIZE = 64 };
+enum { ACCEPT_AGAIN_MS = 50, MOST_LINKS = 40, FOLDER_SIZE = 64, VARIABLE_SIZE = 128 };
 
 static struct {
     char path[FOLDER_SIZE];
@@ -196,16 +196,15 @@ static char **find_variable(const struct buffer *env, const char *start) {
 }
 
 // A variable that the user has set is left alone.
-static void name_profile(struct buffer *env, const char *start, char text[2 * FOLDER_SIZE],
-                         const char *verb) {
-    snprintf(text, 2 * FOLDER_SIZE, "%s%s%s/" PROFILE, start, verb, folder.path);
+static void name_profile(struct buffer *env, const char *start, char *text, const char *verb) {
+    snprintf(text, VARIABLE_SIZE, "%s%s%s/" PROFILE, start, verb, folder.path);
     if (!find_variable(env, start)) {
         buffer_append(env, (const void *)&text, sizeof text);
     }
 }
 
 static void amend_environment(struct buffer *env) {
-    static char profiles[2][2 * FOLDER_SIZE];
+    static char profiles[2][VARIABLE_SIZE];
     static char *path;
     if (folder.fd < 0) {
         return;

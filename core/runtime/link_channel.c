@@ -102,11 +102,11 @@ static int l_receive(lua_State *L) {
                          : link_raise(L, channel->problem);
 }
 
-// Anything but an ITEM that arrives during an upload is its failure.
+// Nobody takes what is sent once the guest has ended the request.
 static bool should_send(const struct link_channel *channel) {
     const struct packet *packet;
     STAILQ_FOREACH (packet, &channel->packets, next) {
-        if (packet->header.type != FRAME_ITEM) {
+        if (packet->header.type == FRAME_DONE || packet->header.type == FRAME_FAIL) {
             return false;
         }
     }

@@ -284,7 +284,7 @@ end
 
 ---What an instance's functions show that it can do, where its provider is silent.
 local implied = {
-  connect = { "streamingExec", "backgroundProcesses", "terminals" },
+  connect = { "streamingExec", "backgroundProcesses", "terminals", "hostCommands" },
   spawn = { "backgroundProcesses" },
   raw = { "rawProviderHandle" },
   snapshot = { "snapshots" },

@@ -17,7 +17,7 @@ moonbox.registerProvider("piped", function(ctx)
       }
   end
   return {
-    capabilities = { edgeEgressEnforcement = false, hostCommands = true },
+    capabilities = { edgeEgressEnforcement = false },
     find = find,
     get = function(id)
       moonbox.fs.makeDir(folder(id))
