@@ -1,0 +1,226 @@
+// tar -c and tar -r.
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "utilities/formats/tar.h"
+#include "utilities/utility.h"
+#include "utilities/walk.h"
+
+#include <error.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+
+// The name of the last id that was looked up.
+struct known_name {
+    int64_t id;
+    char name[64];
+};
+
+struct creation {
+    struct tar *tar;
+    struct archive *writer;
+    struct archive_entry *entry;
+    struct archive_entry_linkresolver *links;
+    struct stat own_status; // of the archive
+    struct known_name user;
+    struct known_name group;
+};
+
+static const char *name_of(struct known_name *known, int64_t id, bool is_group) {
+    if (known->id != id) {
+        const struct passwd *user = is_group ? NULL : getpwuid((uid_t)id);
+        const struct group *group = is_group ? getgrgid((gid_t)id) : NULL;
+        snprintf(known->name, sizeof known->name, "%s",
+                 user    ? user->pw_name
+                 : group ? group->gr_name
+                         : "");
+        known->id = id;
+    }
+    return known->name;
+}
+
+// `given` is the NAME, ID or NAME:ID of --owner or --group, or NULL.
+static const char *find_owner(struct known_name *known, const char *given, int64_t *id,
+                              bool is_group) {
+    const char *colon = given ? strchr(given, ':') : NULL;
+    if (colon) {
+        snprintf(known->name, sizeof known->name, "%.*s", (int)(colon - given), given);
+        *id = strtoll(colon + 1, NULL, 10);
+        return known->name;
+    }
+    if (given && given[strspn(given, "0123456789")]) {
+        const struct passwd *user = is_group ? NULL : getpwnam(given);
+        const struct group *group = is_group ? getgrnam(given) : NULL;
+        *id = user ? user->pw_uid : group ? group->gr_gid : *id;
+        return given;
+    }
+    *id = given ? strtoll(given, NULL, 10) : *id;
+    return name_of(known, *id, is_group);
+}
+
+static void describe(struct creation *creation, const char *path, const struct stat *status) {
+    struct tar *tar = creation->tar;
+    struct archive_entry *entry = archive_entry_clear(creation->entry);
+    char name[PATH_MAX + 1];
+    const char *relative = tar_relative_name(tar, path);
+    bool lacks_slash = S_ISDIR(status->st_mode) && relative[strlen(relative) - 1] != '/';
+    snprintf(name, sizeof name, "%s%s", relative, lacks_slash ? "/" : "");
+    archive_entry_copy_stat(entry, status);
+    archive_entry_copy_pathname(entry, name);
+    archive_entry_unset_atime(entry);
+    archive_entry_unset_ctime(entry);
+    archive_entry_set_size(entry, S_ISREG(status->st_mode) ? status->st_size : 0);
+    if (tar->has_time) {
+        archive_entry_set_mtime(entry, tar->time, 0);
+    }
+    int64_t uid = status->st_uid;
+    int64_t gid = status->st_gid;
+    const char *user = find_owner(&creation->user, tar->owner, &uid, false);
+    const char *group = find_owner(&creation->group, tar->group, &gid, true);
+    archive_entry_set_uid(entry, uid);
+    archive_entry_set_gid(entry, gid);
+    archive_entry_copy_uname(entry, tar->numeric_owner ? "" : user);
+    archive_entry_copy_gname(entry, tar->numeric_owner ? "" : group);
+}
+
+// libarchive pads a file that has shrunk, so that the archive stays whole.
+static void add_contents(struct creation *creation, int fd, const char *path, int64_t size) {
+    char block[TAR_STEP];
+    while (size > 0) {
+        ssize_t count = read(fd, block, size < TAR_STEP ? (size_t)size : TAR_STEP);
+        if (count <= 0) {
+            errno = count == 0 ? 0 : errno;
+            tar_fail(creation->tar, path,
+                     count == 0 ? "File shrank; padding with zeros" : "Read error");
+            return;
+        }
+        if (archive_write_data(creation->writer, block, (size_t)count) < 0) {
+            tar_give_up(creation->writer);
+        }
+        size -= count;
+    }
+}
+
+static void add(struct creation *creation, const char *path, const struct stat *status) {
+    struct tar *tar = creation->tar;
+    struct archive_entry *entry = creation->entry;
+    char target[PATH_MAX] = "";
+    AUTO_CLOSE int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (S_ISREG(status->st_mode)
+            ? fd < 0
+            : S_ISLNK(status->st_mode) && readlink(path, target, sizeof target - 1) < 0) {
+        tar_fail(tar, path, "Cannot open");
+        return;
+    }
+    describe(creation, path, status);
+    if (target[0]) {
+        archive_entry_copy_symlink(entry, target);
+    }
+    archive_entry_linkify(creation->links, &entry, &(struct archive_entry *){NULL});
+    tar_show(tar, entry);
+    int result = archive_write_header(creation->writer, entry);
+    if (result == ARCHIVE_FATAL) {
+        tar_give_up(creation->writer);
+    } else if (result < ARCHIVE_WARN) {
+        errno = 0;
+        tar_fail(tar, path, archive_error_string(creation->writer));
+    } else {
+        add_contents(creation, fd, path, archive_entry_size(entry));
+    }
+}
+
+static bool visit(struct walk *walk, struct walk_entry *entry) {
+    struct creation *creation = walk->context;
+    const struct stat *own = &creation->own_status;
+    const struct stat *status =
+        tar_is_excluded(creation->tar, entry->path) ? NULL : walk_status(walk, entry);
+    if (!status) {
+        return false;
+    }
+    if (S_ISREG(own->st_mode) && status->st_dev == own->st_dev && status->st_ino == own->st_ino) {
+        error(0, 0, "%s: file is the archive; not dumped", entry->path);
+    } else if (S_ISSOCK(status->st_mode)) {
+        error(0, 0, "%s: socket ignored", entry->path);
+    } else {
+        add(creation, entry->path, status);
+    }
+    return !creation->tar->no_recursion;
+}
+
+static void report(struct walk *walk, struct walk_entry *entry, enum walk_problem problem) {
+    errno = problem == WALK_LOOP ? ELOOP : errno;
+    tar_fail(((struct creation *)walk->context)->tar, entry->path,
+             problem == WALK_CANNOT_LIST ? "Cannot open" : "Cannot stat");
+}
+
+// New members go over the zeros that end the archive.
+static void seek_to_end(int fd) {
+    struct archive *reader = tar_open_reader(fd);
+    if (archive_filter_code(reader, 0) != ARCHIVE_FILTER_NONE) {
+        utility_refuse(TAR_STATUS_FAILED, "Cannot update compressed archives");
+    }
+    for (struct archive_entry *entry; tar_next_entry(reader, &entry);) {
+    }
+    lseek(fd, archive_read_header_position(reader), SEEK_SET);
+    archive_read_free(reader);
+}
+
+// Naming each function, and not its number, keeps the other formats out of the program.
+static struct archive *open_writer(const struct tar *tar, int fd) {
+    struct archive *writer = archive_write_new();
+    switch (tar->format) {
+    case ARCHIVE_FORMAT_TAR_USTAR: archive_write_set_format_ustar(writer); break;
+    case ARCHIVE_FORMAT_TAR_GNUTAR: archive_write_set_format_gnutar(writer); break;
+    default: archive_write_set_format_pax(writer);
+    }
+    switch (tar->compression) {
+    case 'z':
+        archive_write_add_filter_gzip(writer);
+        archive_write_set_filter_option(writer, "gzip", "timestamp", NULL);
+        break;
+    case 'j': archive_write_add_filter_bzip2(writer); break;
+    case 'J': archive_write_add_filter_xz(writer); break;
+    default: archive_write_add_filter_none(writer);
+    }
+    archive_write_set_bytes_in_last_block(writer, tar->compression ? 1 : 0);
+    if (archive_write_open_fd(writer, fd) != ARCHIVE_OK) {
+        tar_give_up(writer);
+    }
+    return writer;
+}
+
+void tar_create(struct tar *tar, int fd) {
+    if (tar->mode == 'r') {
+        seek_to_end(fd);
+    }
+    struct creation creation = {
+        .tar = tar,
+        .writer = open_writer(tar, fd),
+        .entry = archive_entry_new(),
+        .links = archive_entry_linkresolver_new(),
+        .user.id = -1,
+        .group.id = -1,
+    };
+    fstat(fd, &creation.own_status);
+    archive_entry_linkresolver_set_strategy(creation.links, tar->format);
+    struct walk walk = {
+        .follow = tar->follows_links ? WALK_FOLLOW_ALL : WALK_FOLLOW_NONE,
+        .sorted = tar->sorted,
+        .enter = visit,
+        .report = report,
+        .context = &creation,
+    };
+    size_t count;
+    const struct tar_operand *operands = tar_operands(tar, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (operands[i].is_directory_change) {
+            tar_enter(operands[i].text);
+        } else {
+            walk_tree(&walk, operands[i].text);
+        }
+    }
+    if (archive_write_close(creation.writer) != ARCHIVE_OK) {
+        tar_give_up(creation.writer);
+    }
+}
