@@ -1,0 +1,238 @@
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "utilities/count.h"
+#include "utilities/files/describe.h"
+#include "utilities/files/mode.h"
+#include "utilities/files/path.h"
+#include "utilities/files/patterns.h"
+#include "utilities/output.h"
+#include "utilities/text/options.h"
+#include "utilities/utf8.h"
+#include "utilities/utility.h"
+#include "utilities/walk.h"
+
+#include <fnmatch.h>
+
+enum { CHARSET = OPTION_LONG, DIRS_FIRST, FILES_FIRST, IGNORE_CASE, NO_REPORT, PRUNE };
+enum { STATUS_UNREADABLE = 2 };
+
+struct node {
+    char *path;
+    bool is_folder; // or a link to one
+    bool is_unreadable;
+    struct stat status;
+    struct node *children;
+    size_t count;
+};
+
+struct tree {
+    struct patterns wanted;
+    struct patterns ignored;
+    int match_flags;
+    int64_t deepest;
+    char order;      // t v, or none for by name
+    char size;       // s h
+    int folder_rank; // -1 puts folders first, and 1 last
+    bool all, only_folders, whole_paths, flat, marks, modes, reverse, prune, ascii, no_report;
+    size_t folders, files;
+    int status;
+};
+
+static int compare_nodes(const void *left, const void *right, void *context) {
+    const struct tree *tree = context;
+    const struct node *a = left;
+    const struct node *b = right;
+    if (tree->folder_rank && a->is_folder != b->is_folder) {
+        return a->is_folder ? tree->folder_rank : -tree->folder_rank;
+    }
+    int order = tree->order == 'v' ? strverscmp(a->path, b->path) : 0;
+    if (tree->order == 't') {
+        order =
+            (a->status.st_mtime > b->status.st_mtime) - (a->status.st_mtime < b->status.st_mtime);
+    }
+    order = order ? order : strcmp(a->path, b->path);
+    return tree->reverse ? -order : order;
+}
+
+static bool is_listed(const struct tree *tree, const char *name, const struct node *node) {
+    AUTO_FREE char *as_folder = node->is_folder ? path_with_suffix(name, "/") : NULL;
+    if ((*name == '.' && !tree->all) || patterns_match(&tree->ignored, name, tree->match_flags) ||
+        (as_folder &&
+         patterns_match(&tree->ignored, as_folder, tree->match_flags | FNM_PATHNAME))) {
+        return false;
+    }
+    if (tree->only_folders) {
+        return node->is_folder;
+    }
+    return S_ISDIR(node->status.st_mode) || !patterns_exist(&tree->wanted) ||
+           patterns_match(&tree->wanted, name, tree->match_flags);
+}
+
+static void free_node(struct node *node) {
+    for (size_t i = 0; i < node->count; i++) {
+        free_node(&node->children[i]);
+    }
+    free(node->children);
+    free(node->path);
+}
+
+static void read_children(struct tree *tree, struct node *folder, int64_t depth) {
+    AUTO_LISTING struct listing listing = {0};
+    folder->is_unreadable = listing_read(&listing, folder->path, false) < 0;
+    folder->children = memory_zeroed((listing.count + 1) * sizeof *folder->children);
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.names[i];
+        struct node *node = &folder->children[folder->count];
+        *node = (struct node){.path = path_join(folder->path, name),
+                              .status.st_mode = DTTOIF(listing_type(name))};
+        if (!node->status.st_mode || tree->marks || tree->modes || tree->size ||
+            tree->order == 't') {
+            lstat(node->path, &node->status);
+        }
+        mode_t mode = node->status.st_mode;
+        node->is_folder = S_ISDIR(mode) || (S_ISLNK(mode) && path_is_folder(node->path));
+        bool is_kept = is_listed(tree, name, node);
+        if (is_kept && S_ISDIR(mode) && depth < tree->deepest) {
+            read_children(tree, node, depth + 1);
+        }
+        if (is_kept && !(tree->prune && node->is_folder && node->count == 0)) {
+            folder->count++;
+        } else {
+            free_node(node);
+        }
+    }
+    qsort_r(folder->children, folder->count, sizeof *folder->children, compare_nodes, tree);
+}
+
+static void print_rounded_size(double size) {
+    const char *unit = "BKMGTPE";
+    for (; size >= 1024; unit++) {
+        size /= 1024;
+    }
+    if (*unit == 'B') {
+        printf("%4.0f", size);
+    } else {
+        printf("%3.*f%c", size < 10, size, *unit);
+    }
+}
+
+static void print_label(struct tree *tree, const struct node *node, const char *name) {
+    if (tree->modes || tree->size) {
+        char mode[MODE_TEXT_SIZE];
+        printf("[%s%s", tree->modes ? mode_text(node->status.st_mode, mode) : "",
+               tree->modes && tree->size ? " " : "");
+        if (tree->size == 'h') {
+            print_rounded_size((double)node->status.st_size);
+        } else if (tree->size) {
+            output_number((uint64_t)node->status.st_size, 11);
+        }
+        output_text("]  ");
+    }
+    output_text(name);
+    struct stat marked = node->status;
+    AUTO_FREE char *target = S_ISLNK(marked.st_mode) ? path_read_link(node->path) : NULL;
+    if (target) {
+        printf(" -> %s", target);
+        marked.st_mode = stat(node->path, &marked) == 0 ? marked.st_mode : 0;
+    }
+    output_text(tree->marks && !tree->only_folders ? describe_mark(marked.st_mode) : "");
+    output_text(node->is_unreadable ? "  [error opening dir]\n" : "\n");
+}
+
+static void print_children(struct tree *tree, const struct node *folder, struct buffer *indent) {
+    const char *const lines[2][3] = {{"├── ", "└── ", "│\u00a0\u00a0 "}, {"|-- ", "`-- ", "|   "}};
+    for (size_t i = 0; i < folder->count; i++) {
+        const struct node *node = &folder->children[i];
+        bool is_last = i + 1 == folder->count;
+        if (!tree->flat) {
+            output_bytes(buffer_data(indent), buffer_size(indent));
+            output_text(lines[tree->ascii][is_last]);
+        }
+        print_label(tree, node, tree->whole_paths ? node->path : path_last(node->path));
+        ++*(node->is_folder ? &tree->folders : &tree->files);
+        tree->status = node->is_unreadable ? STATUS_UNREADABLE : tree->status;
+        const char *step = is_last ? "    " : lines[tree->ascii][2];
+        buffer_append(indent, step, strlen(step));
+        print_children(tree, node, indent);
+        indent->end -= strlen(step);
+    }
+}
+
+static void print_root(struct tree *tree, const char *path) {
+    struct node root = {.path = memory_copy_text(path)};
+    bool exists = stat(path, &root.status) == 0;
+    read_children(tree, &root, 1);
+    if (tree->whole_paths) {
+        root.path[path_trimmed_size(path)] = '\0';
+    }
+    print_label(tree, &root, root.path);
+    AUTO_BUFFER struct buffer indent = {0};
+    print_children(tree, &root, &indent);
+    tree->folders += root.count > 0;
+    tree->files += exists && root.is_unreadable;
+    tree->status = exists ? tree->status : STATUS_UNREADABLE;
+    free_node(&root);
+}
+
+static void parse_options(struct tree *tree, int argc, char **argv) {
+    static const struct option long_options[] = {
+        {"charset", required_argument, NULL, CHARSET},
+        {"dirsfirst", no_argument, NULL, DIRS_FIRST},
+        {"filesfirst", no_argument, NULL, FILES_FIRST},
+        {"ignore-case", no_argument, NULL, IGNORE_CASE},
+        {"noreport", no_argument, NULL, NO_REPORT},
+        {"prune", no_argument, NULL, PRUNE},
+        {0},
+    };
+    for (int option;
+         (option = option_next(argc, argv, "adfFhiI:L:nNpP:rstv", long_options, EXIT_FAILURE));) {
+        switch (option) {
+        case 'a': tree->all = true; break;
+        case 'd': tree->only_folders = true; break;
+        case 'f': tree->whole_paths = true; break;
+        case 'F': tree->marks = true; break;
+        case 'h':
+        case 's': tree->size = tree->size == 'h' ? 'h' : (char)option; break;
+        case 'i': tree->flat = true; break;
+        case 'I':
+        case 'P':
+            for (char *rest = optarg; rest;) {
+                patterns_add(option == 'I' ? &tree->ignored : &tree->wanted, strsep(&rest, "|"));
+            }
+            break;
+        case 'L': tree->deepest = count_require(optarg, 1, "level"); break;
+        case 'p': tree->modes = true; break;
+        case 'r': tree->reverse = true; break;
+        case 't':
+        case 'v': tree->order = (char)option; break;
+        case CHARSET: tree->ascii = !utf8_is_in_locale(optarg); break;
+        case DIRS_FIRST: tree->folder_rank = -1; break;
+        case FILES_FIRST: tree->folder_rank = 1; break;
+        case IGNORE_CASE: tree->match_flags = FNM_CASEFOLD; break;
+        case NO_REPORT: tree->no_report = true; break;
+        case PRUNE: tree->prune = true; break;
+        default: break; // -n and -N ask for no colours and for names as they are
+        }
+    }
+    tree->prune &= !tree->only_folders;
+}
+
+static int tree_main(int argc, char **argv) {
+    struct tree tree = {.deepest = INT64_MAX, .ascii = !utf8_is_enabled()};
+    parse_options(&tree, argc, argv);
+    for (int i = optind; i < argc || i == optind; i++) {
+        print_root(&tree, i < argc ? argv[i] : ".");
+    }
+    if (!tree.no_report) {
+        printf("\n%zu director%s", tree.folders, tree.folders == 1 ? "y" : "ies");
+        if (!tree.only_folders) {
+            printf(", %zu file%s", tree.files, tree.files == 1 ? "" : "s");
+        }
+        output_byte('\n');
+    }
+    patterns_free(&tree.wanted);
+    patterns_free(&tree.ignored);
+    return tree.status;
+}
+
+UTILITY("tree", tree_main);

@@ -1,0 +1,38 @@
+#include "base/cleanup.h"
+#include "utilities/system/command.h"
+#include "utilities/utility.h"
+
+#include <error.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+static void redirect(int target, const char *path, int flags) {
+    AUTO_CLOSE int fd = open(path, flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0 || dup2(fd, target) < 0) {
+        error(STATUS_OWN_FAILURE, errno, "failed to open '%s'", path);
+    }
+}
+
+static int nohup_main(int argc, char **argv) {
+    if (getopt_long(argc, argv, "+", (struct option[]){{0}}, NULL) != -1) {
+        utility_refuse(STATUS_OWN_FAILURE, NULL);
+    } else if (optind == argc) {
+        utility_refuse(STATUS_OWN_FAILURE, "missing operand");
+    }
+    if (isatty(STDIN_FILENO)) {
+        redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
+    }
+    if (isatty(STDOUT_FILENO)) {
+        redirect(STDOUT_FILENO, "nohup.out", O_WRONLY | O_CREAT | O_APPEND);
+        error(0, 0, "appending output to 'nohup.out'");
+    }
+    if (isatty(STDERR_FILENO)) {
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+    }
+    signal(SIGHUP, SIG_IGN);
+    command_become(argv + optind);
+}
+
+UTILITY("nohup", nohup_main);
