@@ -252,8 +252,8 @@ int __wrap_link(const char *old, const char *new) {
         target_stat(&from, &status) < 0 || check_writable(&to) < 0) {
         return -1;
     }
-    if (table_is_scaffold(to.path)) {
-        return fail_with(EEXIST);
+    if (table_is_scaffold(to.path) || to.needs_directory) {
+        return target_stat(&to, &status) < 0 ? -1 : fail_with(EEXIST);
     }
     return check_writable(&from) < 0 ? fail_with(EXDEV)
                                      : join(&from, &to, from.place.mount->driver->link);
