@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "divert/divert.h"
+#include "gateway/wire.h"
 
 #include <sys/uio.h>
 

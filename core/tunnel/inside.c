@@ -38,13 +38,18 @@ static int connect_to_guest(void) {
     return fd;
 }
 
-static int connect_to_port(const char *bytes) {
+static void open_strand(struct tunnel *tunnel, uint32_t id, const char *bytes, size_t size) {
     uint16_t port;
+    if (size != sizeof port) {
+        strand_accept(tunnel, id, connect_to_guest());
+        return;
+    }
     struct error ignored;
     memcpy(&port, bytes, sizeof port);
     int fd = sockets_connect(port, &ignored);
     send_promptly(fd);
-    return fd;
+    strand_accept(tunnel, id, fd);
+    strand_confirm(tunnel, id);
 }
 
 static void on_connections(struct tunnel *tunnel, struct tunnel_watch *watch) {
@@ -130,10 +135,7 @@ static void divert(struct tunnel *tunnel) {
 static bool on_frame(struct tunnel *tunnel, enum tunnel_frame type, uint32_t channel,
                      const char *bytes, size_t size) {
     switch (type) {
-    case TUNNEL_OPEN:
-        strand_accept(tunnel, channel,
-                      size == sizeof(uint16_t) ? connect_to_port(bytes) : connect_to_guest());
-        return true;
+    case TUNNEL_OPEN: open_strand(tunnel, channel, bytes, size); return true;
     case TUNNEL_DIVERT: divert(tunnel); return true;
     case TUNNEL_DATAGRAM: return reply_to_datagram(bytes, size);
     default: return false;

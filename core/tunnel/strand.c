@@ -151,6 +151,14 @@ void strand_accept(struct tunnel *tunnel, uint32_t id, int fd) {
     }
 }
 
+void strand_confirm(struct tunnel *tunnel, uint32_t id) {
+    struct strand *strand = find(tunnel, id);
+    if (strand) {
+        tunnel_send(tunnel, TUNNEL_DATA, id, "+", 1);
+        strand->credit--;
+    }
+}
+
 static bool take_data(struct tunnel *tunnel, struct strand *strand, const char *bytes,
                       size_t size) {
     size_t held = buffer_size(&strand->unwritten);

@@ -78,6 +78,9 @@ bool tunnel_is_congested(const struct tunnel *tunnel);
 void strand_open(struct tunnel *tunnel, int fd, const void *target, size_t size);
 void strand_accept(struct tunnel *tunnel, uint32_t id, int fd);
 
+// Sends one byte ahead of what a new strand's socket gives, as a sign that it is connected.
+void strand_confirm(struct tunnel *tunnel, uint32_t id);
+
 // False for a frame that breaks the rules.
 bool strand_receive(struct tunnel *tunnel, enum tunnel_frame type, uint32_t id, const char *bytes,
                     size_t size);

@@ -13,7 +13,8 @@ function Tunnel:greet() end
 ---@param socket moonbox.core.Stream
 function Tunnel:carry(socket) end
 
----A connection to a port of the container's loopback. It is reset if nothing listens there.
+---A connection to a port of the container's loopback. Its first byte only confirms it; it is reset
+---if nothing listens there.
 ---@param port integer
 ---@return moonbox.core.Stream
 function Tunnel:connect(port) end

@@ -62,6 +62,9 @@ end
 function docker.useInWorld()
   local World = require "spec.support.network.world"
   World.backend = ('"docker", { image = %q, %s,'):format(docker.IMAGE, docker.HOST_TOOLS)
+  function World.touch(folder, name)
+    docker.cli(("exec %s touch /workspace/%s"):format(folder:match "[^/]*$", name))
+  end
   World.runFlags = { "-f", docker.definition(docker.HOST_TOOLS) }
 end
 

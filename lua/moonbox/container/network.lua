@@ -82,7 +82,7 @@ function network.open(folder)
   end
 
   function plumbing.connect(port)
-    return tunnel():connect(port)
+    return require("moonbox.container.tunnels").toPort(tunnel(), port)
   end
 
   function plumbing.trust(bundle, roots)

@@ -78,4 +78,20 @@ function tunnels.toGuest(tunnel)
   return near
 end
 
+---@param tunnel moonbox.Tunnel
+---@param port integer
+---@return moonbox.core.Stream
+function tunnels.toPort(tunnel, port)
+  local stream = tunnel:connect(port)
+  local ok, confirmation = pcall(stream.read, stream, 1)
+  if ok and confirmation then
+    return stream
+  end
+  stream:close()
+  error(
+    errors.is(confirmation, "cancelled") and confirmation
+      or errors.new("io_failed", ("nothing in the sandbox listens on port %d"):format(port))
+  )
+end
+
 return tunnels

@@ -189,12 +189,11 @@ describe("a sandbox's network", function()
         until [ -e $turn ]; do sleep 0.02; done
       done]]
     checks.readUntil(running, "200\n")
-    local workspace = box:folder() .. "/workspace/"
     kill(box:keeper())
-    moonbox.fs.writeFile(workspace .. "1", "") -- input for the command would be a call
+    box:touch "1" -- input for the command would be a call
     assert.equal("000\n", checks.readUntil(running, "\n"))
     box:ok "ps"
-    moonbox.fs.writeFile(workspace .. "2", "")
+    box:touch "2"
     assert.equal("200\n", checks.readAll(running))
   end)
 

@@ -164,7 +164,7 @@ describe("a host with rules", function()
       box:ok("run", "-d", "-c", "until rm go; do sleep 0.02; done; curl -sS https://api.test"):match "%d+"
     box.env = nil
     box:ok "ps"
-    moonbox.fs.writeFile(box:folder() .. "/workspace/go", "")
+    box:touch "go"
     checks.contains(box:ok("logs", "--follow", id), "Bearer detached")
     world:seen()
     checks.refused(box:try "curl -sf https://api.test", 22, "the secret TOKEN is not set")

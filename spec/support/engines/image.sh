@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: image.sh FILE
-# Writes a root filesystem for tests, as a tar file: bash, the GNU file and text tools, and BusyBox.
+# Writes a root filesystem for tests, as a tar file: bash, curl, the GNU file and text tools, and BusyBox.
 set -euo pipefail
 folder=$(mktemp -d "$1.XXXXXX")
 trap 'rm -rf "$folder"' EXIT
@@ -11,7 +11,7 @@ mkdir -m 1777 tmp
 ln -s usr/{bin,sbin,lib,lib64} .
 chown 1000:1000 home/user
 
-programs=(/usr/bin/{bash,cat,chmod,cp,dd,env,find,grep,head,id,ls,mkdir,mv,rm,sed,sleep,sort,stat,stty,tail,tr})
+programs=(/usr/bin/{bash,cat,chmod,cp,curl,dd,env,find,grep,head,id,ls,mkdir,mv,rm,sed,sleep,sort,stat,stty,tail,tr})
 cp "${programs[@]}" /usr/bin/busybox usr/bin
 ldd "${programs[@]}" | grep -o '[[:space:]]/[^ ]*' | sort -u | xargs realpath -s | sed 's,^/usr,,' |
   (cd /usr && sed 's,^/,,' | xargs cp -L --parents -t "$folder/usr")

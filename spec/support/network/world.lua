@@ -8,6 +8,9 @@ World.__index = World
 
 -- Another provider's specs set these, to run the same cases.
 World.backend, World.runFlags = '"native", {', {}
+function World.touch(folder, name)
+  moonbox.fs.writeFile(folder .. "/workspace/" .. name, "")
+end
 
 local Box = {}
 Box.__index = Box
@@ -153,6 +156,11 @@ end
 
 function Box:folder()
   return moonbox.json.decode(self:ok "inspect").directory
+end
+
+-- Makes a file in the workspace, with no call to the sandbox.
+function Box:touch(name)
+  World.touch(self:folder(), name)
 end
 
 -- The id of the process that has this sandbox's log open.
