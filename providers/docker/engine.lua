@@ -44,7 +44,7 @@ local function withoutNulls(value)
   return value
 end
 
----@param method "call"|"bytes"|"open"
+---@param method "bytes"|"open"
 ---@param request moonbox.api.Request
 ---@return any result Nil for a tolerated status.
 ---@return any responseOrFailure
@@ -53,14 +53,26 @@ function Engine:send(method, request)
   if not ok and errors.is(result, "unavailable") then
     result.hint = result.hint or hints[result.reason]
   end
-  return withoutNulls(ok and result or not ok and error(result, 0) or nil), response
+  if not ok then
+    error(result, 0)
+  end
+  return result, response
 end
 
 ---@param request moonbox.api.Request
 ---@return any data Nil for a tolerated status.
 ---@return any responseOrFailure
 function Engine:call(request)
-  return self:send("call", request)
+  local body, response = self:send("bytes", request)
+  if not body then
+    return nil, response
+  end
+  local ok, data = pcall(json.decode, body:find "%S" and body or "null")
+  if not ok then
+    errors.raise("unavailable", ("the answer from %s is not the Engine API's"):format(self.endpoint.host))
+  end
+  data = withoutNulls(data)
+  return type(data) == "table" and data or {}, response
 end
 
 ---@param path string

@@ -46,15 +46,17 @@ end
 ---@param reference moonbox.ImageReference
 local function pull(engine, reference)
   local progress <close> = require("moonbox.images.progress").start("pulling " .. reference.full)
-  local response, refusal = engine:send("open", {
+  local ok, result = pcall(engine.send, engine, "open", {
     method = "POST",
     path = "/images/create",
     query = { fromImage = reference.registry .. "/" .. reference.repository, tag = reference.version },
     headers = { ["x-registry-auth"] = login(reference.registry) },
-    tolerate = { 401, 403, 404, 500 },
     idleTimeoutMs = 0,
   })
-  local _ <close> = response or error(failureOf(reference, refusal.message:match ": (.*)" or refusal.message))
+  if not ok then
+    error(result.status and failureOf(reference, result.message:match ": (.*)" or result.message) or result, 0)
+  end
+  local response <close> = result
   local sizes, arrived = {}, {}
   for line in require("moonbox.api").lines(response) do
     local event = line:find "%S" and json.decode(line) or {}

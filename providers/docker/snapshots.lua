@@ -30,9 +30,7 @@ local function touchedIn(engine, found)
   for _, top in ipairs(touched) do
     seen[top] = true
   end
-  local text = engine:send("bytes", { path = "/containers/" .. found.Id .. "/changes" })
-  local changes = json.decode(text)
-  for _, change in ipairs(changes ~= json.null and changes or {}) do
+  for _, change in ipairs(engine:call { path = "/containers/" .. found.Id .. "/changes" }) do
     local top = change.Path:match "^/[^/]*"
     touched[#touched + 1], seen[top] = not seen[top] and top or nil, true
   end

@@ -58,14 +58,15 @@ function docker.sh(sandbox, command, user)
   return result.stdout
 end
 
--- Has the cases of spec/functional/network use docker.
-function docker.useInWorld()
+-- Adds the cases of a file in spec/functional/network to the spec that has this environment.
+function docker.networkCases(name, environment)
   local World = require "spec.support.network.world"
   World.backend = ('"docker", { image = %q, %s,'):format(docker.IMAGE, docker.HOST_TOOLS)
   function World.touch(folder, name)
     docker.cli(("exec %s touch /workspace/%s"):format(folder:match "[^/]*$", name))
   end
   World.runFlags = { "-f", docker.definition(docker.HOST_TOOLS) }
+  assert(loadfile(("%s/spec/functional/network/%s_spec.lua"):format(harness.root, name), "t", environment))()
 end
 
 return docker

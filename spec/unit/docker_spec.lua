@@ -48,8 +48,8 @@ describe("docker", function()
   end)
 
   it("says what to do where no engine listens", function()
-    checks.refused(harness.cli { "doctor", "--provider", "docker" }, 1)
-    checks.contains(harness.cli({ "doctor" }).stdout, "no-engine", "set DOCKER_HOST")
+    local provider = moonbox.defineSandbox({ backend = "docker" }).provider
+    checks.contains(tostring(harness.failure(provider.doctor)), "no-engine", "set DOCKER_HOST")
   end)
 
   it("asks for a limit on memory that swap does not lift", function()

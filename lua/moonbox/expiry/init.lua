@@ -96,8 +96,15 @@ function expiry.apply(sandbox)
     return "deleted"
   elseif mustStop or mustDelete then
     sandbox:stop()
-    sandbox._record.expiration.stoppedAt = system.time()
-    store.write(sandbox._folder, sandbox._record)
+    local function note(record)
+      record.expiration.stoppedAt = system.time()
+    end
+    if sandbox._definition.provider.records then
+      sandbox:_updateRecord(note)
+    else
+      note(sandbox._record)
+      store.write(sandbox._folder, sandbox._record)
+    end
     return reason and "kept" or "stopped", reason or nil
   end
 end

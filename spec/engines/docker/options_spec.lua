@@ -34,6 +34,17 @@ describe("docker", function()
     assert.not_equal("0\n", sh(sandbox, call, "root"))
   end)
 
+  it("runs host commands for any user, also with no caller there", function()
+    local fields = 'commands = { greet = function(ctx) return { stdout = "hi " .. ctx.args[1] .. ctx.stdin } end }'
+    local session = checks.session(docker.definition('user = "user"', fields))
+    assert.equal("hi a!", harness.ok { "run", "-f", session.file, "-c", "printf ! | greet a" })
+    local job = session:detach "until [ -e go ]; do sleep 0.02; done; greet b >answer; mv answer done"
+    local id = moonbox.json.decode(session:ok "inspect").id
+    docker.cli(("exec -w /workspace %s sh -c 'touch go; until [ -e done ]; do sleep 0.02; done'"):format(id))
+    session:ok("wait", job)
+    assert.equal("hi b", session:sh "cat done")
+  end)
+
   it("works in an image with no shell, no /etc and no /tmp", function()
     docker.cli("import - bare", images.tar { { "echo", moonbox.fs.readFile "/usr/bin/busybox", mode = "755" } })
     local sandbox <close> = docker.define('image = "bare"'):createScoped()
@@ -152,8 +163,10 @@ describe("docker", function()
         auth: { htpasswd: { realm: test, path: passwords } } }]],
     }
     images.host("htpasswd -Bbc passwords user 's3c:r?t>>~'", { cwd = folder })
-    local registry <close> =
-      moonbox.process.spawn { command = "exec docker-registry serve registry.yml >log 2>&1", cwd = folder }
+    local registry = moonbox.process.spawn { command = "exec docker-registry serve registry.yml >log 2>&1", cwd = folder }
+    local _ <close> = require("moonbox.tasks").defer(function()
+      registry:kill "KILL"
+    end)
     local name, config = "127.0.0.1:5000/team/tool:1", "--config " .. folder
     harness.eventually(function()
       return pcall(docker.cli, config .. " login -u user --password-stdin 127.0.0.1:5000", "s3c:r?t>>~")
@@ -170,6 +183,5 @@ describe("docker", function()
     local pulled = run(name, folder)
     assert.same({ "0\n", "moonbox: pulling " .. name .. "\n" }, { pulled.stdout, pulled.stderr })
     assert.equal("", run(name).stderr)
-    registry:kill "KILL"
   end)
 end)

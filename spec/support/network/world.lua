@@ -60,7 +60,7 @@ function World:spawn(argv, options)
 end
 
 function World:cli(arguments, options)
-  if arguments[1] == "run" and not table.concat(arguments, " "):find " %-f /" then
+  if arguments[1] == "run" and arguments[2] ~= "-f" and arguments[2] ~= "--id" then
     arguments = joined(joined({ "run" }, World.runFlags), { table.unpack(arguments, 2) })
   end
   return self:run(joined({ harness.program }, arguments), options)

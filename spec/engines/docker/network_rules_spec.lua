@@ -1,0 +1,2 @@
+-- The same cases as on native.
+require("spec.support.docker").networkCases("rules", _ENV)
