@@ -16,12 +16,16 @@ enum regex_syntax {
     REGEX_PERL
 };
 
+// What a match must fill, as for grep -w and -x.
+enum regex_extent { REGEX_ANYWHERE, REGEX_WORD, REGEX_WHOLE };
+
 struct regex_options {
     enum regex_syntax syntax;
     bool utf8;
     bool ignore_case;
     bool multiline; // ^ and $ also match at line breaks, which . and [^x] do not match
     bool strict;    // a repetition of nothing and a stray { are errors, as in sed and regcomp
+    enum regex_extent extent;
 };
 
 struct regex;

@@ -292,6 +292,18 @@ static int translate(const char *text, size_t size, struct regex_options options
     return expression.depth > 0 ? refuse(&expression, "Unmatched ( or \\(") : 0;
 }
 
+static void confine(struct regex_translation *translation, enum regex_extent extent) {
+    const char *before = extent == REGEX_WORD ? "(?<!\\w)(?:" : "^(?:";
+    const char *after = extent == REGEX_WORD ? ")(?!\\w)" : ")$";
+    AUTO_BUFFER struct buffer inside = translation->text;
+    translation->text = (struct buffer){0};
+    buffer_append(&translation->text, before, strlen(before));
+    buffer_append(&translation->text, buffer_data(&inside), buffer_size(&inside));
+    buffer_append(&translation->text, after, strlen(after));
+    translation->is_plain = false;
+    translation->needs_unicode |= extent == REGEX_WORD;
+}
+
 int regex_translate(const char *text, size_t size, struct regex_options options,
                     struct regex_translation *translation, struct error *error) {
     text = size > 0 ? text : "";
@@ -300,6 +312,9 @@ int regex_translate(const char *text, size_t size, struct regex_options options,
         regex_translation_free(translation);
         options.utf8 = false;
         result = translate(text, size, options, translation, error);
+    }
+    if (options.extent != REGEX_ANYWHERE) {
+        confine(translation, options.extent);
     }
     return result;
 }

@@ -100,8 +100,8 @@ bool ignores_load(struct ignores *ignores, const struct ignores *parent, const s
     return loader.complete;
 }
 
-bool ignores_exclude(const struct ignores *ignores, const char *path, const char *name,
-                     bool is_directory) {
+enum verdict ignores_judge(const struct ignores *ignores, const char *path, const char *name,
+                           bool is_directory) {
     for (int kind = 0; kind < IGNORE_KINDS; kind++) {
         for (const struct ignores *level = ignores; level; level = level->parent) {
             const struct rules *rules = &level->rules[kind];
@@ -110,14 +110,14 @@ bool ignores_exclude(const struct ignores *ignores, const char *path, const char
                     ? VERDICT_NONE
                     : rules_judge(rules, path + level->prefix, name, is_directory);
             if (verdict != VERDICT_NONE) {
-                return verdict == VERDICT_MATCHED;
+                return verdict;
             }
             if (kind >= IGNORE_GIT && level->is_repository) {
                 break;
             }
         }
     }
-    return false;
+    return VERDICT_NONE;
 }
 
 void ignores_free(struct ignores *ignores) {

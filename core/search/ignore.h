@@ -35,7 +35,12 @@ bool ignores_load(struct ignores *ignores, const struct ignores *parent, const s
                   const char *folder, unsigned present, const char *home);
 
 // `path` is absolute, and `name` points to its last part.
-bool ignores_exclude(const struct ignores *ignores, const char *path, const char *name,
-                     bool is_directory);
+enum verdict ignores_judge(const struct ignores *ignores, const char *path, const char *name,
+                           bool is_directory);
+
+static inline bool ignores_exclude(const struct ignores *ignores, const char *path,
+                                   const char *name, bool is_directory) {
+    return ignores_judge(ignores, path, name, is_directory) == VERDICT_MATCHED;
+}
 
 void ignores_free(struct ignores *ignores);

@@ -66,11 +66,22 @@ static enum repetition skip_quantifiers(struct parser *parser) {
 
 static struct candidate parse_alternatives(struct parser *parser);
 
+// The size of (?=, (?!, (?<= or (?<!, or 0 for another group.
+static size_t lookaround_opening(const char *group) {
+    if (group[1] != '?') {
+        return 0;
+    }
+    size_t sign = group[2] == '<' ? 3 : 2;
+    return group[sign] == '=' || group[sign] == '!' ? sign + 1 : 0;
+}
+
 static struct candidate parse_group(struct parser *parser) {
-    parser->at += strncmp(parser->at, "(?:", 3) == 0 ? 3 : 1;
+    size_t lookaround = lookaround_opening(parser->at);
+    parser->at += lookaround ? lookaround : strncmp(parser->at, "(?:", 3) == 0 ? 3 : 1;
     parser->lost = *parser->at == '?' || *parser->at == '*';
     struct candidate inside = parse_alternatives(parser);
     parser->at += *parser->at == ')';
+    inside.shortest = lookaround ? 0 : inside.shortest;
     return inside;
 }
 

@@ -2,10 +2,9 @@
 
 #include "base/memory.h"
 #include "search/deadline.h"
-#include "search/literals.h"
+#include "search/sieve.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_BACKTRACKS = 10000000, FIRST_STACK = 32 << 10, MOST_STACK = 16 << 20 };
@@ -14,9 +13,7 @@ enum { MOST_BACKTRACKS = 10000000, FIRST_STACK = 32 << 10, MOST_STACK = 16 << 20
 
 struct pattern {
     pcre2_code *code;
-    // Plain text that every matching line holds. It is sought across lines, at the speed of the
-    // vector instructions, so that `code` runs on few. NULL where there is none.
-    pcre2_code *sieve;
+    pcre2_code *sieve; // NULL where there is none
 };
 
 struct matcher {
@@ -55,23 +52,6 @@ static pcre2_code *compile(const char *text, uint32_t options, struct error *err
     return code;
 }
 
-static pcre2_code *compile_sieve(const char *text, bool literal, bool ignore_case) {
-    static const char caseless[] = "(?i)";
-    if (!literal && strncmp(text, caseless, strlen(caseless)) == 0) {
-        text += strlen(caseless);
-        ignore_case = true;
-    }
-    AUTO_BUFFER struct buffer expression = {0};
-    if (!literal && !literals_required(text, &expression)) {
-        return NULL;
-    }
-    buffer_append(&expression, "", 1);
-    uint32_t options = ignore_case ? PCRE2_CASELESS | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0;
-    struct error ignored;
-    return literal ? compile(text, options | PCRE2_LITERAL, &ignored)
-                   : compile(buffer_data(&expression), options, &ignored);
-}
-
 // PCRE2 takes these, but would quietly find nothing of what their writer meant.
 static int refuse_misleading(const char *text, bool literal, struct error *error) {
     bool has_feed = strchr(text, '\n') != NULL;
@@ -103,7 +83,7 @@ struct pattern *pattern_compile(const char *text, bool literal, bool ignore_case
         return NULL;
     }
     struct pattern *pattern = memory_zeroed(sizeof *pattern);
-    *pattern = (struct pattern){code, compile_sieve(text, literal, ignore_case)};
+    *pattern = (struct pattern){code, sieve_compile(text, literal, ignore_case)};
     return pattern;
 }
 
@@ -142,10 +122,9 @@ void matcher_free(struct matcher *matcher) {
     }
 }
 
-static enum match run(struct matcher *matcher, const pcre2_code *code, const char *start,
-                      const char *end) {
-    int result = pcre2_match(code, (PCRE2_SPTR)start, (size_t)(end - start), 0, 0, matcher->data,
-                             matcher->limits);
+static enum match run(struct matcher *matcher, const char *start, const char *end) {
+    int result = pcre2_match(matcher->pattern->code, (PCRE2_SPTR)start, (size_t)(end - start), 0, 0,
+                             matcher->data, matcher->limits);
     return result >= 0 ? MATCH_FOUND : result == PCRE2_ERROR_NOMATCH ? MATCH_NONE : MATCH_TOO_HARD;
 }
 
@@ -158,13 +137,14 @@ enum match matcher_next(struct matcher *matcher, const char *start, const char *
             return MATCH_TOO_HARD;
         }
         if (pattern->sieve) {
-            if ((match = run(matcher, pattern->sieve, start, limit)) != MATCH_FOUND) {
-                return match;
+            const char *candidate = sieve_find(pattern->sieve, matcher->data, start, limit);
+            if (!candidate) {
+                return MATCH_NONE;
             }
-            start = line_start(start, start + pcre2_get_ovector_pointer(matcher->data)[0]);
+            start = line_start(start, candidate);
         }
         *line = line_at(start, limit);
-        match = run(matcher, pattern->code, line->start, line->end);
+        match = run(matcher, line->start, line->end);
     }
     return match;
 }
