@@ -1,0 +1,216 @@
+#include "utilities/grep/rg_files.h"
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "search/ignore.h"
+#include "utilities/grep/printer.h"
+#include "utilities/utility.h"
+#include "utilities/walk.h"
+
+#include <ctype.h>
+#include <error.h>
+#include <fcntl.h>
+
+struct level {
+    struct ignores ignores;
+    struct level *outer;
+};
+
+struct visit {
+    struct rg_files *files;
+    size_t hidden_prefix; // the "./" of a search that named no folder
+    size_t root_size;     // of the folder's path as it was named
+    struct buffer absolute;
+    size_t absolute_root_size;
+    char *working_folder;
+    struct level *level;
+};
+
+static char *lower_case(const char *text) {
+    char *copy = memory_copy_text(text);
+    for (char *at = copy; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return copy;
+}
+
+void rg_files_add_glob(struct rg_files *files, const char *glob, bool ignores_case) {
+    AUTO_FREE char *folded = ignores_case ? lower_case(glob) : NULL;
+    struct error error;
+    if (rules_add(folded ? &files->folded_globs : &files->globs, folded ? folded : glob, &error)) {
+        utility_refuse(GREP_TROUBLE, "error parsing glob '%s': %s", glob, error.what);
+    }
+    files->needs_glob |= *glob != '!';
+}
+
+static int open_ignore_file(const struct tree *tree, const char *path) {
+    (void)tree;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+// `folder` is absolute, and ends in a slash.
+static void push_level(struct visit *visit, const char *folder, unsigned kinds) {
+    static const struct tree tree = {.open = open_ignore_file};
+    struct level *level = memory_zeroed(sizeof *level);
+    level->outer = visit->level;
+    if (!ignores_load(&level->ignores, level->outer ? &level->outer->ignores : NULL, &tree, folder,
+                      kinds, getenv("HOME"))) {
+        error(0, 0, "%s: an ignore file is too large to use whole", folder);
+    }
+    visit->level = level;
+}
+
+static void pop_level(struct visit *visit) {
+    struct level *level = visit->level;
+    visit->level = level->outer;
+    ignores_free(&level->ignores);
+    free(level);
+}
+
+static const char *absolute_path(struct visit *visit, const struct walk_entry *entry,
+                                 const char *ending) {
+    const char *below = entry->path + visit->root_size;
+    below += *below == '/';
+    visit->absolute.end = visit->absolute_root_size;
+    buffer_append(&visit->absolute, below, strlen(below));
+    buffer_append(&visit->absolute, ending, *below ? strlen(ending) : 0);
+    buffer_append(&visit->absolute, "", 1);
+    return buffer_data(&visit->absolute);
+}
+
+static void start_at(struct visit *visit, const struct walk_entry *root) {
+    AUTO_FREE char *real = realpath(root->path, NULL);
+    const char *path = real ? real : root->path;
+    unsigned kinds = visit->files->ignore_kinds;
+    kinds &= visit->files->skips_parents ? 0 : IGNORES_TRY_ALL;
+    for (const char *slash = path; (slash = strchr(slash, '/')) && slash[1]; slash++) {
+        AUTO_FREE char *parent = memory_copy_text(path);
+        parent[slash + 1 - path] = '\0';
+        push_level(visit, parent, kinds);
+    }
+    buffer_append(&visit->absolute, path, strlen(path));
+    buffer_append(&visit->absolute, "/", strcmp(path, "/") != 0);
+    visit->absolute_root_size = buffer_size(&visit->absolute);
+    visit->root_size = root->path_size;
+    visit->working_folder = realpath(".", NULL);
+}
+
+// Globs start at the working folder.
+static enum verdict judge_by_globs(const struct visit *visit, const struct walk_entry *entry) {
+    const struct rg_files *files = visit->files;
+    const char *path = entry->path + (strncmp(entry->path, "./", 2) == 0 ? 2 : 0);
+    size_t size = visit->working_folder ? strlen(visit->working_folder) : 0;
+    if (size > 0 && strncmp(path, visit->working_folder, size) == 0 && path[size] == '/') {
+        path += size + 1;
+    }
+    bool is_directory = entry->type == DT_DIR;
+    enum verdict verdict = VERDICT_NONE;
+    if (buffer_size(&files->folded_globs.list) > 0) {
+        AUTO_FREE char *folded = lower_case(path);
+        const char *name = folded + (entry->name - path);
+        verdict = rules_judge(&files->folded_globs, folded, name, is_directory);
+    }
+    return verdict ? verdict : rules_judge(&files->globs, path, entry->name, is_directory);
+}
+
+// A glob has the last word. A type, or a ! in an ignore file, takes in even a hidden file.
+static bool is_wanted(struct visit *visit, const struct walk_entry *entry) {
+    const struct rg_files *files = visit->files;
+    bool is_directory = entry->type == DT_DIR;
+    enum verdict by_glob = judge_by_globs(visit, entry);
+    if (by_glob != VERDICT_NONE || (files->needs_glob && !is_directory)) {
+        return by_glob == VERDICT_MATCHED;
+    }
+    const char *path = absolute_path(visit, entry, "");
+    enum verdict by_ignores =
+        ignores_judge(&visit->level->ignores, path, strrchr(path, '/') + 1, is_directory);
+    if (by_ignores == VERDICT_MATCHED) {
+        return false;
+    }
+    if (!is_directory) {
+        enum verdict by_type = rules_judge(&files->types, entry->name, entry->name, false);
+        if (by_type != VERDICT_NONE || files->needs_type) {
+            return by_type == VERDICT_MATCHED;
+        }
+    }
+    return files->takes_hidden || *entry->name != '.' || by_ignores == VERDICT_NEGATED;
+}
+
+static const char *shown_path(const struct visit *visit, const struct walk_entry *entry) {
+    return entry->path + (entry->depth > 0 ? visit->hidden_prefix : 0);
+}
+
+static void take_file(struct rg_files *files, const char *path, const char *name, bool was_named) {
+    struct query *query = files->query;
+    files->has_found = true;
+    if (files->only_lists) {
+        query->has_matched = true;
+        if (query->report != REPORT_NOTHING) {
+            print_file_name(query, name);
+        }
+        return;
+    }
+    if (query->binary != BINARY_AS_TEXT) {
+        query->binary = was_named || files->takes_binary ? BINARY_SUMMARISE : BINARY_SKIP;
+    }
+    query_search_file(query, path, name);
+}
+
+static bool is_too_large(struct walk *walk, struct walk_entry *entry, int64_t largest) {
+    const struct stat *status = largest < INT64_MAX ? walk_status(walk, entry) : NULL;
+    return status && status->st_size > largest;
+}
+
+static bool enter(struct walk *walk, struct walk_entry *entry) {
+    struct visit *visit = walk->context;
+    struct rg_files *files = visit->files;
+    if (entry->depth > 0 && !is_wanted(visit, entry)) {
+        return false;
+    }
+    if (entry->type != DT_DIR) {
+        if (entry->depth == 0 ||
+            (entry->type == DT_REG && !is_too_large(walk, entry, files->largest))) {
+            take_file(files, entry->path, shown_path(visit, entry), entry->depth == 0);
+        }
+        return false;
+    }
+    if ((int64_t)entry->depth >= files->deepest) {
+        return false;
+    }
+    if (entry->depth == 0) {
+        start_at(visit, entry);
+    }
+    push_level(visit, absolute_path(visit, entry, "/"), files->ignore_kinds);
+    return true;
+}
+
+static void leave(struct walk *walk, struct walk_entry *entry) {
+    (void)entry;
+    pop_level(walk->context);
+}
+
+static void report(struct walk *walk, struct walk_entry *entry, enum walk_problem problem) {
+    struct visit *visit = walk->context;
+    int cause = problem == WALK_LOOP ? ELOOP : errno;
+    query_complain(visit->files->query, shown_path(visit, entry), cause);
+}
+
+void rg_files_visit(struct rg_files *files, const char *path) {
+    if (path && strcmp(path, "-") == 0) {
+        take_file(files, path, "<stdin>", true);
+        return;
+    }
+    struct visit visit = {.files = files, .hidden_prefix = path ? 0 : strlen("./")};
+    struct walk walk = {.follow = files->follows_links ? WALK_FOLLOW_ALL : WALK_FOLLOW_ROOT,
+                        .sorted = true,
+                        .enter = enter,
+                        .leave = leave,
+                        .report = report,
+                        .context = &visit};
+    walk_tree(&walk, path ? path : ".");
+    while (visit.level) {
+        pop_level(&visit);
+    }
+    buffer_free(&visit.absolute);
+    free(visit.working_folder);
+}
