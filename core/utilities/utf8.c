@@ -57,3 +57,18 @@ size_t utf8_offset(const char *text, size_t size, size_t count) {
     }
     return at;
 }
+
+bool utf8_is_valid(const char *text, size_t size) {
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        if (word & 0x8080808080808080) {
+            break;
+        }
+    }
+    int32_t character = 0;
+    while (at < size && character != UTF8_INVALID) {
+        at += utf8_decode(text + at, size - at, &character);
+    }
+    return character != UTF8_INVALID;
+}

@@ -30,3 +30,5 @@ size_t utf8_count(const char *text, size_t size);
 
 // The number of bytes in the first `count` characters.
 size_t utf8_offset(const char *text, size_t size, size_t count);
+
+bool utf8_is_valid(const char *text, size_t size);

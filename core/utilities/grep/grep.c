@@ -6,6 +6,7 @@
 #include "utilities/walk.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <error.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -180,8 +181,7 @@ static void choose_colors(struct query *query) {
         "\33[m\33[K"};
     enum { NEVER, ALWAYS, AUTO, SYNONYMS = 3 };
     int when = optarg ? option_choice(choices, GREP_TROUBLE) / SYNONYMS : AUTO;
-    const char *terminal = getenv("TERM");
-    bool suits = when == AUTO && terminal && strcmp(terminal, "dumb") != 0 && isatty(STDOUT_FILENO);
+    bool suits = when == AUTO && palette_suits_terminal() && isatty(STDOUT_FILENO);
     query->palette = when == ALWAYS || suits ? colors : (struct palette){0};
 }
 

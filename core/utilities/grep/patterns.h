@@ -1,5 +1,5 @@
-// The patterns of a grep or rg command, of which any may match. A malformed one, and one that is too
-// hard for a text, end the process.
+// The patterns of a grep or rg command, of which any may match. A malformed one, and one that is
+// too hard for a text, end the process.
 #pragma once
 
 #include "regex/regex.h"

@@ -6,9 +6,15 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
+#include <errno.h>
 #include <error.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+bool palette_suits_terminal(void) {
+    const char *terminal = getenv("TERM");
+    return terminal && strcmp(terminal, "dumb") != 0;
+}
 
 int64_t query_parse_count(const char *argument) {
     int64_t count;
@@ -35,7 +41,9 @@ bool query_take_option(struct query *query, int option, const char *argument) {
     case 'o': query->only_matches = true; break;
     case 'q': query->report = REPORT_NOTHING; break;
     case 'v': query->inverts = true; break;
-    case 'w': query->syntax.extent = query->syntax.extent ? query->syntax.extent : REGEX_WORD; break;
+    case 'w':
+        query->syntax.extent = query->syntax.extent ? query->syntax.extent : REGEX_WORD;
+        break;
     case 'x': query->syntax.extent = REGEX_WHOLE; break;
     default: return false;
     }

@@ -38,6 +38,7 @@ struct query {
     enum report report;
     int64_t before, after; // lines of context, or -1 where none was asked for
     const char *group_separator;
+    bool passes_all; // every other line is context
     bool only_matches;
     bool shows_names, shows_numbers, shows_offsets, shows_columns, shows_zero_counts;
     bool ends_names_with_nul;
@@ -56,6 +57,9 @@ struct query {
     bool has_matched;
     bool has_failed;
 };
+
+// Whether TERM names a terminal that has colours.
+bool palette_suits_terminal(void);
 
 #define QUERY_DEFAULTS                                                                             \
     .most_lines = INT64_MAX, .delimiter = '\n', .before = -1, .after = -1, .group_separator = "--"

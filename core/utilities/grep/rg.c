@@ -48,6 +48,7 @@ struct rg {
     bool has_smart_case;
     bool dot_matches_all;
     bool is_quiet;
+    bool is_pretty;
     int unrestricted;
 };
 
@@ -174,7 +175,7 @@ static void take_option(struct rg *rg, int option) {
     case 'M': query->widest = query_parse_count(optarg); break;
     case 'N': rg->numbers = CHOSEN_OFF; break;
     case 'n': rg->numbers = CHOSEN_ON; break;
-    case 'p': rg->numbers = rg->headings = rg->colors = CHOSEN_ON; break;
+    case 'p': rg->is_pretty = true; break;
     case 'q': rg->is_quiet = true; break;
     case 'r': query->replacement = optarg; break;
     case 'U': query->syntax.multiline = true; break;
@@ -255,20 +256,21 @@ static void choose_format(struct rg *rg, char **names) {
         {"\33[0m\33[35m", "\33[0m\33[32m", "\33[0m", NULL, "\33[0m\33[1m\33[31m"}, "\33[0m"};
     struct query *query = &rg->query;
     bool is_for_editor = query->repeats_for_matches;
-    bool is_for_reader = !is_for_editor && isatty(STDOUT_FILENO);
+    bool is_for_reader = !is_for_editor && (rg->is_pretty || isatty(STDOUT_FILENO));
     bool has_several = !names[0] || names[1] || is_folder(names[0]);
-    bool is_piped_in = !has_several && strcmp(names[0], "-") == 0;
+    bool is_piped_in = !rg->is_pretty && !has_several && strcmp(names[0], "-") == 0;
     query->shows_names = is_on(rg->names, has_several || is_for_editor);
     query->shows_numbers =
         is_on(rg->numbers, query->shows_columns || (is_for_reader && !is_piped_in));
     query->has_headings = !is_for_editor && is_on(rg->headings, is_for_reader);
-    query->palette =
-        is_on(rg->colors, is_for_reader && !getenv("NO_COLOR")) ? colors : query->palette;
+    if (is_on(rg->colors, is_for_reader && palette_suits_terminal() && !getenv("NO_COLOR"))) {
+        query->palette = colors;
+    }
     if (query->report == REPORT_COUNT && query->only_matches && !query->inverts) {
         query->report = REPORT_MATCH_COUNT;
     }
-    query->report = query->report == REPORT_MATCH_COUNT && query->inverts ? REPORT_COUNT
-                                                                          : query->report;
+    query->report =
+        query->report == REPORT_MATCH_COUNT && query->inverts ? REPORT_COUNT : query->report;
     query->report = rg->is_quiet ? REPORT_NOTHING : query->report;
     if (query->passes_all || (query->before <= 0 && query->after <= 0)) {
         query->before = query->after = -1;

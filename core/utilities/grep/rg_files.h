@@ -10,7 +10,7 @@ struct rg_files {
     bool takes_hidden;
     bool takes_binary;
     bool follows_links;
-    bool skips_parents;   // the ignore files above the folder do not count
+    bool skips_parents;    // the ignore files above the folder do not count
     unsigned ignore_kinds; // the bits of the ignore files that count
     int64_t deepest;
     int64_t largest;

@@ -87,7 +87,7 @@ static void choose(struct selector *selector, struct span line) {
     if (selector->prints) {
         print_held(selector);
         print_line(&selector->printer, line, selector->next, true);
-        selector->owed = query->after;
+        selector->owed = query->passes_all ? INT64_MAX : query->after;
     } else if (query->report == REPORT_MATCH_COUNT) {
         struct matches matches = matches_in(query, line);
         while (matches_next(&matches)) {
@@ -188,6 +188,7 @@ struct selection select_lines(struct query *query, struct input *input, const ch
         .printer = printer_for(query, name, input->fd),
         .most_lines = needs_all ? query->most_lines : query->most_lines > 0,
         .prints = query->report == REPORT_LINES,
+        .owed = query->passes_all && query->report == REPORT_LINES ? INT64_MAX : 0,
         .next.number = 1,
         .first_nul = -1,
     };

@@ -40,12 +40,14 @@ struct string_set *string_set_new(struct regex_options options) {
 }
 
 // The edge, or the free slot for it.
-static inline struct edge *slot_of(const struct string_set *set, uint32_t from, unsigned char byte) {
+static inline struct edge *slot_of(const struct string_set *set, uint32_t from,
+                                   unsigned char byte) {
     if (from == ROOT) {
         return (struct edge *)&set->roots[byte];
     }
     size_t slot = ((uint64_t)from * BYTE_VALUES + byte) * 0x9e3779b97f4a7c15 >> (64 - set->bits);
-    while (set->edges[slot].to && (set->edges[slot].from != from || set->edges[slot].byte != byte)) {
+    while (set->edges[slot].to &&
+           (set->edges[slot].from != from || set->edges[slot].byte != byte)) {
         slot = (slot + 1) % ((size_t)1 << set->bits);
     }
     return &set->edges[slot];
