@@ -1,6 +1,7 @@
 #include "utilities/input.h"
 
 #include "base/bytes.h"
+#include "utilities/quote.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
@@ -45,7 +46,7 @@ bool input_close(struct input *input) {
     }
     buffer_free(&input->unread);
     if (input->failure) {
-        error(0, input->failure, "%s", input->name);
+        error(0, input->failure, "%s", quote_if_needed(input->name));
     }
     return !input->failure;
 }
@@ -66,7 +67,7 @@ bool inputs_next(struct inputs *inputs) {
         if (input_open(&inputs->current, *inputs->names++) == 0) {
             return true;
         }
-        error(0, errno, "%s", inputs->current.name);
+        error(0, errno, "%s", quote_if_needed(inputs->current.name));
         inputs->failed = true;
     }
     return false;
@@ -74,7 +75,7 @@ bool inputs_next(struct inputs *inputs) {
 
 void input_require(struct input *input, const char *name, int status) {
     if (input_open(input, name) < 0) {
-        utility_refuse(status, "%s: %s", name, strerror(errno));
+        utility_refuse(status, "%s: %s", quote_if_needed(name), strerror(errno));
     }
 }
 
@@ -159,7 +160,8 @@ bool input_through(struct input *input, char delimiter, int64_t *lines, struct s
     return take(input, (size_t)(end - data), block);
 }
 
-bool input_skip(struct input *input, int64_t count) {
+int64_t input_skip(struct input *input, int64_t count) {
+    int64_t wanted = count;
     struct stat status;
     if (buffer_size(&input->unread) == 0 && count > READ_STEP && fstat(input->fd, &status) == 0 &&
         S_ISREG(status.st_mode)) {
@@ -169,7 +171,7 @@ bool input_skip(struct input *input, int64_t count) {
     for (struct span block; input_block_within(input, count, &block);) {
         count -= (int64_t)block.size;
     }
-    return count == 0;
+    return wanted - count;
 }
 
 void input_read_ahead(struct input *input) {

@@ -90,8 +90,8 @@ bool input_block_within(struct input *input, int64_t most, struct span *block);
 // Whatever bytes are at hand, as far as the end of line number `*lines`, which counts down.
 bool input_through(struct input *input, char delimiter, int64_t *lines, struct span *block);
 
-// Passes over `count` bytes. False where there are fewer.
-bool input_skip(struct input *input, int64_t count);
+// Passes over `count` bytes, and returns how many there were.
+int64_t input_skip(struct input *input, int64_t count);
 
 // Reads to the end now, so that the file may be overwritten. Takes nothing.
 void input_read_ahead(struct input *input);

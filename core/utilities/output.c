@@ -1,6 +1,7 @@
 #include "utilities/output.h"
 
 #include "base/file.h"
+#include "utilities/quote.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -63,7 +64,7 @@ void output_redirect(const char *name, int status) {
     }
     int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC, 0666);
     if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0) {
-        utility_refuse(status, "%s: %s", name, strerror(errno));
+        utility_refuse(status, "%s: %s", quote_if_needed(name), strerror(errno));
     }
     if (fd != STDOUT_FILENO) {
         close(fd);

@@ -2,6 +2,7 @@
 
 #include "utilities/count.h"
 #include "utilities/output.h"
+#include "utilities/quote.h"
 
 #include <errno.h>
 #include <error.h>
@@ -42,7 +43,7 @@ static const char *title_of(const char *name) {
 
 bool ends_open(struct input *input, const char *name) {
     if (input_open(input, name) < 0) {
-        error(0, errno, "cannot open '%s' for reading", name);
+        error(0, errno, "cannot open %s for reading", quote_name(name));
     }
     return input->fd >= 0;
 }

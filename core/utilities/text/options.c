@@ -1,7 +1,13 @@
 #include "utilities/text/options.h"
 
+#include "base/memory.h"
+#include "utilities/count.h"
 #include "utilities/utility.h"
 
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 int option_next(int argc, char **argv, const char *letters, const struct option *words,
@@ -29,6 +35,25 @@ int option_choice(const char *const *choices, int status) {
         utility_refuse(status, "%s argument '%s'", candidates ? "ambiguous" : "invalid", optarg);
     }
     return chosen;
+}
+
+int option_int(int least, const char *what) {
+    int64_t number = count_require(optarg, least, what);
+    if (number > INT_MAX) {
+        utility_refuse(EXIT_FAILURE, "invalid %s: '%s' is too large", what, optarg);
+    }
+    return (int)number;
+}
+
+void option_rewrite_numbers(char **argv, char letter) {
+    while (*++argv && strcmp(*argv, "--") != 0) {
+        if (**argv == '-' && isdigit((unsigned char)(*argv)[1])) {
+            size_t size = strlen(*argv) + 2;
+            char *option = memory_zeroed(size);
+            snprintf(option, size, "-%c%s", letter, *argv + 1);
+            *argv = option;
+        }
+    }
 }
 
 void option_expect_operands(int argc, char **argv, int least, int most, int status) {

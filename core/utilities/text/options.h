@@ -13,5 +13,11 @@ int option_next(int argc, char **argv, const char *letters, const struct option 
 // The index in `choices`, which ends in NULL, of the one that the option's argument abbreviates.
 int option_choice(const char *const *choices, int status);
 
+// The option's argument as a number from `least` on. Anything else ends the process.
+int option_int(int least, const char *what);
+
+// Turns the old form -5 among the options into -X5, where X is `letter`.
+void option_rewrite_numbers(char **argv, char letter);
+
 // Ends the process unless the number of operands is within these bounds.
 void option_expect_operands(int argc, char **argv, int least, int most, int status);

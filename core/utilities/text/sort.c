@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/output.h"
+#include "utilities/quote.h"
 #include "utilities/text/options.h"
 #include "utilities/text/radix.h"
 #include "utilities/text/sort_key.h"
@@ -40,7 +41,7 @@ static bool breaks_ties(const struct sort *sort) {
 
 static void open_input(struct input *input, const char *name) {
     if (input_open(input, name) < 0) {
-        utility_refuse(SORT_FAILURE, "cannot read: %s: %s", name, strerror(errno));
+        utility_refuse(SORT_FAILURE, "cannot read: %s: %s", quote_if_needed(name), strerror(errno));
     }
 }
 
@@ -213,16 +214,6 @@ static int merge_files(struct sort *sort, char **names, size_t most) {
     utility_exit(EXIT_SUCCESS);
 }
 
-static int parse_separator(const char *text) {
-    if (strcmp(text, "\\0") == 0) {
-        return '\0';
-    }
-    if (strlen(text) != 1) {
-        utility_refuse(SORT_FAILURE, *text ? "multi-character tab '%s'" : "empty tab%s", text);
-    }
-    return (unsigned char)*text;
-}
-
 static void take_option(struct sort *sort, int option) {
     static const char *const checks[] = {"diagnose-first", "quiet", "silent", NULL};
     static const char *const orders[] = {"general-numeric", "human-numeric", "month", "numeric",
@@ -235,7 +226,7 @@ static void take_option(struct sort *sort, int option) {
     case 'k': sort_keys_add(&sort->keys, optarg); break;
     case 'o': sort->output = optarg; break;
     case 's': sort->stable = true; break;
-    case 't': sort->keys.separator = parse_separator(optarg); break;
+    case 't': sort->keys.separator = sort_parse_separator(optarg, SORT_FAILURE); break;
     case 'u': sort->unique = true; break;
     case 'z': sort->delimiter = '\0'; break;
     case 'S':

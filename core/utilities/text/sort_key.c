@@ -9,6 +9,16 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
+int sort_parse_separator(const char *text, int status) {
+    if (strcmp(text, "\\0") == 0) {
+        return '\0';
+    }
+    if (strlen(text) != 1) {
+        utility_refuse(status, *text ? "multi-character tab '%s'" : "empty tab%s", text);
+    }
+    return (unsigned char)*text;
+}
+
 void sort_key_modify(struct sort_key *key, char letter) {
     char old_order = key->order;
     key->has_modifiers = true;

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "utilities/input.h"
+#include "utilities/quote.h"
 #include "utilities/text/options.h"
 #include "utilities/utility.h"
 
@@ -34,7 +35,7 @@ static int tee_main(int argc, char **argv) {
     for (char **name = argv + optind; *name; name++) {
         int fd = open(*name, O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666);
         if (fd < 0) {
-            error(0, errno, "%s", *name);
+            error(0, errno, "%s", quote_if_needed(*name));
             failed = true;
         } else {
             copies[count++] = (struct copy){*name, fd};

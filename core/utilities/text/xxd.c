@@ -1,0 +1,153 @@
+#include "regex/escape.h"
+#include "utilities/output.h"
+#include "utilities/text/options.h"
+#include "utilities/utility.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { TROUBLE = 2, MOST_COLUMNS = 256 };
+
+struct xxd {
+    bool is_plain, is_binary, is_upper, reverts;
+    int64_t columns; // -1 until it is chosen; 0 for one endless row
+    int64_t group;
+    int64_t skipped;
+    int64_t most;
+};
+
+static void show_byte(const struct xxd *xxd, unsigned char byte) {
+    const char *digits = xxd->is_upper ? "0123456789ABCDEF" : "0123456789abcdef";
+    int bits = xxd->is_binary ? 1 : 4;
+    for (int shift = 8 - bits; shift >= 0; shift -= bits) {
+        output_byte(digits[byte >> shift & ((1 << bits) - 1)]);
+    }
+}
+
+static void show_row(const struct xxd *xxd, const unsigned char *row, int64_t size,
+                     int64_t address) {
+    printf("%08" PRIx64 ":", address);
+    for (int64_t i = 0; i < xxd->columns; i++) {
+        output_repeated(' ', i % xxd->group == 0);
+        if (i < size) {
+            show_byte(xxd, row[i]);
+        } else {
+            output_repeated(' ', xxd->is_binary ? 8 : 2);
+        }
+    }
+    output_text("  ");
+    for (int64_t i = 0; i < size; i++) {
+        output_byte(row[i] >= ' ' && row[i] <= '~' ? (char)row[i] : '.');
+    }
+}
+
+static void dump(const struct xxd *xxd, struct input *input) {
+    unsigned char row[MOST_COLUMNS];
+    int64_t size = 0;
+    int64_t address = input_skip(input, xxd->skipped);
+    int64_t left = xxd->most;
+    for (struct span block; input_block_within(input, left, &block); left -= (int64_t)block.size) {
+        for (size_t i = 0; i < block.size; i++) {
+            if (xxd->is_plain) {
+                show_byte(xxd, (unsigned char)block.data[i]);
+            } else {
+                row[size] = (unsigned char)block.data[i];
+            }
+            if (++size == xxd->columns) {
+                if (!xxd->is_plain) {
+                    show_row(xxd, row, size, address);
+                }
+                output_byte('\n');
+                address += size;
+                size = 0;
+            }
+        }
+    }
+    if (size > 0 && !xxd->is_plain) {
+        show_row(xxd, row, size, address);
+    }
+    output_text(size > 0 ? "\n" : "");
+}
+
+// In a full dump, two spaces end the digits of a row, and a gap in the addresses means zeros.
+static void revert(const struct xxd *xxd, struct input *input) {
+    int64_t written = 0;
+    int high = -1;
+    for (struct span line; input_bare_line(input, '\n', &line);) {
+        char *at = xxd->is_plain ? line.data : memchr(line.data, ':', line.size);
+        if (at && !xxd->is_plain) {
+            int64_t address = strtoll(line.data, NULL, 16);
+            if (address < written) {
+                utility_refuse(TROUBLE, "the addresses must not go backwards");
+            }
+            output_repeated('\0', address - written);
+            written = address;
+            high = -1;
+        }
+        for (const char *limit = line.data + line.size; at && at < limit; at++) {
+            int digit = escape_digits(&(const char *){at}, limit, 16, 1);
+            if (digit >= 0 && high >= 0) {
+                output_byte((char)(high << 4 | digit));
+                written++;
+                high = -1;
+            } else if (digit >= 0) {
+                high = digit;
+            } else if (!xxd->is_plain && *at == ' ' && at[-1] == ' ') {
+                break;
+            }
+        }
+    }
+}
+
+static int64_t parse_number(const char *text) {
+    char *end;
+    int64_t number = strtoll(text, &end, 0);
+    if (end == text || *end || number < 0) {
+        utility_refuse(EXIT_FAILURE, "invalid number: '%s'", text);
+    }
+    return number;
+}
+
+static int xxd_main(int argc, char **argv) {
+    struct xxd xxd = {.columns = -1, .group = -1, .most = INT64_MAX};
+    // -ps and -plain are spellings of -p.
+    for (int option;
+         (option = option_next(argc, argv, "bc:g:l:p::rs:u", (struct option[]){{0}}, 1));) {
+        switch (option) {
+        case 'b': xxd.is_binary = true; break;
+        case 'c': xxd.columns = parse_number(optarg); break;
+        case 'g': xxd.group = parse_number(optarg); break;
+        case 'l': xxd.most = parse_number(optarg); break;
+        case 'p':
+            if (optarg) {
+                option_choice((const char *const[]){"s", "lain", NULL}, EXIT_FAILURE);
+            }
+            xxd.is_plain = true;
+            break;
+        case 'r': xxd.reverts = true; break;
+        case 's': xxd.skipped = parse_number(optarg); break;
+        default: xxd.is_upper = true;
+        }
+    }
+    if (xxd.columns < 0 || (xxd.columns == 0 && !xxd.is_plain)) {
+        xxd.columns = xxd.is_plain ? 30 : xxd.is_binary ? 6 : 16;
+    }
+    xxd.group = xxd.group > 0 ? xxd.group : xxd.group == 0 ? MOST_COLUMNS : xxd.is_binary ? 1 : 2;
+    if (!xxd.is_plain && xxd.columns > MOST_COLUMNS) {
+        utility_refuse(EXIT_FAILURE, "invalid number of columns (max. %d)", MOST_COLUMNS);
+    }
+    if (xxd.reverts && (xxd.is_binary || xxd.skipped)) {
+        utility_refuse(EXIT_FAILURE, "-r cannot go with -b or -s");
+    }
+    // With a file to write, -r would patch it in place.
+    option_expect_operands(argc, argv, 0, xxd.reverts ? 1 : 2, EXIT_FAILURE);
+    struct input input;
+    input_require(&input, *input_names(argv + optind), TROUBLE);
+    if (argc - optind == 2 && strcmp(argv[optind + 1], "-") != 0) {
+        output_redirect(argv[optind + 1], TROUBLE);
+    }
+    (xxd.reverts ? revert : dump)(&xxd, &input);
+    return input_close(&input) ? EXIT_SUCCESS : TROUBLE;
+}
+
+UTILITY("xxd", xxd_main);
