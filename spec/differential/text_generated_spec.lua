@@ -54,7 +54,7 @@ local function trSet(parts)
 end
 
 local TR_TARGETS = words [[a b x-z 0-9 \n \t \142 \\ _ . [y*3] ]]
-local TR_SOURCES = words [[a a-e 0-7 A-Z \n \t \40 . : [:digit:] [:alpha:] [:space:] [:punct:] [=b=] ]]
+local TR_SOURCES = words [[a a-e 0-7 A-Z \n \t \040 . : [:digit:] [:alpha:] [:space:] [:punct:] [=b=] ]]
 local ATOMS = words [[a b 1 0 . [0-9] [^a] \w \. é (a|ab) (1|10)+ b* .? \b ^ $ : 0{2}]]
 
 local generators = {
