@@ -49,7 +49,8 @@ static const char usage[] =
     "  --own DIR              make this folder, and give it to the user of --owner\n"
     "  --owner USER\n"
     "  --forget-home          take HOME from the account of each command's user\n"
-    "  --tunnel ADDRESS       be no guest, but the way to the one at this address\n";
+    "  --tunnel ADDRESS       be no guest, but the way to the one at this address\n"
+    "  --role @NAME           with --tunnel, end the earlier one of this name\n";
 
 enum { ACCEPT_AGAIN_MS = 50 };
 
@@ -92,6 +93,8 @@ struct settings {
     bool refuses_lookups;
     struct limit_settings limits;
     struct container_settings container;
+    const char *tunnel;
+    const char *tunnel_role;
 };
 
 static struct watch listener = {.fd = -1};
@@ -159,6 +162,7 @@ static struct settings parse_arguments(int argc, char **argv) {
         {"owner", required_argument, NULL, 'O'},
         {"forget-home", no_argument, NULL, 'H'},
         {"tunnel", required_argument, NULL, 't'},
+        {"role", required_argument, NULL, 'R'},
         {0},
     };
     struct settings settings = {.jobs = -1, .idle_ms = -1};
@@ -183,7 +187,8 @@ static struct settings parse_arguments(int argc, char **argv) {
         case 'o': buffer_append(&settings.container.folders, optarg, strlen(optarg) + 1); break;
         case 'O': settings.container.owner = optarg; break;
         case 'H': unsetenv("HOME"); break;
-        case 't': tunnel_serve(optarg);
+        case 't': settings.tunnel = optarg; break;
+        case 'R': settings.tunnel_role = optarg; break;
         default: fputs(usage, stderr); exit(2);
         }
     }
@@ -237,6 +242,9 @@ int main(int argc, char **argv) {
     prctl(PR_SET_NAME, "moonbox-guest");
     signal(SIGPIPE, SIG_IGN);
     struct settings settings = parse_arguments(argc, argv);
+    if (settings.tunnel) {
+        tunnel_serve(settings.tunnel, settings.tunnel_role);
+    }
     take_place(&settings);
     if (loop_init() < 0 || lifetime_init(&listener, settings.idle_ms, settings.mark) < 0) {
         die("moonbox-guest: cannot start");

@@ -14,7 +14,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#define DIVERTER_ADDRESS "@moonbox-diverter"
+#define DIVERTER_ROLE "@moonbox-diverter"
 
 enum { AT_ONCE = 64, PATIENCE_MS = 5000, PIPE_SIZE = 1 << 20 };
 
@@ -91,9 +91,10 @@ static bool reply_to_datagram(const char *bytes, size_t size) {
     return true;
 }
 
-// The newest keeper wins. An earlier one may be on another machine, or gone without a word.
-static void end_earlier_diverter(void) {
-    AUTO_CLOSE int earlier = local_socket_connect(DIVERTER_ADDRESS);
+// Ends the tunnel that has this role, which it shows by listening at that address. Its host may be
+// another machine, or gone without a word.
+static void end_holder_of(const char *role) {
+    AUTO_CLOSE int earlier = local_socket_connect(role);
     struct ucred holder;
     if (earlier >= 0 && local_socket_peer(earlier, &holder) == 0 && holder.pid > 1 &&
         holder.pid != getpid() && kill(holder.pid, SIGKILL) == 0) {
@@ -102,7 +103,7 @@ static void end_earlier_diverter(void) {
 }
 
 static int open_diversion(struct error *error) {
-    end_earlier_diverter();
+    end_holder_of(DIVERTER_ROLE);
     // A dying process closes its sockets one by one.
     for (int waited_ms = 0; diversion_open(&diversion, error) < 0; waited_ms++) {
         diversion_close(&diversion);
@@ -111,7 +112,11 @@ static int open_diversion(struct error *error) {
         }
         poll(NULL, 0, 1);
     }
-    local_socket_listen(DIVERTER_ADDRESS); // open until this process ends
+    if (local_socket_listen(DIVERTER_ROLE) < 0) { // open until this process ends
+        error_from_errno(error, "cannot take over the sandbox's traffic");
+        diversion_close(&diversion);
+        return -1;
+    }
     return 0;
 }
 
@@ -156,12 +161,16 @@ static void prepare_process(void) {
     fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE);
 }
 
-void tunnel_serve(const char *address) {
+void tunnel_serve(const char *address, const char *role) {
     static struct tunnel tunnel;
     guest_address = address;
     diversion = DIVERSION_CLOSED;
     listeners[0].fd = listeners[1].fd = -1;
     prepare_process();
+    if (role) {
+        end_holder_of(role);
+        local_socket_listen(role); // open until this process ends
+    }
     if (tunnel_init(&tunnel, STDIN_FILENO, STDOUT_FILENO, false, on_frame) < 0) {
         perror("moonbox-guest: cannot use standard input and output");
         exit(EXIT_FAILURE);

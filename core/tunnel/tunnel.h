@@ -89,4 +89,5 @@ void strands_close(struct tunnel *tunnel);
 
 // inside.c
 // The container's end, on standard input and output. Callers get to the socket at `address`.
-_Noreturn void tunnel_serve(const char *address);
+// With a `role`, which is a socket's address too, it ends the earlier tunnel that had that.
+_Noreturn void tunnel_serve(const char *address, const char *role);

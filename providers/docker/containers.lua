@@ -317,17 +317,20 @@ end
 ---@param id string
 ---@param folder string
 function containers.destroy(engine, id, folder)
-  local images = {}
+  local images, volumes = {}, {}
   for _, found in ipairs(engine:containers("moonbox.id=" .. id)) do
     local isBorrowed = (found.Command or ""):find "^/none" ~= nil
     local name = ((found.Names or {})[1] or ""):gsub("^/", "")
     if isBorrowed or name == id or name == containers.nextName(id) then -- not one that the user ran from a snapshot
       remove(engine, found.Id)
       images[found.ImageID] = true
+      for _, mount in ipairs(found.Mounts or {}) do -- Podman does not label the volumes that it makes for these
+        volumes[#volumes + 1] = (mount.Name or ""):find(id .. ".", 1, true) == 1 and mount or nil
+      end
     end
   end
   container.release(folder)
-  for _, volume in ipairs(engine:volumes("moonbox.id=" .. id)) do
+  for _, volume in ipairs(tables.joined(volumes, engine:volumes("moonbox.id=" .. id))) do
     engine:remove("/volumes/" .. volume.Name)
   end
   for image in pairs(images) do

@@ -60,12 +60,12 @@ local function ofUsualSockets()
   return "unix:///var/run/docker.sock"
 end
 
----@param certificates string
+---@param certificates? string
 ---@return table
-local function tlsOptions(certificates)
-  local options = {}
-  for key, name in pairs { caFile = "ca.pem", certFile = "cert.pem", keyFile = "key.pem" } do
-    local path = paths.resolve(certificates) .. "/" .. name
+local function tcpOptions(certificates)
+  local options = { proxy = false } -- a keeper has none of the caller's variables
+  for key, name in pairs(certificates and { caFile = "ca.pem", certFile = "cert.pem", keyFile = "key.pem" } or {}) do
+    local path = paths.resolve(certificates .. "/" .. name)
     options[key] = fs.stat(path, true) and path
   end
   return options
@@ -104,7 +104,7 @@ function endpoint.find(host)
   return {
     host = host,
     url = ("%s://%s:%s%s"):format(certificates and "https" or "http", name, port, path),
-    transport = certificates and tlsOptions(certificates) or {},
+    transport = tcpOptions(certificates),
     isLocal = name == "localhost" or name == "[::1]" or name:find "^127%.[%d.]+$" ~= nil,
   }
 end

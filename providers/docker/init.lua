@@ -58,6 +58,7 @@ local function instance(site, id, spec, imageUser, isFresh)
   ---@type moonbox.ContainerWay
   local way = {
     module = "moonbox.providers.docker.exec",
+    isBare = true,
     diverts = not (spec.options --[[@as moonbox.docker.Options]]).network,
     jobs = "/.moonbox-state/jobs",
     wake = function()
@@ -126,7 +127,9 @@ require("moonbox.registry").register("docker", function(context)
       load = function(id)
         return part("records").load(site.engine(), id, site.folderOf(id))
       end,
-      save = onEngine(site, "records", "save"),
+      save = function(id, record, version)
+        return part("records").save(site.engine(), id, site.folderOf(id), record, version)
+      end,
     },
     get = function(id, spec)
       return instance(site, id, spec, part("containers").create(site.engine(), id, spec).user, true)

@@ -59,10 +59,34 @@ end
 
 ---@param engine moonbox.docker.Engine
 ---@param id string
+---@param folder string
+---@param record moonbox.Record As it has just been stored.
+local function announcePolicy(engine, id, folder, record)
+  local readable, copy = pcall(require("moonbox.store").read, folder)
+  if not (readable and copy) or (copy.network or {}).revision == (record.network or {}).revision then
+    return
+  end
+  require("moonbox.container.network").dismissOthers(folder, function()
+    local containers = require "moonbox.providers.docker.containers"
+    local found = containers.inspect(engine, id)
+    if found and found.State.Paused then
+      containers.resume(engine, id)
+    end
+    return found and (found.State.Running or found.State.Paused) and {
+      module = "moonbox.providers.docker.exec",
+      target = { endpoint = engine.endpoint, container = found.Id },
+      socket = require("moonbox.container").GUEST_SOCKET,
+    } or nil
+  end)
+end
+
+---@param engine moonbox.docker.Engine
+---@param id string
+---@param folder string
 ---@param record moonbox.Record
 ---@param version? integer
 ---@return integer? # Nil where another caller came first.
-function records.save(engine, id, record, version)
+function records.save(engine, id, folder, record, version)
   local number, writer = (version or 0) + 1, require("moonbox.core.system").randomHex(16)
   local text = json.encode(record, { replaceInvalid = true })
   -- For a name that is taken Docker gives that volume, and Podman may fail.
@@ -86,7 +110,11 @@ function records.save(engine, id, record, version)
   for index = 2, #versions do
     engine:remove("/volumes/" .. versions[index].name)
   end
-  return versions[1].labels["moonbox.writer"] == writer and number or nil
+  if versions[1].labels["moonbox.writer"] ~= writer then
+    return nil
+  end
+  announcePolicy(engine, id, folder, record)
+  return number
 end
 
 ---@param engine moonbox.docker.Engine

@@ -21,6 +21,7 @@ local FIRST_CALL_PATIENCE_MS = 600000
 ---@field explain? fun(): moonbox.Error? Why a container that has just started does not answer.
 ---@field socket? string Where callers go in the container. Default: to the guest.
 ---@field inProcess? boolean This process holds the tunnel, as it does for a throwaway.
+---@field isBare? boolean `dial` needs no variable, so a tether gets none of the caller's secrets.
 ---@field diverts? boolean The container has no network, and lets a tunnel divert its traffic.
 ---@field jobs? string The guest's folder of jobs.
 
@@ -65,6 +66,7 @@ end
 ---@field target table
 ---@field life string
 ---@field socket string
+---@field role string That of this folder's tethers. An engine that crashes may leave their tunnels running.
 ---@field diverts? boolean
 ---@field jobs? string
 

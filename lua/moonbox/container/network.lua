@@ -29,9 +29,34 @@ function network.lookupsFile(folder, sandbox)
   return path
 end
 
+---A keeper holds the lock on this folder while the container's traffic comes to it.
+---@param folder string
+---@return string
+local function signOfDiversion(folder)
+  return folder .. "/tether/diverting"
+end
+
+---After a change of policy: ends the diversion to another machine's keeper, which knows only the old
+---one. The container has no network until a caller starts the next.
+---@param folder string
+---@param reach fun(): moonbox.ContainerNote? Nil where the container does not run.
+function network.dismissOthers(folder, reach)
+  local lock <close> = require("moonbox.core.fs").tryLock(signOfDiversion(folder))
+  local note = lock ~= false and reach()
+  if note then
+    local tunnel <close> = require("moonbox.container.tunnels").dial(note)
+    local ok, result = pcall(tunnel.divert, tunnel)
+    local _ <close> = ok and result or nil
+    if not (ok or errors.is(result, "capability_unsupported")) then -- then nobody else diverts either
+      error(result, 0)
+    end
+  end
+end
+
+---@param folder string
 ---@param tunnel moonbox.Tunnel
 ---@param gateway moonbox.extension.Gateway
-local function divert(tunnel, gateway)
+local function divert(folder, tunnel, gateway)
   local ok, datagrams = pcall(tunnel.divert, tunnel)
   if not ok then
     local failure = datagrams --[[@as moonbox.Error]]
@@ -42,7 +67,9 @@ local function divert(tunnel, gateway)
     error(failure, 0)
   end
   gateway:receive(datagrams)
+  require("moonbox.core.fs").makeDir(signOfDiversion(folder))
   tasks.spawn(function()
+    local _ <close> = require("moonbox.state").lock(signOfDiversion(folder))
     for connection, destination in tunnel.next, tunnel do
       gateway:admit(connection, destination)
     end
@@ -77,7 +104,7 @@ function network.open(folder)
 
   function plumbing.attach(gateway)
     if note.diverts then
-      divert(tunnel(), gateway)
+      divert(folder, tunnel(), gateway)
     end
   end
 

@@ -21,6 +21,7 @@ local function wake(folder, way)
     target = target,
     life = life,
     socket = way.socket or container.GUEST_SOCKET,
+    role = (container.note(folder) or {}).role or "@moonbox-" .. require("moonbox.core.system").randomHex(16),
     diverts = way.diverts,
     jobs = way.jobs,
   }
@@ -55,7 +56,7 @@ local function throughTether(folder, way)
     return socket
   end
   -- It loads its libraries while the container starts.
-  local tether <close> = require("moonbox.container.tether").start(folder, way.module)
+  local tether <close> = require("moonbox.container.tether").start(folder, way)
   local note, started = wake(folder, way)
   local reply = tether:send { note = note } and tether:receive()
   local failure = reply and reply.failure

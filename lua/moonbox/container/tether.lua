@@ -13,12 +13,13 @@ local ACCEPT_AGAIN_MS = 50
 
 ---Needs the container's lock. The tether waits for a note on the channel, and answers once it serves.
 ---@param folder string
----@param module string
+---@param way moonbox.ContainerWay
 ---@return moonbox.KeeperChannel
-function tether.start(folder, module)
+function tether.start(folder, way)
   local ours, theirs <close> = streams.socketPair()
   require("moonbox.core.child").spawn {
-    argv = { require("moonbox.core.system").executable(), "tether", folder, module },
+    argv = { require("moonbox.core.system").executable(), "tether", folder, way.module },
+    env = way.isBare and {} or nil,
     cwd = "/",
     streams = { theirs, false, false },
   }
@@ -31,7 +32,7 @@ end
 ---@return moonbox.core.Stream sign
 local function open(folder, note)
   local state, fs = require "moonbox.state", require "moonbox.core.fs"
-  local tunnel = require("moonbox.container.tunnels").hold(folder, note)
+  local tunnel = require("moonbox.container.tunnels").hold(folder, note, note.role)
   fs.remove(container.signOfLife(folder)) -- an earlier tether may still have it
   fs.makeDir(container.signOfLife(folder), state.PRIVATE_FOLDER)
   local sign = assert(state.lock(container.signOfLife(folder)))

@@ -11,9 +11,10 @@ local GREETING_PATIENCE_MS = 60000
 local held = {}
 
 ---@param note moonbox.ContainerNote
+---@param role? string Ends the earlier tunnel that had it.
 ---@return moonbox.Tunnel
-local function dial(note)
-  local stream, explain = require(note.module).dial(note.target, { "--tunnel=" .. note.socket })
+function tunnels.dial(note, role)
+  local stream, explain = require(note.module).dial(note.target, { "--tunnel=" .. note.socket, role and "--role=" .. role })
   if type(stream) ~= "userdata" then
     stream = require("moonbox.bridge").toSocket(stream, note.module)
   end
@@ -51,9 +52,10 @@ end
 ---Opens a tunnel, which takes the place of any other.
 ---@param folder string
 ---@param note moonbox.ContainerNote
+---@param role? string
 ---@return moonbox.Tunnel
-function tunnels.hold(folder, note)
-  local tunnel = dial(note)
+function tunnels.hold(folder, note, role)
+  local tunnel = tunnels.dial(note, role)
   tunnels.drop(folder)
   held[folder] = tunnel
   tasks.spawn(function()

@@ -82,6 +82,12 @@ end
 function client.update(sandbox, mayStart)
   local plumbing = require(sandbox._instance.plumbing).open(sandbox._folder)
     or error(errors.new("not_running", "the sandbox stopped while its network was being set up"))
+  if sandbox._definition.provider.records and not sandbox._instance.reachOutpost then
+    local running <close> = require("moonbox.core.socket").connect(sandbox._folder .. "/network", "keeper.sock")
+    if not running then -- another machine may have ended it, with a policy that this copy lacks
+      sandbox:_currentRecord()
+    end
+  end
   local order, functions = client.makeOrder(sandbox)
   if sandbox._instance.reachOutpost then -- this keeper is only for the ports
     order, functions = { revision = 0, policy = {}, extraHosts = {}, variables = {}, ports = order.ports }, {}

@@ -20,10 +20,10 @@ local function readAll(stream)
   return table.concat(chunks)
 end
 
-local function dial(address)
+local function dial(address, role)
   local near, far <close> = streams.socketPair()
   local process = require("moonbox.core.child").spawn {
-    argv = { moonbox.guestPath, "--tunnel=" .. address },
+    argv = { moonbox.guestPath, "--tunnel=" .. address, role and "--role=" .. role },
     streams = { far, far, streams.standard(2) },
   }
   local tunnel = extension.new(near)
@@ -80,6 +80,15 @@ describe("a tunnel", function()
     assert.equal("directory", transport.expect(link:open("stat", { path = folder .. "/a/jobs" }), "done").type)
     tunnel:close()
     assert.equal(0, guest:wait().exitCode)
+  end)
+
+  it("ends the earlier one of its role, and no other", function()
+    local role = harness.folder() .. "/role"
+    local earlier <close> = dial("@unused", role)
+    local other <close> = dial("@unused", role .. "2")
+    local later <close> = dial("@unused", role)
+    earlier:wait()
+    assert.is_true(other:isOpen() and later:isOpen())
   end)
 
   it("connects to a port, or says that nothing listens there", function()
