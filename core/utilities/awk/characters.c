@@ -1,0 +1,63 @@
+#include "utilities/awk/awk.h"
+
+#include "utilities/utf8.h"
+
+enum { SHORTEST_BOOKMARKED = 128 };
+
+static bool is_ascii(const struct string *string) {
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= string->size; at += sizeof word) {
+        memcpy(&word, string->data + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < string->size; at++) {
+        bits |= (unsigned char)string->data[at];
+    }
+    return (bits & 0x8080808080808080) == 0;
+}
+
+static bool is_bytes(const struct awk *awk, const struct text *text) {
+    struct string *owner = text->owner;
+    if (awk->program.utf8 && owner->alphabet == ALPHABET_UNKNOWN) {
+        owner->alphabet = is_ascii(owner) ? ALPHABET_ASCII : ALPHABET_WIDER;
+    }
+    return !awk->program.utf8 || owner->alphabet == ALPHABET_ASCII;
+}
+
+static struct bookmark *bookmark_for(struct awk *awk, const struct text *text) {
+    struct bookmark *bookmark = &awk->bookmark;
+    if (bookmark->text.data != text->data || bookmark->text.size != text->size) {
+        string_retain(text->owner);
+        text_release(&bookmark->text);
+        *bookmark = (struct bookmark){*text, .length = utf8_count(text->data, text->size)};
+    }
+    return bookmark;
+}
+
+size_t awk_count(const struct awk *awk, const char *data, size_t size) {
+    return awk->program.utf8 ? utf8_count(data, size) : size;
+}
+
+size_t awk_length(struct awk *awk, const struct text *text) {
+    if (is_bytes(awk, text)) {
+        return text->size;
+    }
+    return text->size < SHORTEST_BOOKMARKED ? utf8_count(text->data, text->size) : bookmark_for(awk, text)->length;
+}
+
+size_t awk_offset(struct awk *awk, const struct text *text, size_t position) {
+    if (position >= text->size || is_bytes(awk, text)) {
+        return position < text->size ? position : text->size;
+    }
+    if (text->size < SHORTEST_BOOKMARKED) {
+        return utf8_offset(text->data, text->size, position);
+    }
+    struct bookmark *bookmark = bookmark_for(awk, text);
+    if (position < bookmark->characters) {
+        bookmark->characters = bookmark->bytes = 0;
+    }
+    bookmark->bytes += utf8_offset(text->data + bookmark->bytes, text->size - bookmark->bytes, position - bookmark->characters);
+    bookmark->characters = position;
+    return bookmark->bytes;
+}
