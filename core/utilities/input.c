@@ -97,7 +97,7 @@ static bool read_within(struct input *input, size_t most) {
     return true;
 }
 
-static bool read_more(struct input *input) {
+bool input_read_more(struct input *input) {
     return read_within(input, READ_STEP);
 }
 
@@ -119,7 +119,7 @@ static inline bool take_through(struct input *input, void *(*find)(const void *,
             return take(input, (size_t)(end + 1 - data), span);
         }
         searched = size;
-    } while (read_more(input));
+    } while (input_read_more(input));
     return take(input, searched, span);
 }
 
@@ -143,7 +143,7 @@ bool input_block_within(struct input *input, int64_t most, struct span *block) {
 }
 
 bool input_through(struct input *input, char delimiter, int64_t *lines, struct span *block) {
-    if (*lines == 0 || (buffer_size(&input->unread) == 0 && !read_more(input))) {
+    if (*lines == 0 || (buffer_size(&input->unread) == 0 && !input_read_more(input))) {
         return false;
     }
     const char *data = buffer_data(&input->unread);
@@ -175,7 +175,7 @@ int64_t input_skip(struct input *input, int64_t count) {
 }
 
 void input_read_ahead(struct input *input) {
-    while (read_more(input)) {
+    while (input_read_more(input)) {
     }
 }
 

@@ -98,3 +98,6 @@ void input_read_ahead(struct input *input);
 
 // All that is left.
 struct span input_rest(struct input *input);
+
+// Adds to `unread`, for a caller that finds its own boundaries there. False at the end.
+bool input_read_more(struct input *input);
