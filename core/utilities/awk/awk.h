@@ -81,9 +81,9 @@ enum { FATAL_STATUS = 2 };
 
 // run.c
 
-
 int awk_run(struct awk *awk);
-__attribute__((format(printf, 2, 3))) _Noreturn void awk_fail(struct awk *awk, const char *format, ...);
+__attribute__((format(printf, 2, 3))) _Noreturn void awk_fail(struct awk *awk, const char *format,
+                                                              ...);
 
 // Carries out "NAME=VALUE", or returns false for any other text.
 bool awk_assign_argument(struct awk *awk, const char *argument);
@@ -95,7 +95,8 @@ bool awk_next_record(struct awk *awk, struct piece *record);
 
 enum flow awk_execute(struct awk *awk, struct node *statements);
 struct value awk_call(struct awk *awk, const struct node *call);
-struct value awk_call_with(struct awk *awk, const struct function *function, const struct value *arguments, size_t count);
+struct value awk_call_with(struct awk *awk, const struct function *function,
+                           const struct value *arguments, size_t count);
 
 // Carries out `next` or `exit` from within an expression.
 _Noreturn void awk_unwind(struct awk *awk, enum flow flow);
@@ -137,7 +138,7 @@ struct view awk_variable(struct awk *awk, enum variable variable);
 void awk_set_variable(struct awk *awk, enum variable variable, struct value value);
 
 struct value *awk_element(struct awk *awk, struct node *node);
-struct array *awk_array(struct awk *awk, struct node *node); // borrowed
+struct array *awk_array(struct awk *awk, struct node *node);         // borrowed
 struct array *awk_emptied_array(struct awk *awk, struct node *node); // NULL for NULL
 size_t awk_field_number(struct awk *awk, const struct node *field);
 _Noreturn void awk_refuse_array(struct awk *awk, const struct node *node);
@@ -146,7 +147,9 @@ _Noreturn void awk_refuse_array(struct awk *awk, const struct node *node);
 struct view awk_subscript(struct awk *awk, struct node *subscripts, struct key *key);
 
 static inline struct value *awk_slot(struct awk *awk, struct node *node) {
-    return node->kind == NODE_GLOBAL ? node->global : node->kind == NODE_LOCAL ? &awk->locals[node->local] : awk_element(awk, node);
+    return node->kind == NODE_GLOBAL  ? node->global
+           : node->kind == NODE_LOCAL ? &awk->locals[node->local]
+                                      : awk_element(awk, node);
 }
 
 static inline struct value *awk_scalar(struct awk *awk, struct node *node) {
@@ -199,7 +202,8 @@ static inline void scratch_push_setting(struct awk *awk, enum variable variable)
     scratch_push(awk, awk->settings[variable]->data, awk->settings[variable]->size);
 }
 
-static inline void scratch_push_view(struct awk *awk, const struct view *view, enum variable format) {
+static inline void scratch_push_view(struct awk *awk, const struct view *view,
+                                     enum variable format) {
     if (has_string(view->type)) {
         scratch_push(awk, view->text.data, view->text.size);
     } else if (view->type == VALUE_NUMBER) {
@@ -228,7 +232,8 @@ static inline struct string *scratch_pop_string(struct awk *awk, size_t mark) {
 
 // Pushes what printf would print for a list of nodes.
 void awk_push_printf(struct awk *awk, struct node *arguments);
-void awk_push_formatted(struct awk *awk, const struct text *format, const struct view *arguments, size_t count);
+void awk_push_formatted(struct awk *awk, const struct text *format, const struct view *arguments,
+                        size_t count);
 
 // characters.c
 
@@ -251,7 +256,8 @@ struct regex *awk_regex_from(struct awk *awk, const struct node *node, const str
 struct regex *awk_cached_regex(struct awk *awk, const struct text *source);
 struct regex *awk_regex(struct awk *awk, struct node *node);
 
-bool awk_search(struct awk *awk, struct regex *regex, const struct text *text, size_t start, struct regex_group *groups, size_t count);
+bool awk_search(struct awk *awk, struct regex *regex, const struct text *text, size_t start,
+                struct regex_group *groups, size_t count);
 _Noreturn void awk_refuse_match(struct awk *awk);
 
 // record.c

@@ -43,7 +43,8 @@ size_t awk_length(struct awk *awk, const struct text *text) {
     if (is_bytes(awk, text)) {
         return text->size;
     }
-    return text->size < SHORTEST_BOOKMARKED ? utf8_count(text->data, text->size) : bookmark_for(awk, text)->length;
+    return text->size < SHORTEST_BOOKMARKED ? utf8_count(text->data, text->size)
+                                            : bookmark_for(awk, text)->length;
 }
 
 size_t awk_offset(struct awk *awk, const struct text *text, size_t position) {
@@ -57,7 +58,8 @@ size_t awk_offset(struct awk *awk, const struct text *text, size_t position) {
     if (position < bookmark->characters) {
         bookmark->characters = bookmark->bytes = 0;
     }
-    bookmark->bytes += utf8_offset(text->data + bookmark->bytes, text->size - bookmark->bytes, position - bookmark->characters);
+    bookmark->bytes += utf8_offset(text->data + bookmark->bytes, text->size - bookmark->bytes,
+                                   position - bookmark->characters);
     bookmark->characters = position;
     return bookmark->bytes;
 }

@@ -61,8 +61,10 @@ struct string *awk_change_case(struct awk *awk, const struct text *text, bool to
 }
 
 static int compare_bytes(const struct text *left, const struct text *right) {
-    int order = memcmp(left->data, right->data, left->size < right->size ? left->size : right->size);
-    return order ? (order > 0) - (order < 0) : (left->size > right->size) - (left->size < right->size);
+    int order =
+        memcmp(left->data, right->data, left->size < right->size ? left->size : right->size);
+    return order ? (order > 0) - (order < 0)
+                 : (left->size > right->size) - (left->size < right->size);
 }
 
 int awk_compare_texts(struct awk *awk, const struct text *left, const struct text *right) {
@@ -85,7 +87,8 @@ static struct text copy_as_text(struct awk *awk, const struct view *view) {
 int awk_compare(struct awk *awk, const struct view *left, const struct view *right) {
     double left_number;
     double right_number;
-    if (right->type != VALUE_STRING && view_is_numeric(left, &left_number) && view_is_numeric(right, &right_number)) {
+    if (right->type != VALUE_STRING && view_is_numeric(left, &left_number) &&
+        view_is_numeric(right, &right_number)) {
         return compare_numbers(left_number, right_number);
     }
     AUTO_TEXT struct text left_text = copy_as_text(awk, left);

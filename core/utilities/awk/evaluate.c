@@ -13,7 +13,8 @@ static double modulo(double left, double right) {
     return fmod(left, right);
 }
 
-static inline double calculate(struct awk *awk, enum node_kind operation, double left, double right) {
+static inline double calculate(struct awk *awk, enum node_kind operation, double left,
+                               double right) {
     switch (operation) {
     case NODE_ADD: return left + right;
     case NODE_SUBTRACT: return left - right;
@@ -21,13 +22,15 @@ static inline double calculate(struct awk *awk, enum node_kind operation, double
     case NODE_POWER: return pow(left, right);
     default:
         if (right == 0) {
-            awk_fail(awk, "division by zero attempted%s", operation == NODE_MODULO ? " in `%'" : "");
+            awk_fail(awk, "division by zero attempted%s",
+                     operation == NODE_MODULO ? " in `%'" : "");
         }
         return operation == NODE_DIVIDE ? left / right : modulo(left, right);
     }
 }
 
-static inline double arithmetic(struct awk *awk, enum node_kind operation, const struct node *node) {
+static inline double arithmetic(struct awk *awk, enum node_kind operation,
+                                const struct node *node) {
     double left = awk_number(awk, node->first);
     return calculate(awk, operation, left, awk_number(awk, node->second));
 }
@@ -80,7 +83,8 @@ double awk_compute(struct awk *awk, struct node *node) {
 }
 
 static inline bool holds_number(const struct awk *awk, const struct node *node) {
-    return gives_number(node) || (node->kind == NODE_GLOBAL && node->global->type == VALUE_NUMBER) ||
+    return gives_number(node) ||
+           (node->kind == NODE_GLOBAL && node->global->type == VALUE_NUMBER) ||
            (node->kind == NODE_LOCAL && awk->locals[node->local].type == VALUE_NUMBER);
 }
 
@@ -152,7 +156,8 @@ bool awk_test(struct awk *awk, struct node *node) {
     case NODE_AND: return awk_test(awk, node->first) && awk_test(awk, node->second);
     case NODE_OR: return awk_test(awk, node->first) || awk_test(awk, node->second);
     case NODE_RANGE: return is_in_range(awk, node);
-    default: return holds_number(awk, node) ? awk_number(awk, node) != 0 : convert_to_truth(awk, node);
+    default:
+        return holds_number(awk, node) ? awk_number(awk, node) != 0 : convert_to_truth(awk, node);
     }
 }
 
@@ -196,7 +201,8 @@ struct view awk_view(struct awk *awk, struct node *node) {
     case NODE_FIELD: return awk_field(awk, awk_field_number(awk, node));
     case NODE_ASSIGN: return assign(awk, node);
     case NODE_APPEND: return append(awk, node);
-    case NODE_CONDITIONAL: return awk_view(awk, awk_test(awk, node->first) ? node->second : node->third);
+    case NODE_CONDITIONAL:
+        return awk_view(awk, awk_test(awk, node->first) ? node->second : node->third);
     case NODE_CONCATENATE: return concatenate(awk, node);
     case NODE_CALL: return view_of(awk_call(awk, node));
     case NODE_BUILTIN: return node->builtin->call(awk, node);

@@ -122,7 +122,8 @@ static enum flow execute(struct awk *awk, struct node *node) {
     case NODE_NEXT: return FLOW_NEXT;
     case NODE_NEXTFILE: return FLOW_NEXTFILE;
     case NODE_EXIT:
-        awk->status = node->first ? (int)(clamped(awk_number(awk, node->first)) & 0xff) : awk->status;
+        awk->status =
+            node->first ? (int)(clamped(awk_number(awk, node->first)) & 0xff) : awk->status;
         return FLOW_EXIT;
     case NODE_RETURN:
         awk->result = node->first ? awk_value(awk, node->first) : (struct value){0};
@@ -139,7 +140,8 @@ enum flow awk_execute(struct awk *awk, struct node *statements) {
     return flow;
 }
 
-static struct value *push_frame(struct awk *awk, struct frame *frame, const struct function *function, struct value few[USUAL_LOCALS]) {
+static struct value *push_frame(struct awk *awk, struct frame *frame,
+                                const struct function *function, struct value few[USUAL_LOCALS]) {
     if (!function->body) {
         awk_fail(awk, "function `%s' not defined", function->name->data);
     }
@@ -147,7 +149,8 @@ static struct value *push_frame(struct awk *awk, struct frame *frame, const stru
         awk_fail(awk, "calls of `%s' are nested too deeply", function->name->data);
     }
     size_t count = function->parameter_count;
-    *frame = (struct frame){count <= USUAL_LOCALS ? few : memory_zeroed(count * sizeof *few), count, awk->frame};
+    *frame = (struct frame){count <= USUAL_LOCALS ? few : memory_zeroed(count * sizeof *few), count,
+                            awk->frame};
     awk->frame = frame;
     return frame->locals;
 }
@@ -196,7 +199,9 @@ struct value awk_call(struct awk *awk, const struct node *call) {
             discard(awk, argument);
         } else if (function->parameters[i].is_array && has_slot(argument)) {
             struct value *slot = awk_slot(awk, argument);
-            *slot = slot->type == VALUE_UNSET ? (struct value){VALUE_ARRAY, .array = awk_array_new()} : *slot;
+            *slot = slot->type == VALUE_UNSET
+                        ? (struct value){VALUE_ARRAY, .array = awk_array_new()}
+                        : *slot;
             locals[i] = value_retain(*slot);
         } else {
             locals[i] = awk_any_value(awk, argument);
@@ -205,7 +210,8 @@ struct value awk_call(struct awk *awk, const struct node *call) {
     return run_frame(awk, function);
 }
 
-struct value awk_call_with(struct awk *awk, const struct function *function, const struct value *arguments, size_t count) {
+struct value awk_call_with(struct awk *awk, const struct function *function,
+                           const struct value *arguments, size_t count) {
     struct frame frame;
     struct value few[USUAL_LOCALS] = {0};
     struct value *locals = push_frame(awk, &frame, function, few);

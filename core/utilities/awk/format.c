@@ -74,7 +74,9 @@ static void take_position(struct formatter *formatter) {
 static struct directive take_directive(struct formatter *formatter) {
     take_position(formatter);
     struct directive directive = {.precision = NO_PRECISION};
-    for (; formatter->at < formatter->end && *formatter->at <= '0' && is_one_of(*formatter->at, flag_letters); formatter->at++) {
+    for (; formatter->at < formatter->end && *formatter->at <= '0' &&
+           is_one_of(*formatter->at, flag_letters);
+         formatter->at++) {
         directive.flags |= 1U << (strchr(flag_letters, *formatter->at) - flag_letters);
     }
     directive.width = take_count(formatter);
@@ -85,7 +87,8 @@ static struct directive take_directive(struct formatter *formatter) {
     if (take(formatter, '.')) {
         directive.precision = take_count(formatter);
     }
-    while (take(formatter, 'l') || take(formatter, 'h') || take(formatter, 'L') || take(formatter, 'j') || take(formatter, 'z') || take(formatter, 't')) {
+    while (take(formatter, 'l') || take(formatter, 'h') || take(formatter, 'L') ||
+           take(formatter, 'j') || take(formatter, 'z') || take(formatter, 't')) {
     }
     directive.conversion = formatter->at < formatter->end ? *formatter->at++ : '\0';
     return directive;
@@ -96,7 +99,8 @@ static void push_spaces(struct awk *awk, size_t count) {
     buffer_commit(&awk->scratch, count);
 }
 
-static void push_padded(struct awk *awk, const struct directive *directive, const char *data, size_t size) {
+static void push_padded(struct awk *awk, const struct directive *directive, const char *data,
+                        size_t size) {
     size_t width = (size_t)directive->width;
     size_t length = width > 0 ? awk_count(awk, data, size) : 0;
     if (length < width && !(directive->flags & FLAG_LEFT)) {
@@ -108,16 +112,19 @@ static void push_padded(struct awk *awk, const struct directive *directive, cons
     }
 }
 
-static void push_string(struct awk *awk, const struct directive *directive, const struct view *view) {
+static void push_string(struct awk *awk, const struct directive *directive,
+                        const struct view *view) {
     struct text text = awk_view_to_text(awk, view);
-    size_t size = directive->precision < 0 ? text.size : awk_offset(awk, &text, (size_t)directive->precision);
+    size_t size =
+        directive->precision < 0 ? text.size : awk_offset(awk, &text, (size_t)directive->precision);
     push_padded(awk, directive, text.data, size);
     if (!has_string(view->type)) {
         text_release(&text);
     }
 }
 
-static void push_character(struct awk *awk, const struct directive *directive, const struct view *view) {
+static void push_character(struct awk *awk, const struct directive *directive,
+                           const struct view *view) {
     double number = 0;
     if (!view_is_numeric(view, &number) && view->text.size > 0) {
         push_padded(awk, directive, view->text.data, awk_offset(awk, &view->text, 1));
@@ -129,7 +136,8 @@ static void push_character(struct awk *awk, const struct directive *directive, c
 }
 
 // Has the C library convert `integer`, or `number` for a conversion that is not for integers.
-static void push_converted(struct awk *awk, const struct directive *directive, double number, long long integer) {
+static void push_converted(struct awk *awk, const struct directive *directive, double number,
+                           long long integer) {
     bool is_integer = is_one_of(directive->conversion, "diouxX");
     char format[16] = "%";
     char *at = format + 1;
@@ -143,8 +151,10 @@ static void push_converted(struct awk *awk, const struct directive *directive, d
         char *out = buffer_reserve(&awk->scratch, room);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
-        int size = is_integer ? snprintf(out, room, format, directive->width, directive->precision, integer)
-                              : snprintf(out, room, format, directive->width, directive->precision, number);
+        int size =
+            is_integer
+                ? snprintf(out, room, format, directive->width, directive->precision, integer)
+                : snprintf(out, room, format, directive->width, directive->precision, number);
 #pragma GCC diagnostic pop
         if (size < 0) {
             awk_fail(awk, "a formatted number is too long");
@@ -179,7 +189,8 @@ static void push_number(struct awk *awk, const struct directive *directive, doub
     if (!isfinite(number)) {
         bool is_upper = directive->conversion < 'a';
         char name[sizeof "+inf"] = {signbit(number) ? '-' : '+'};
-        memcpy(name + 1, isnan(number) ? (is_upper ? "NAN" : "nan") : (is_upper ? "INF" : "inf"), sizeof "inf");
+        memcpy(name + 1, isnan(number) ? (is_upper ? "NAN" : "nan") : (is_upper ? "INF" : "inf"),
+               sizeof "inf");
         push_padded(awk, directive, name, strlen(name));
     } else if (is_one_of(directive->conversion, "diouxX")) {
         push_integer(awk, *directive, number);
@@ -188,9 +199,12 @@ static void push_number(struct awk *awk, const struct directive *directive, doub
     }
 }
 
-void awk_push_formatted(struct awk *awk, const struct text *format, const struct view *arguments, size_t count) {
-    struct formatter formatter = {awk, format->data, format->data + format->size, arguments, count, 0};
-    for (const char *percent; (percent = memchr(formatter.at, '%', (size_t)(formatter.end - formatter.at)));) {
+void awk_push_formatted(struct awk *awk, const struct text *format, const struct view *arguments,
+                        size_t count) {
+    struct formatter formatter = {awk,       format->data, format->data + format->size,
+                                  arguments, count,        0};
+    for (const char *percent;
+         (percent = memchr(formatter.at, '%', (size_t)(formatter.end - formatter.at)));) {
         scratch_push(awk, formatter.at, (size_t)(percent - formatter.at));
         formatter.at = percent + 1;
         struct directive directive = take_directive(&formatter);
@@ -201,7 +215,8 @@ void awk_push_formatted(struct awk *awk, const struct text *format, const struct
         } else if (is_one_of(directive.conversion, "dfgeixouXFGEaA")) {
             push_number(awk, &directive, view_to_number(take_argument(&formatter)));
         } else {
-            scratch_push(awk, percent, directive.conversion == '%' ? 1 : (size_t)(formatter.at - percent));
+            scratch_push(awk, percent,
+                         directive.conversion == '%' ? 1 : (size_t)(formatter.at - percent));
         }
     }
     scratch_push(awk, formatter.at, (size_t)(formatter.end - formatter.at));
@@ -211,7 +226,8 @@ void awk_push_printf(struct awk *awk, struct node *arguments) {
     AUTO_TEXT struct text format = awk_text(awk, arguments);
     size_t count = list_length(arguments->next);
     struct view few[USUAL_ARGUMENTS];
-    struct view *views = count <= USUAL_ARGUMENTS ? few : memory_resize(NULL, count * sizeof *views);
+    struct view *views =
+        count <= USUAL_ARGUMENTS ? few : memory_resize(NULL, count * sizeof *views);
     for (size_t i = 0; i < count; i++) {
         arguments = arguments->next;
         views[i] = awk_view(awk, arguments);

@@ -28,7 +28,8 @@ static void add_source(struct command_line *line, const char *text, size_t size)
 static void add_source_file(struct command_line *line, const char *name) {
     struct input input;
     if (awk_open_input(&input, name) < 0) {
-        utility_refuse(FATAL_STATUS, "fatal: cannot open source file `%s' for reading: %s", name, strerror(errno));
+        utility_refuse(FATAL_STATUS, "fatal: cannot open source file `%s' for reading: %s", name,
+                       strerror(errno));
     }
     struct span text = input_rest(&input);
     add_source(line, text.data, text.size);
@@ -66,7 +67,8 @@ static void read_options(struct command_line *line, int argc, char **argv) {
         }
     }
     if (!line->has_source && optind == argc) {
-        utility_refuse(USAGE_STATUS, "usage: awk [-F fs] [-v var=value] {program | -f file} [file...]");
+        utility_refuse(USAGE_STATUS,
+                       "usage: awk [-F fs] [-v var=value] {program | -f file} [file...]");
     }
     if (!line->has_source) {
         add_source(line, argv[optind], strlen(argv[optind]));
@@ -93,22 +95,27 @@ static void define_arrays(struct awk *awk, char **operands, int count) {
     for (char **entry = environ; *entry; entry++) {
         const char *equals = strchr(*entry, '=');
         if (equals) {
-            awk_array_set(environment, awk_key(*entry, (size_t)(equals - *entry)), input_value(equals + 1, strlen(equals + 1)));
+            awk_array_set(environment, awk_key(*entry, (size_t)(equals - *entry)),
+                          input_value(equals + 1, strlen(equals + 1)));
         }
     }
-    awk_array_set(define_array(awk, VARIABLE_PROCINFO), awk_key("pid", strlen("pid")), number_value(getpid()));
+    awk_array_set(define_array(awk, VARIABLE_PROCINFO), awk_key("pid", strlen("pid")),
+                  number_value(getpid()));
 }
 
 static void define_scalars(struct awk *awk) {
     static const char *const strings[VARIABLE_COUNT] = {
-        [VARIABLE_FS] = " ", [VARIABLE_FPAT] = "[^[:space:]]+", [VARIABLE_FIELDWIDTHS] = "",
-        [VARIABLE_RS] = "\n", [VARIABLE_OFS] = " ", [VARIABLE_ORS] = "\n", [VARIABLE_SUBSEP] = "\034",
-        [VARIABLE_CONVFMT] = "%.6g", [VARIABLE_OFMT] = "%.6g", [VARIABLE_RT] = "",
-        [VARIABLE_FILENAME] = "", [VARIABLE_ERRNO] = "",
+        [VARIABLE_FS] = " ",         [VARIABLE_FPAT] = "[^[:space:]]+",
+        [VARIABLE_FIELDWIDTHS] = "", [VARIABLE_RS] = "\n",
+        [VARIABLE_OFS] = " ",        [VARIABLE_ORS] = "\n",
+        [VARIABLE_SUBSEP] = "\034",  [VARIABLE_CONVFMT] = "%.6g",
+        [VARIABLE_OFMT] = "%.6g",    [VARIABLE_RT] = "",
+        [VARIABLE_FILENAME] = "",    [VARIABLE_ERRNO] = "",
     };
     for (int i = 0; i < VARIABLE_COUNT; i++) {
         struct value *variable = &awk->program.variables[i];
-        *variable = strings[i] ? string_value(awk_string_new(strings[i], strlen(strings[i]))) : number_value(0);
+        *variable = strings[i] ? string_value(awk_string_new(strings[i], strlen(strings[i])))
+                               : number_value(0);
         if (i < WATCHED_COUNT) {
             awk->settings[i] = string_retain(strings[i] ? variable->string : awk->empty);
         }
@@ -119,7 +126,8 @@ static void define_scalars(struct awk *awk) {
 static uintptr_t stack_floor(void) {
     struct rlimit limit;
     bool is_limited = getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < MOST_STACK;
-    return (uintptr_t)__builtin_frame_address(0) - (is_limited ? limit.rlim_cur : MOST_STACK) / 4 * 3;
+    return (uintptr_t)__builtin_frame_address(0) -
+           (is_limited ? limit.rlim_cur : MOST_STACK) / 4 * 3;
 }
 
 static void prepare(struct awk *awk) {
@@ -145,7 +153,8 @@ static int awk_main(int argc, char **argv) {
     read_options(&line, argc, argv);
     struct awk awk = {0};
     struct error error;
-    if (awk_parse(&awk.program, buffer_data(&line.source), buffer_size(&line.source), line.utf8, &error) < 0) {
+    if (awk_parse(&awk.program, buffer_data(&line.source), buffer_size(&line.source), line.utf8,
+                  &error) < 0) {
         utility_refuse(USAGE_STATUS, "%s", error.what);
     }
     prepare(&awk);
@@ -153,7 +162,8 @@ static int awk_main(int argc, char **argv) {
     for (size_t at = 0; at < buffer_size(&line.assignments);) {
         const char *assignment = buffer_data(&line.assignments) + at;
         if (!awk_assign_argument(&awk, assignment)) {
-            utility_refuse(USAGE_STATUS, "`%s' argument to `-v' not in `var=value' form", assignment);
+            utility_refuse(USAGE_STATUS, "`%s' argument to `-v' not in `var=value' form",
+                           assignment);
         }
         at += strlen(assignment) + 1;
     }

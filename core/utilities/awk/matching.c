@@ -3,7 +3,8 @@
 enum { MOST_CACHED = 2000 };
 
 struct regex *awk_compile_regex(struct awk *awk, const char *source, size_t size) {
-    struct regex_options options = {.syntax = REGEX_AWK, .utf8 = awk->program.utf8, .ignore_case = awk->ignore_case};
+    struct regex_options options = {
+        .syntax = REGEX_AWK, .utf8 = awk->program.utf8, .ignore_case = awk->ignore_case};
     struct error error;
     struct regex *regex = regex_compile(source, size, options, &error);
     if (!regex) {
@@ -35,7 +36,8 @@ struct text awk_regex_source(struct awk *awk, struct node *node) {
 }
 
 struct regex *awk_regex_from(struct awk *awk, const struct node *node, const struct text *source) {
-    return node->kind == NODE_REGEX && !awk->ignore_case ? node->regex : awk_cached_regex(awk, source);
+    return node->kind == NODE_REGEX && !awk->ignore_case ? node->regex
+                                                         : awk_cached_regex(awk, source);
 }
 
 struct regex *awk_regex(struct awk *awk, struct node *node) {
@@ -47,7 +49,8 @@ void awk_refuse_match(struct awk *awk) {
     awk_fail(awk, "a regular expression needs too much time or memory for this text");
 }
 
-bool awk_search(struct awk *awk, struct regex *regex, const struct text *text, size_t start, struct regex_group *groups, size_t count) {
+bool awk_search(struct awk *awk, struct regex *regex, const struct text *text, size_t start,
+                struct regex_group *groups, size_t count) {
     enum regex_result result = regex_search(regex, text->data, text->size, start, groups, count);
     if (result == REGEX_TOO_HARD) {
         awk_refuse_match(awk);

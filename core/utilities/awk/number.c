@@ -6,8 +6,8 @@
 
 // An integer of this many digits and these powers are exact, so their quotient is rightly rounded.
 enum { EXACT_DIGITS = 15 };
-static const double powers_of_ten[EXACT_DIGITS + 1] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+static const double powers_of_ten[EXACT_DIGITS + 1] = {
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 static const char *skip_space(const char *at, const char *end) {
     while (at < end && (*at == ' ' || (*at >= '\t' && *at <= '\r'))) {

@@ -46,7 +46,8 @@ static inline double value_to_number(struct value value) {
 }
 
 static inline double view_to_number(const struct view *view) {
-    return has_string(view->type) ? bytes_to_number(view->text.data, view->text.size) : view->number;
+    return has_string(view->type) ? bytes_to_number(view->text.data, view->text.size)
+                                  : view->number;
 }
 
 // Whether it counts as a number in a comparison.

@@ -7,9 +7,9 @@
 
 enum { EXACT_BITS = 53 };
 
-#define MATH_BUILTIN(name, function) \
-    struct view awk_builtin_##name(struct awk *awk, const struct node *call) { \
-        return number_view(function(awk_number(awk, call->first))); \
+#define MATH_BUILTIN(name, function)                                                               \
+    struct view awk_builtin_##name(struct awk *awk, const struct node *call) {                     \
+        return number_view(function(awk_number(awk, call->first)));                                \
     }
 
 MATH_BUILTIN(int, trunc)
@@ -65,14 +65,14 @@ static struct view bits_view(uint64_t bits) {
     return number_view((double)(bits & exact << zeros));
 }
 
-#define BITWISE_BUILTIN(name, update) \
-    struct view awk_builtin_##name(struct awk *awk, const struct node *call) { \
-        uint64_t bits = bits_of(awk, call, call->first); \
-        for (struct node *argument = call->first->next; argument; argument = argument->next) { \
-            uint64_t operand = bits_of(awk, call, argument); \
-            bits = (update); \
-        } \
-        return bits_view(bits); \
+#define BITWISE_BUILTIN(name, update)                                                              \
+    struct view awk_builtin_##name(struct awk *awk, const struct node *call) {                     \
+        uint64_t bits = bits_of(awk, call, call->first);                                           \
+        for (struct node *argument = call->first->next; argument; argument = argument->next) {     \
+            uint64_t operand = bits_of(awk, call, argument);                                       \
+            bits = (update);                                                                       \
+        }                                                                                          \
+        return bits_view(bits);                                                                    \
     }
 
 BITWISE_BUILTIN(and, (bits & operand))

@@ -86,7 +86,8 @@ static struct node *parse_assignment(struct parser *parser, struct node *target)
         update->operation = NODE_ADD + (token - TOKEN_ADD_ASSIGN);
         return update;
     }
-    if (value->kind == NODE_CONCATENATE && is_same_variable(target, value->first) && effects == parser->effects) {
+    if (value->kind == NODE_CONCATENATE && is_same_variable(target, value->first) &&
+        effects == parser->effects) {
         return awk_parser_node(parser, NODE_APPEND, target, value->first->next);
     }
     return awk_parser_node(parser, NODE_ASSIGN, target, value);
@@ -115,7 +116,8 @@ static struct node *parse_operand(struct parser *parser) {
 }
 
 static struct node *parse_concatenation(struct parser *parser, struct node *first) {
-    for (struct node *last = first; continues_concatenation(parser->lexer.token); last = last->next) {
+    for (struct node *last = first; continues_concatenation(parser->lexer.token);
+         last = last->next) {
         last->next = parse_single(parser, LEVEL_SUM);
     }
     return awk_parser_node(parser, NODE_CONCATENATE, first, NULL);
@@ -123,7 +125,8 @@ static struct node *parse_concatenation(struct parser *parser, struct node *firs
 
 static struct node *parse_conditional(struct parser *parser, struct node *condition) {
     awk_parser_skip_newlines(parser);
-    struct node *node = awk_parser_node(parser, NODE_CONDITIONAL, condition, awk_parse_expression(parser));
+    struct node *node =
+        awk_parser_node(parser, NODE_CONDITIONAL, condition, awk_parse_expression(parser));
     awk_parser_expect(parser, ':');
     awk_parser_skip_newlines(parser);
     node->third = awk_parse_expression(parser);
@@ -131,11 +134,13 @@ static struct node *parse_conditional(struct parser *parser, struct node *condit
     return node;
 }
 
-static struct node *parse_infix(struct parser *parser, const struct infix *infix, struct node *left) {
+static struct node *parse_infix(struct parser *parser, const struct infix *infix,
+                                struct node *left) {
     if (infix->kind == NODE_IN) {
         awk_lexer_advance(&parser->lexer);
         struct node *array = awk_parser_as_array(parser, awk_parse_primary(parser));
-        return awk_parser_node(parser, NODE_IN, array, left->kind == NODE_GROUP ? left->first : left);
+        return awk_parser_node(parser, NODE_IN, array,
+                               left->kind == NODE_GROUP ? left->first : left);
     }
     left = awk_parser_as_single(parser, left);
     if (infix->kind == NODE_CONCATENATE) {

@@ -13,7 +13,8 @@ static struct node *leaf(struct parser *parser, enum node_kind kind) {
 static struct node *parse_enclosed(struct parser *parser, int closer, bool may_be_empty) {
     bool was_in_print = parser->is_in_print;
     parser->is_in_print = false;
-    struct node *list = may_be_empty && parser->lexer.token == closer ? NULL : awk_parse_list(parser);
+    struct node *list =
+        may_be_empty && parser->lexer.token == closer ? NULL : awk_parse_list(parser);
     parser->is_in_print = was_in_print;
     awk_parser_expect(parser, closer);
     return list;
@@ -72,8 +73,10 @@ static struct node *parse_builtin(struct parser *parser) {
             awk_parser_as_target(parser, argument);
         }
     }
-    if (count < builtin->least || (count > strlen(builtin->arguments) && !strchr(builtin->arguments, '*'))) {
-        awk_parser_fail(parser, "%zu is invalid as number of arguments for %s", count, builtin->name);
+    if (count < builtin->least ||
+        (count > strlen(builtin->arguments) && !strchr(builtin->arguments, '*'))) {
+        awk_parser_fail(parser, "%zu is invalid as number of arguments for %s", count,
+                        builtin->name);
     }
     struct node *call = awk_parser_node(parser, NODE_BUILTIN, arguments, NULL);
     call->builtin = builtin;
@@ -87,11 +90,13 @@ static struct node *parse_regex(struct parser *parser) {
     }
     struct program *program = parser->program;
     struct node *node = leaf(parser, NODE_REGEX);
-    struct string *source = awk_string_new(lexer->start + 1, (size_t)(lexer->at - lexer->start - 2));
+    struct string *source =
+        awk_string_new(lexer->start + 1, (size_t)(lexer->at - lexer->start - 2));
     node->string = awk_program_keep_string(program, source);
     struct error error;
     struct regex_options options = {.syntax = REGEX_AWK, .utf8 = program->utf8};
-    node->regex = awk_program_keep_regex(program, regex_compile(source->data, source->size, options, &error));
+    node->regex =
+        awk_program_keep_regex(program, regex_compile(source->data, source->size, options, &error));
     if (!node->regex) {
         awk_parser_fail(parser, "%s: /%s/", error.what, source->data);
     }
@@ -105,7 +110,8 @@ static struct node *parse_constant(struct parser *parser) {
     if (node->kind == NODE_NUMBER) {
         node->number = lexer->number;
     } else {
-        struct string *string = awk_unescape(lexer->start + 1, (size_t)(lexer->at - lexer->start - 2));
+        struct string *string =
+            awk_unescape(lexer->start + 1, (size_t)(lexer->at - lexer->start - 2));
         node->string = awk_program_keep_string(parser->program, string);
     }
     awk_lexer_advance(lexer);
@@ -119,16 +125,22 @@ static struct node *parse_field_number(struct parser *parser) {
     }
     awk_lexer_advance(&parser->lexer);
     enum node_kind kind = token == '-' ? NODE_NEGATE : token == '+' ? NODE_PLUS : NODE_NOT;
-    return awk_parser_node(parser, kind, awk_parser_as_single(parser, awk_parse_primary(parser)), NULL);
+    return awk_parser_node(parser, kind, awk_parser_as_single(parser, awk_parse_primary(parser)),
+                           NULL);
 }
 
 struct node *awk_parse_getline(struct parser *parser, struct node *command) {
     awk_parser_expect(parser, TOKEN_GETLINE);
     bool has_target = parser->lexer.token == TOKEN_NAME || parser->lexer.token == '$';
-    struct node *target = has_target ? awk_parser_as_target(parser, awk_parse_primary(parser)) : NULL;
+    struct node *target =
+        has_target ? awk_parser_as_target(parser, awk_parse_primary(parser)) : NULL;
     struct node *file = !command && awk_parser_accept(parser, '<') ? awk_parse_sum(parser) : NULL;
     struct node *node = awk_parser_node(parser, NODE_GETLINE, target, command ? command : file);
     node->redirection = command ? REDIRECT_FROM_COMMAND : file ? REDIRECT_READ : REDIRECT_NONE;
+    if (!node->second &&
+        (parser->section == SECTION_BEGINFILE || parser->section == SECTION_ENDFILE)) {
+        awk_parser_fail(parser, "getline needs a file or a command in BEGINFILE and ENDFILE");
+    }
     parser->effects++;
     return node;
 }

@@ -47,7 +47,8 @@ static struct node *parse_rule(struct parser *parser) {
     struct node *rule = awk_parser_node(parser, NODE_IF, pattern, NULL);
     int token = parser->lexer.token;
     bool has_action = token != '\n' && token != ';' && token != TOKEN_END;
-    rule->second = has_action ? awk_parse_block(parser) : awk_parser_node(parser, NODE_PRINT, NULL, NULL);
+    rule->second =
+        has_action ? awk_parse_block(parser) : awk_parser_node(parser, NODE_PRINT, NULL, NULL);
     return rule;
 }
 
@@ -103,12 +104,15 @@ static void link_calls(struct parser *parser) {
         const struct string *name = functions->entries[i].name;
         struct key key = awk_key(name->data, name->size);
         if (awk_array_find(parser->program->globals, &key)) {
-            awk_parser_fail(parser, "function `%s' is used as a variable, or has a space before its `('", name->data);
+            awk_parser_fail(parser,
+                            "function `%s' is used as a variable, or has a space before its `('",
+                            name->data);
         }
     }
 }
 
-int awk_parse(struct program *program, const char *source, size_t size, bool utf8, struct error *error) {
+int awk_parse(struct program *program, const char *source, size_t size, bool utf8,
+              struct error *error) {
     awk_program_init(program, utf8);
     struct parser parser = {
         .lexer = {.at = source, .end = source + size, .line = 1},

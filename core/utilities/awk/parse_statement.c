@@ -48,7 +48,8 @@ static struct node *parse_print(struct parser *parser, enum node_kind kind) {
 
 static struct node *parse_delete(struct parser *parser) {
     struct node *node = take_keyword(parser, NODE_DELETE);
-    struct node *target = awk_parser_as_array(parser, awk_parser_as_single(parser, awk_parse_primary(parser)));
+    struct node *target =
+        awk_parser_as_array(parser, awk_parser_as_single(parser, awk_parse_primary(parser)));
     node->first = target->kind == NODE_ELEMENT ? target->first : target;
     node->second = target->second;
     return node;
@@ -137,7 +138,8 @@ static struct node *parse_switch(struct parser *parser) {
     awk_parser_expect(parser, '{');
     awk_parser_skip_newlines(parser);
     parser->switches++;
-    for (struct node **link = &node->second; !awk_parser_accept(parser, '}'); link = &(*link)->next) {
+    for (struct node **link = &node->second; !awk_parser_accept(parser, '}');
+         link = &(*link)->next) {
         *link = awk_parser_node(parser, NODE_CASE, NULL, NULL);
         if (!awk_parser_accept(parser, TOKEN_DEFAULT)) {
             awk_parser_expect(parser, TOKEN_CASE);
@@ -153,7 +155,8 @@ static struct node *parse_switch(struct parser *parser) {
 static struct node *parse_jump(struct parser *parser, enum node_kind kind, bool is_allowed) {
     const struct lexer *lexer = &parser->lexer;
     if (!is_allowed) {
-        awk_parser_fail(parser, "`%.*s' is not allowed here", (int)(lexer->at - lexer->start), lexer->start);
+        awk_parser_fail(parser, "`%.*s' is not allowed here", (int)(lexer->at - lexer->start),
+                        lexer->start);
     }
     struct node *node = take_keyword(parser, kind);
     if ((kind == NODE_EXIT || kind == NODE_RETURN) && !is_at_statement_end(parser)) {
@@ -169,7 +172,9 @@ static struct node *parse_terminated(struct parser *parser) {
     case TOKEN_BREAK: return parse_jump(parser, NODE_BREAK, parser->loops + parser->switches > 0);
     case TOKEN_CONTINUE: return parse_jump(parser, NODE_CONTINUE, parser->loops > 0);
     case TOKEN_NEXT: return parse_jump(parser, NODE_NEXT, has_record);
-    case TOKEN_NEXTFILE: return parse_jump(parser, NODE_NEXTFILE, has_record || parser->section == SECTION_BEGINFILE);
+    case TOKEN_NEXTFILE:
+        return parse_jump(parser, NODE_NEXTFILE,
+                          has_record || parser->section == SECTION_BEGINFILE);
     case TOKEN_EXIT: return parse_jump(parser, NODE_EXIT, true);
     case TOKEN_RETURN: return parse_jump(parser, NODE_RETURN, parser->function != NULL);
     case ';': return awk_parser_node(parser, NODE_BLOCK, NULL, NULL);
@@ -201,5 +206,6 @@ struct node *awk_parse_block(struct parser *parser) {
     awk_parser_expect(parser, '{');
     struct node *statements = parse_statements(parser);
     awk_parser_expect(parser, '}');
-    return statements && !statements->next ? statements : awk_parser_node(parser, NODE_BLOCK, statements, NULL);
+    return statements && !statements->next ? statements
+                                           : awk_parser_node(parser, NODE_BLOCK, statements, NULL);
 }

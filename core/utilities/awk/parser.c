@@ -17,7 +17,8 @@ void awk_parser_fail(struct parser *parser, const char *format, ...) {
 
 void awk_parser_unexpected(struct parser *parser) {
     const struct lexer *lexer = &parser->lexer;
-    int size = lexer->at - lexer->start > MOST_QUOTED ? MOST_QUOTED : (int)(lexer->at - lexer->start);
+    int size =
+        lexer->at - lexer->start > MOST_QUOTED ? MOST_QUOTED : (int)(lexer->at - lexer->start);
     if (lexer->token == TOKEN_END || lexer->token == '\n') {
         awk_parser_fail(parser, "syntax error: unexpected newline or end of string");
     }
@@ -67,7 +68,8 @@ static int tallest(const struct node *list, int height) {
 }
 
 // A chain such as a+b+c is read without recursion, but is not run so.
-struct node *awk_parser_node(struct parser *parser, enum node_kind kind, struct node *first, struct node *second) {
+struct node *awk_parser_node(struct parser *parser, enum node_kind kind, struct node *first,
+                             struct node *second) {
     struct node *node = awk_program_allocate(parser->program, sizeof *node);
     node->kind = kind;
     node->line = parser->lexer.line;
@@ -95,7 +97,8 @@ struct function *awk_parser_take_function(struct parser *parser) {
     if (!function) {
         function = awk_program_allocate(program, sizeof *function);
         function->name = name;
-        awk_array_set(program->functions, awk_key(name->data, name->size), (struct value){VALUE_HANDLE, .handle = function});
+        awk_array_set(program->functions, awk_key(name->data, name->size),
+                      (struct value){VALUE_HANDLE, .handle = function});
     }
     return function;
 }
@@ -128,7 +131,8 @@ struct node *awk_parser_as_target(struct parser *parser, struct node *node) {
     return node;
 }
 
-struct node *awk_parser_step(struct parser *parser, enum node_kind kind, struct node *target, int token) {
+struct node *awk_parser_step(struct parser *parser, enum node_kind kind, struct node *target,
+                             int token) {
     struct node *one = awk_parser_node(parser, NODE_NUMBER, NULL, NULL);
     one->number = 1;
     struct node *step = awk_parser_node(parser, kind, awk_parser_as_target(parser, target), one);

@@ -27,7 +27,8 @@ struct parser {
     jmp_buf failure;
 };
 
-__attribute__((format(printf, 2, 3))) _Noreturn void awk_parser_fail(struct parser *parser, const char *format, ...);
+__attribute__((format(printf, 2, 3))) _Noreturn void awk_parser_fail(struct parser *parser,
+                                                                     const char *format, ...);
 _Noreturn void awk_parser_unexpected(struct parser *parser);
 
 bool awk_parser_accept(struct parser *parser, int token);
@@ -37,7 +38,8 @@ void awk_parser_skip_newlines(struct parser *parser);
 // Call it on the way into anything that recurses, and decrement `depth` on the way out.
 void awk_parser_descend(struct parser *parser);
 
-struct node *awk_parser_node(struct parser *parser, enum node_kind kind, struct node *first, struct node *second);
+struct node *awk_parser_node(struct parser *parser, enum node_kind kind, struct node *first,
+                             struct node *second);
 
 // Takes the current token, a name.
 struct string *awk_parser_take_name(struct parser *parser);
@@ -56,4 +58,5 @@ struct node *awk_parser_as_array(struct parser *parser, struct node *node);
 // Refuses a list in parentheses.
 struct node *awk_parser_as_single(struct parser *parser, struct node *node);
 struct node *awk_parser_as_target(struct parser *parser, struct node *node);
-struct node *awk_parser_step(struct parser *parser, enum node_kind kind, struct node *target, int token);
+struct node *awk_parser_step(struct parser *parser, enum node_kind kind, struct node *target,
+                             int token);

@@ -16,7 +16,8 @@ static struct view join_subscripts(struct awk *awk, struct node *subscripts) {
 }
 
 struct view awk_subscript(struct awk *awk, struct node *subscripts, struct key *key) {
-    struct view view = subscripts->next ? join_subscripts(awk, subscripts) : awk_view(awk, subscripts);
+    struct view view =
+        subscripts->next ? join_subscripts(awk, subscripts) : awk_view(awk, subscripts);
     int64_t integer;
     if (view.type == VALUE_NUMBER && as_integer(view.number, &integer)) {
         *key = integer_key(integer);
@@ -79,7 +80,8 @@ static void change_setting(struct awk *awk, enum variable variable, struct value
     bool is_splitter = variable >= VARIABLE_FS && variable <= VARIABLE_FIELDWIDTHS;
     bool is_same = old->size == setting->size && memcmp(old->data, setting->data, old->size) == 0 &&
                    (!is_splitter || variable == awk->record.splitter_source);
-    bool affects_input = variable == VARIABLE_IGNORECASE || (!is_same && (is_splitter || variable == VARIABLE_RS));
+    bool affects_input =
+        variable == VARIABLE_IGNORECASE || (!is_same && (is_splitter || variable == VARIABLE_RS));
     if (affects_input || (!is_same && variable == VARIABLE_OFS)) {
         awk_settle_record(awk);
     }
@@ -105,7 +107,8 @@ struct place awk_place(struct awk *awk, struct node *node) {
     if (has_slot(node)) {
         return (struct place){node, .slot = awk_scalar(awk, node)};
     }
-    return (struct place){node, .field = node->kind == NODE_FIELD ? awk_field_number(awk, node) : 0};
+    return (struct place){node,
+                          .field = node->kind == NODE_FIELD ? awk_field_number(awk, node) : 0};
 }
 
 struct view awk_load(struct awk *awk, const struct place *place) {

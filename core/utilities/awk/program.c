@@ -37,7 +37,8 @@ struct regex *awk_program_keep_regex(struct program *program, struct regex *rege
 }
 
 void awk_program_init(struct program *program, bool utf8) {
-    *program = (struct program){.globals = awk_array_new(), .functions = awk_array_new(), .utf8 = utf8};
+    *program =
+        (struct program){.globals = awk_array_new(), .functions = awk_array_new(), .utf8 = utf8};
 }
 
 void awk_program_free(struct program *program) {
@@ -71,12 +72,14 @@ void awk_program_bind(struct program *program, struct node *node) {
     struct key key = awk_key(node->string->data, node->string->size);
     struct value *known = awk_array_at(program->globals, &key);
     if (known->type == VALUE_UNSET) {
-        *known = (struct value){VALUE_HANDLE, .handle = awk_program_allocate(program, sizeof(struct value))};
+        *known = (struct value){VALUE_HANDLE,
+                                .handle = awk_program_allocate(program, sizeof(struct value))};
     }
     node->global = known->handle;
 }
 
-struct function *awk_program_function(const struct program *program, const char *name, size_t size) {
+struct function *awk_program_function(const struct program *program, const char *name,
+                                      size_t size) {
     struct key key = awk_key(name, size);
     const struct value *known = awk_array_find(program->functions, &key);
     return known ? known->handle : NULL;

@@ -78,9 +78,11 @@ enum redirection {
 
 // The first ones are watched, and are NODE_SPECIAL.
 #define AWK_VARIABLES(X)                                                                           \
-    X(NF) X(FS) X(FPAT) X(FIELDWIDTHS) X(RS) X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT)            \
-    X(IGNORECASE) X(NR) X(FNR) X(RT) X(RSTART) X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC) X(ARGIND)   \
-    X(ARGV) X(ENVIRON) X(PROCINFO)
+    X(NF)                                                                                          \
+    X(FS)                                                                                          \
+    X(FPAT) X(FIELDWIDTHS) X(RS) X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT) X(IGNORECASE) X(NR)    \
+        X(FNR) X(RT) X(RSTART) X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC) X(ARGIND) X(ARGV)           \
+            X(ENVIRON) X(PROCINFO)
 
 #define AWK_VARIABLE_ENUM(name) VARIABLE_##name,
 enum variable { AWK_VARIABLES(AWK_VARIABLE_ENUM) VARIABLE_COUNT };
@@ -121,7 +123,14 @@ struct function {
     struct node *body;
 };
 
-enum section { SECTION_BEGIN, SECTION_BEGINFILE, SECTION_MAIN, SECTION_ENDFILE, SECTION_END, SECTION_COUNT };
+enum section {
+    SECTION_BEGIN,
+    SECTION_BEGINFILE,
+    SECTION_MAIN,
+    SECTION_ENDFILE,
+    SECTION_END,
+    SECTION_COUNT
+};
 
 struct program {
     struct node *sections[SECTION_COUNT]; // lists of statements
@@ -134,7 +143,8 @@ struct program {
 };
 
 // Returns -1 for a malformed program. Free it in either case.
-int awk_parse(struct program *program, const char *source, size_t size, bool utf8, struct error *error);
+int awk_parse(struct program *program, const char *source, size_t size, bool utf8,
+              struct error *error);
 
 void awk_program_init(struct program *program, bool utf8);
 void awk_program_free(struct program *program);

@@ -12,7 +12,8 @@ static bool read_further(struct input *input) {
 }
 
 static void skip_newlines(struct input *input) {
-    while ((buffer_size(&input->unread) > 0 || input_read_more(input)) && *buffer_data(&input->unread) == '\n') {
+    while ((buffer_size(&input->unread) > 0 || input_read_more(input)) &&
+           *buffer_data(&input->unread) == '\n') {
         buffer_consume(&input->unread, 1);
     }
 }
@@ -54,9 +55,11 @@ static size_t read_to_byte(struct awk *awk, struct input *input, struct piece *r
 }
 
 bool awk_read_record(struct awk *awk, struct input *input, struct piece *record) {
-    size_t size = awk->record.separator ? read_to_regex(awk, input, record) : read_to_byte(awk, input, record);
+    size_t size = awk->record.separator ? read_to_regex(awk, input, record)
+                                        : read_to_byte(awk, input, record);
     if (size > 0 && awk->program.uses_terminator) {
-        struct string *terminator = awk_string_new(record->data + record->size, size - record->size);
+        struct string *terminator =
+            awk_string_new(record->data + record->size, size - record->size);
         awk_set_variable(awk, VARIABLE_RT, string_value(terminator));
     }
     return size > 0;

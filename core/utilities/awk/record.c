@@ -86,7 +86,8 @@ struct view awk_field(struct awk *awk, size_t number) {
         return view_of(value_retain(record->assigned[number - 1]));
     }
     const struct piece *field = &record->fields[number - 1];
-    return (struct view){VALUE_INPUT, .text = {field->data, field->size, string_retain(record->source)}};
+    return (struct view){VALUE_INPUT,
+                         .text = {field->data, field->size, string_retain(record->source)}};
 }
 
 struct text awk_field_text(struct awk *awk, size_t number) {
@@ -132,8 +133,12 @@ void awk_settle_record(struct awk *awk) {
 }
 
 struct splitter awk_splitter_for(const struct awk *awk, const char *separator, size_t size) {
-    enum split_rule rule = size == 0 ? SPLIT_CHARACTERS : size > 1 ? SPLIT_AT_REGEX : *separator == ' ' ? SPLIT_AT_BLANKS : SPLIT_AT_BYTE;
-    return (struct splitter){rule, .byte = size == 1 ? *separator : '\0', .utf8 = awk->program.utf8};
+    enum split_rule rule = size == 0           ? SPLIT_CHARACTERS
+                           : size > 1          ? SPLIT_AT_REGEX
+                           : *separator == ' ' ? SPLIT_AT_BLANKS
+                                               : SPLIT_AT_BYTE;
+    return (struct splitter){rule, .byte = size == 1 ? *separator : '\0',
+                             .utf8 = awk->program.utf8};
 }
 
 static struct splitter record_splitter(struct awk *awk) {
@@ -167,6 +172,7 @@ void awk_configure_record(struct awk *awk) {
     regex_free(record->separator);
     record->splitter = record_splitter(awk);
     record->separator = separator->size == 1 ? NULL
-                        : separator->size == 0 ? awk_compile_regex(awk, blank_lines, strlen(blank_lines))
-                                               : awk_compile_regex(awk, separator->data, separator->size);
+                        : separator->size == 0
+                            ? awk_compile_regex(awk, blank_lines, strlen(blank_lines))
+                            : awk_compile_regex(awk, separator->data, separator->size);
 }

@@ -19,7 +19,8 @@ struct substitution {
 static void push_group(struct awk *awk, const struct substitution *substitution, int number) {
     const struct regex_group *group = &substitution->groups[number];
     if (group->start >= 0) {
-        scratch_push(awk, substitution->subject->data + group->start, (size_t)(group->end - group->start));
+        scratch_push(awk, substitution->subject->data + group->start,
+                     (size_t)(group->end - group->start));
     }
 }
 
@@ -28,8 +29,8 @@ static bool is_escape(const char *at, const char *end, bool *is_second) {
     size_t left = (size_t)(end - at);
     bool was_second = *is_second;
     *is_second = !was_second && left >= 4 && memcmp(at, "\\\\\\\\", 4) == 0;
-    return was_second || *is_second || at[1] == '&' ||
-           (left >= 3 && memcmp(at, "\\\\&", 3) == 0) || (left >= 4 && memcmp(at, "\\\\\\&", 4) == 0);
+    return was_second || *is_second || at[1] == '&' || (left >= 3 && memcmp(at, "\\\\&", 3) == 0) ||
+           (left >= 4 && memcmp(at, "\\\\\\&", 4) == 0);
 }
 
 static void push_replacement(struct awk *awk, const struct substitution *substitution) {
@@ -54,7 +55,8 @@ static size_t after_character(const struct awk *awk, const struct text *text, si
 }
 
 // Returns the number of replacements, and the new string if there were any.
-static int64_t substitute(struct awk *awk, struct substitution *substitution, struct string **result) {
+static int64_t substitute(struct awk *awk, struct substitution *substitution,
+                          struct string **result) {
     const struct text *subject = substitution->subject;
     const struct regex_group *match = substitution->groups;
     size_t group_count = substitution->has_groups ? NAMED_GROUPS : 1;
@@ -63,16 +65,19 @@ static int64_t substitute(struct awk *awk, struct substitution *substitution, st
     ptrdiff_t last_end = -1;
     int64_t found = 0;
     int64_t replaced = 0;
-    for (size_t at = 0; (substitution->which == EVERY || replaced == 0) &&
-                        awk_search(awk, substitution->regex, subject, at, substitution->groups, group_count);) {
-        if (match->end > last_end && (++found == substitution->which || substitution->which == EVERY)) {
+    for (size_t at = 0;
+         (substitution->which == EVERY || replaced == 0) &&
+         awk_search(awk, substitution->regex, subject, at, substitution->groups, group_count);) {
+        if (match->end > last_end &&
+            (++found == substitution->which || substitution->which == EVERY)) {
             scratch_push(awk, subject->data + copied, (size_t)match->start - copied);
             push_replacement(awk, substitution);
             copied = (size_t)match->end;
             replaced++;
         }
         last_end = match->end;
-        at = match->end > match->start ? (size_t)match->end : after_character(awk, subject, (size_t)match->end);
+        at = match->end > match->start ? (size_t)match->end
+                                       : after_character(awk, subject, (size_t)match->end);
     }
     if (replaced > 0) {
         scratch_push(awk, subject->data + copied, subject->size - copied);
@@ -89,7 +94,8 @@ static struct view substitute_in_place(struct awk *awk, const struct node *call,
     struct place place = target && !is_constant ? awk_place(awk, target) : (struct place){0};
     struct view view = is_constant ? awk_view(awk, target) : awk_load(awk, &place);
     AUTO_TEXT struct text subject = awk_view_to_text(awk, &view);
-    struct substitution substitution = {awk_regex_from(awk, call->first, &source), &subject, &replacement, .which = which};
+    struct substitution substitution = {awk_regex_from(awk, call->first, &source), &subject,
+                                        &replacement, .which = which};
     struct string *result;
     int64_t count = substitute(awk, &substitution, &result);
     if (count > 0 && is_constant) {
@@ -116,8 +122,12 @@ struct view awk_builtin_gensub(struct awk *awk, const struct node *call) {
     struct text subject = target ? awk_text(awk, target) : awk_field_text(awk, 0);
     int64_t number = clamped(bytes_to_number(how.data, how.size));
     bool is_global = how.size > 0 && (how.data[0] == 'g' || how.data[0] == 'G');
-    struct substitution substitution = {awk_regex_from(awk, call->first, &source), &subject, &replacement,
-        .which = is_global ? EVERY : number > 1 ? number : 1, .has_groups = true};
+    struct substitution substitution = {awk_regex_from(awk, call->first, &source), &subject,
+                                        &replacement,
+                                        .which = is_global    ? EVERY
+                                                 : number > 1 ? number
+                                                              : 1,
+                                        .has_groups = true};
     struct string *result;
     if (substitute(awk, &substitution, &result) == 0) {
         return (struct view){VALUE_STRING, .text = subject};
@@ -126,11 +136,13 @@ struct view awk_builtin_gensub(struct awk *awk, const struct node *call) {
     return string_view(result);
 }
 
-static double characters_between(const struct awk *awk, const struct text *text, ptrdiff_t start, ptrdiff_t end) {
+static double characters_between(const struct awk *awk, const struct text *text, ptrdiff_t start,
+                                 ptrdiff_t end) {
     return (double)awk_count(awk, text->data + start, (size_t)(end - start));
 }
 
-static void set_detail(struct awk *awk, struct array *array, size_t group, const char *name, double number) {
+static void set_detail(struct awk *awk, struct array *array, size_t group, const char *name,
+                       double number) {
     size_t mark = scratch_mark(awk);
     awk_push_number(awk, (double)group, VARIABLE_CONVFMT);
     scratch_push_setting(awk, VARIABLE_SUBSEP);
@@ -139,16 +151,20 @@ static void set_detail(struct awk *awk, struct array *array, size_t group, const
     awk_array_set(array, awk_key(key.data, key.size), number_value(number));
 }
 
-static void keep_groups(struct awk *awk, struct regex *regex, const struct text *text, size_t start, struct array *array) {
+static void keep_groups(struct awk *awk, struct regex *regex, const struct text *text, size_t start,
+                        struct array *array) {
     size_t count = regex_group_count(regex);
     AUTO_FREE struct regex_group *groups = memory_zeroed(count * sizeof *groups);
     awk_search(awk, regex, text, start, groups, count);
     for (size_t i = 0; i < count; i++) {
         const struct regex_group *group = &groups[i];
         if (group->start >= 0) {
-            awk_array_set(array, integer_key((int64_t)i), input_value(text->data + group->start, (size_t)(group->end - group->start)));
+            awk_array_set(
+                array, integer_key((int64_t)i),
+                input_value(text->data + group->start, (size_t)(group->end - group->start)));
             set_detail(awk, array, i, "start", characters_between(awk, text, 0, group->start) + 1);
-            set_detail(awk, array, i, "length", characters_between(awk, text, group->start, group->end));
+            set_detail(awk, array, i, "length",
+                       characters_between(awk, text, group->start, group->end));
         }
     }
 }

@@ -1,14 +1,13 @@
 #include "utilities/awk/awk.h"
 
 #include "base/memory.h"
+#include "utilities/shell_command.h"
 
 #include <errno.h>
-#include <error.h>
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NOT_FOUND_STATUS = 127, SIGNAL_BASE = 256 };
+enum { SIGNAL_BASE = 256 };
 
 // Changes to ENVIRON reach commands.
 static char **environment(struct awk *awk) {
@@ -33,14 +32,10 @@ pid_t awk_spawn(struct awk *awk, const char *command, int fd, int target) {
     if (child < 0) {
         awk_fail(awk, "cannot run `%s': %s", command, strerror(errno));
     }
-    if (child > 0) {
-        return child;
+    if (child == 0) {
+        become_shell_command(command, fd, target, environment(awk));
     }
-    if (fd < 0 || (fd == target ? fcntl(fd, F_SETFD, 0) : dup2(fd, target)) >= 0) {
-        execve("/bin/sh", (char *[]){"sh", "-c", (char *)command, NULL}, environment(awk));
-    }
-    error(0, errno, "/bin/sh");
-    _exit(NOT_FOUND_STATUS);
+    return child;
 }
 
 int awk_wait(pid_t child) {

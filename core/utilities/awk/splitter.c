@@ -61,7 +61,8 @@ static bool take_rest(struct split *split, struct piece *field) {
 }
 
 static bool next_at_byte(struct split *split, struct piece *field) {
-    const char *found = memchr(split->text + split->at, split->splitter->byte, split->size - split->at);
+    const char *found =
+        memchr(split->text + split->at, split->splitter->byte, split->size - split->at);
     if (!found) {
         return take_rest(split, field);
     }
@@ -69,7 +70,8 @@ static bool next_at_byte(struct split *split, struct piece *field) {
     return take(split, end, end + 1, field);
 }
 
-enum regex_result awk_search_separator(struct regex *regex, struct piece text, size_t start, struct regex_group *match) {
+enum regex_result awk_search_separator(struct regex *regex, struct piece text, size_t start,
+                                       struct regex_group *match) {
     enum regex_result result;
     while ((result = regex_search(regex, text.data, text.size, start, match, 1)) == REGEX_MATCH &&
            match->start == match->end) {
@@ -81,9 +83,11 @@ enum regex_result awk_search_separator(struct regex *regex, struct piece text, s
 static bool next_at_regex(struct split *split, struct piece *field) {
     struct regex_group match;
     struct piece text = {split->text, split->size};
-    enum regex_result result = awk_search_separator(split->splitter->regex, text, split->at, &match);
+    enum regex_result result =
+        awk_search_separator(split->splitter->regex, text, split->at, &match);
     split->was_too_hard = result == REGEX_TOO_HARD;
-    return result == REGEX_MATCH ? take(split, (size_t)match.start, (size_t)match.end, field) : take_rest(split, field);
+    return result == REGEX_MATCH ? take(split, (size_t)match.start, (size_t)match.end, field)
+                                 : take_rest(split, field);
 }
 
 // The offset `count` characters on, or else that of the end.

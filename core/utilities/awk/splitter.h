@@ -37,7 +37,8 @@ struct piece {
     size_t size;
 };
 
-static inline struct split split_begin(const struct splitter *splitter, const char *text, size_t size) {
+static inline struct split split_begin(const struct splitter *splitter, const char *text,
+                                       size_t size) {
     return (struct split){splitter, text, size, .widths = splitter->widths, .is_done = size == 0};
 }
 
@@ -47,4 +48,5 @@ size_t awk_split_next(struct split *split, struct piece *fields, size_t most);
 bool awk_widths_are_valid(const char *widths);
 
 // The first match from `start` on that is not empty.
-enum regex_result awk_search_separator(struct regex *regex, struct piece text, size_t start, struct regex_group *match);
+enum regex_result awk_search_separator(struct regex *regex, struct piece text, size_t start,
+                                       struct regex_group *match);

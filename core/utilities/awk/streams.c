@@ -40,7 +40,8 @@ static struct stream *find_stream(const struct array *streams, const struct text
 static struct stream *add_stream(struct array *streams, struct stream stream) {
     struct stream *kept = memory_zeroed(sizeof *kept);
     *kept = stream;
-    awk_array_set(streams, awk_key(stream.name->data, stream.name->size), (struct value){VALUE_HANDLE, .handle = kept});
+    awk_array_set(streams, awk_key(stream.name->data, stream.name->size),
+                  (struct value){VALUE_HANDLE, .handle = kept});
     return kept;
 }
 
@@ -124,7 +125,8 @@ static bool spare_descriptors(struct awk *awk) {
 }
 
 static FILE *open_file(struct awk *awk, const char *name, const char *mode) {
-    if (strcmp(name, "/dev/stdout") == 0 || strcmp(name, "/dev/fd/1") == 0 || strcmp(name, "-") == 0) {
+    if (strcmp(name, "/dev/stdout") == 0 || strcmp(name, "/dev/fd/1") == 0 ||
+        strcmp(name, "-") == 0) {
         return stdout;
     }
     if (strcmp(name, "/dev/stderr") == 0 || strcmp(name, "/dev/fd/2") == 0) {
@@ -152,11 +154,13 @@ static FILE *destination(struct awk *awk, const struct node *statement) {
     AUTO_TEXT struct text name = stream_name(awk, statement);
     struct stream *known = find_stream(awk->outputs, &name);
     if (known) {
-        return known->output ? known->output : (known->output = open_file(awk, known->name->data, "ae"));
+        return known->output ? known->output
+                             : (known->output = open_file(awk, known->name->data, "ae"));
     }
     struct stream stream = {.name = awk_string_new(name.data, name.size)};
     if (statement->redirection != REDIRECT_TO_COMMAND) {
-        stream.output = open_file(awk, stream.name->data, statement->redirection == REDIRECT_APPEND ? "ae" : "we");
+        stream.output = open_file(awk, stream.name->data,
+                                  statement->redirection == REDIRECT_APPEND ? "ae" : "we");
     } else if (!(stream.output = fdopen(start_command(awk, &stream, STDIN_FILENO), "w"))) {
         awk_fail(awk, "cannot open pipe `%s': %s", stream.name->data, strerror(errno));
     }
@@ -200,7 +204,8 @@ static struct input *source(struct awk *awk, const struct node *node) {
     }
     struct stream stream = {.name = awk_string_new(name.data, name.size), .is_input = true};
     if (node->redirection == REDIRECT_FROM_COMMAND) {
-        stream.input = (struct input){.name = "pipe", .fd = start_command(awk, &stream, STDOUT_FILENO)};
+        stream.input =
+            (struct input){.name = "pipe", .fd = start_command(awk, &stream, STDOUT_FILENO)};
     } else if (awk_open_input(&stream.input, stream.name->data) < 0) {
         awk_set_errno(awk, errno);
         string_release(stream.name);
@@ -251,13 +256,15 @@ struct view awk_builtin_close(struct awk *awk, const struct node *call) {
 }
 
 struct view awk_builtin_fflush(struct awk *awk, const struct node *call) {
-    AUTO_TEXT struct text name = call->first ? awk_text(awk, call->first) : text_of(string_retain(awk->empty));
+    AUTO_TEXT struct text name =
+        call->first ? awk_text(awk, call->first) : text_of(string_retain(awk->empty));
     const struct stream *stream = find_stream(awk->outputs, &name);
     if (stream) {
         return number_view(stream->output ? fflush_unlocked(stream->output) : 0);
     }
     flush_all(awk);
-    return number_view(name.size == 0 || strncmp(name.data, "/dev/std", strlen("/dev/std")) == 0 ? 0 : -1);
+    return number_view(
+        name.size == 0 || strncmp(name.data, "/dev/std", strlen("/dev/std")) == 0 ? 0 : -1);
 }
 
 struct view awk_builtin_system(struct awk *awk, const struct node *call) {

@@ -43,7 +43,8 @@ struct view awk_builtin_index(struct awk *awk, const struct node *call) {
     AUTO_TEXT struct text text = text_to_compare(awk, call->first);
     AUTO_TEXT struct text part = text_to_compare(awk, argument_at(call, 1));
     const char *found = memmem(text.data, text.size, part.data, part.size);
-    return number_view(found ? (double)awk_count(awk, text.data, (size_t)(found - text.data)) + 1 : 0);
+    return number_view(found ? (double)awk_count(awk, text.data, (size_t)(found - text.data)) + 1
+                             : 0);
 }
 
 struct view awk_builtin_sprintf(struct awk *awk, const struct node *call) {
@@ -69,11 +70,13 @@ static void keep_gap(struct array *gaps, int64_t number, const char *start, cons
 }
 
 // What lies between the fields goes into `gaps`, unless that is NULL.
-static int64_t split_into(struct awk *awk, struct split split, struct array *fields, struct array *gaps) {
+static int64_t split_into(struct awk *awk, struct split split, struct array *fields,
+                          struct array *gaps) {
     bool keeps_ends = split.splitter->rule == SPLIT_BY_PATTERN;
     const char *after = split.text;
     int64_t count = 0;
-    for (struct piece field; awk_split_next(&split, &field, 1) > 0; after = field.data + field.size) {
+    for (struct piece field; awk_split_next(&split, &field, 1) > 0;
+         after = field.data + field.size) {
         if (count > 0 || field.data > after || keeps_ends) {
             keep_gap(gaps, count, after, field.data);
         }
@@ -91,16 +94,19 @@ static int64_t split_into(struct awk *awk, struct split split, struct array *fie
 static struct view split_call(struct awk *awk, const struct node *call, enum variable standard) {
     AUTO_TEXT struct text text = awk_text(awk, call->first);
     struct node *rule = argument_at(call, 2);
-    AUTO_TEXT struct text source = rule ? awk_regex_source(awk, rule) : text_of(string_retain(awk->settings[standard]));
+    AUTO_TEXT struct text source =
+        rule ? awk_regex_source(awk, rule) : text_of(string_retain(awk->settings[standard]));
     AUTO_ARRAY struct array *fields = awk_emptied_array(awk, argument_at(call, 1));
     AUTO_ARRAY struct array *gaps = awk_emptied_array(awk, argument_at(call, 3));
     struct splitter splitter = awk_splitter_for(awk, source.data, source.size);
-    bool is_regex = splitter.rule == SPLIT_AT_REGEX || (rule && rule->kind == NODE_REGEX && source.size > 0);
+    bool is_regex =
+        splitter.rule == SPLIT_AT_REGEX || (rule && rule->kind == NODE_REGEX && source.size > 0);
     if (is_regex || standard == VARIABLE_FPAT) {
         splitter.rule = standard == VARIABLE_FPAT ? SPLIT_BY_PATTERN : SPLIT_AT_REGEX;
         splitter.regex = rule ? awk_regex_from(awk, rule, &source) : awk_cached_regex(awk, &source);
     }
-    return number_view((double)split_into(awk, split_begin(&splitter, text.data, text.size), fields, gaps));
+    return number_view(
+        (double)split_into(awk, split_begin(&splitter, text.data, text.size), fields, gaps));
 }
 
 struct view awk_builtin_split(struct awk *awk, const struct node *call) {

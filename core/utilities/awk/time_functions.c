@@ -31,10 +31,13 @@ static struct string *format_time(struct awk *awk, const char *format, const str
 
 struct view awk_builtin_strftime(struct awk *awk, const struct node *call) {
     static const char usual[] = "%a %b %e %H:%M:%S %Z %Y";
-    struct string *format = call->first ? awk_string_from_text(awk_text(awk, call->first)) : awk_string_new(usual, strlen(usual));
-    time_t moment = argument_at(call, 1) ? clamped(awk_number(awk, argument_at(call, 1))) : time(NULL);
+    struct string *format = call->first ? awk_string_from_text(awk_text(awk, call->first))
+                                        : awk_string_new(usual, strlen(usual));
+    time_t moment =
+        argument_at(call, 1) ? clamped(awk_number(awk, argument_at(call, 1))) : time(NULL);
     struct tm parts;
-    bool is_valid = (is_given_and_true(awk, argument_at(call, 2)) ? gmtime_r : localtime_r)(&moment, &parts);
+    bool is_valid =
+        (is_given_and_true(awk, argument_at(call, 2)) ? gmtime_r : localtime_r)(&moment, &parts);
     struct string *result = format_time(awk, is_valid ? format->data : "", &parts);
     string_release(format);
     return string_view(result);
@@ -44,7 +47,8 @@ struct view awk_builtin_strftime(struct awk *awk, const struct node *call) {
 struct view awk_builtin_mktime(struct awk *awk, const struct node *call) {
     struct string *text = awk_string_from_text(awk_text(awk, call->first));
     struct tm parts = {.tm_isdst = -1};
-    int *fields[] = {&parts.tm_year, &parts.tm_mon, &parts.tm_mday, &parts.tm_hour, &parts.tm_min, &parts.tm_sec, &parts.tm_isdst};
+    int *fields[] = {&parts.tm_year, &parts.tm_mon, &parts.tm_mday, &parts.tm_hour,
+                     &parts.tm_min,  &parts.tm_sec, &parts.tm_isdst};
     size_t count = 0;
     for (char *at = text->data, *after; count < COUNT_OF(fields); at = after) {
         long number = strtol(at, &after, 10);
@@ -57,5 +61,6 @@ struct view awk_builtin_mktime(struct awk *awk, const struct node *call) {
     parts.tm_year -= FIRST_YEAR;
     parts.tm_mon--;
     bool is_utc = is_given_and_true(awk, argument_at(call, 1));
-    return number_view(count + 1 < COUNT_OF(fields) ? -1 : (double)(is_utc ? timegm(&parts) : mktime(&parts)));
+    return number_view(
+        count + 1 < COUNT_OF(fields) ? -1 : (double)(is_utc ? timegm(&parts) : mktime(&parts)));
 }
