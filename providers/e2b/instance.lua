@@ -14,6 +14,7 @@ local GIVE_WORKSPACE = [[mkdir -p /workspace && chown "$OWNER" /workspace]]
 ---@param options moonbox.ExecOptions
 ---@return moonbox.ExecResult
 local function exec(machine, command, options)
+  options.stdin = options.stdin ~= "" and options.stdin or nil -- closing it would take a request
   local process <close> = Process.start(machine, command, options)
   local changed = require("moonbox.core.task").event()
   local reading <close> = tasks.spawn(function()

@@ -4,6 +4,7 @@ local shell = require "moonbox.shell"
 local scripts = {}
 
 local TURN_MS = 50
+local MOST_UNREAD = 32 << 20
 local LONGEST_WAIT_MS = 20000 -- gateways give up on a request after 30 s or more
 
 ---An answer is "TOKEN STATE SIZE SIZE:BASE64:BASE64:TOKEN", with the sizes of both files.
@@ -16,6 +17,9 @@ _answer() { printf '%s %s %s %s:' "$_token" "$1" "$_size1" "$_size2"; }
 ---The command runs in the foreground, since sh would have it ignore SIGINT otherwise. To answer
 ---before it ends, a watcher therefore kills this shell. Its output goes through pipes, since opening
 ---/dev/stdout would empty a file. Only the command itself heeds a `kill 0`.
+---
+---dd stores up to 8 MiB at a time, and counts fewer reads at the end. In between, a command that is far
+---ahead of its reader is held back. Once the folder is removed, what still comes is dropped.
 local START = [[
 command -v base64 >/dev/null || { echo 'the image has no base64'; exit; }
 mkdir -m 700 "$_spool" 2>&1 && : >"$_spool/1" && : >"$_spool/2" || exit
@@ -27,6 +31,16 @@ mkdir -m 700 "$_spool" 2>&1 && : >"$_spool/1" && : >"$_spool/2" || exit
   kill -KILL $$
 } </dev/null >/dev/null 2>&1 &
 _watcher=$!
+_store() {
+  _taken=0
+  while _count=$(LC_ALL=C dd bs=65536 count=128 2>&1 >>"$1"); do
+    [ $((${_count%% *})) -eq 128 ] || return
+    while _size=$(stat -c %s "$1") && [ $((_size - _taken)) -gt <unread> ]; do
+      read -r _mark <"$1.taken" && [ "$_mark" -gt "$_taken" ] && _taken=$_mark || sleep <turn>
+    done
+  done
+  [ -e "$1" ] || exec cat >/dev/null
+}
 _end() { printf '\036%s%03d' "$_token" "$1"; }
 (
   trap '' TERM
@@ -36,8 +50,8 @@ _end() { printf '\036%s%03d' "$_token" "$1"; }
       (trap - TERM; eval "$(printf %s "$MOONBOX_COMMAND" | base64 -d)")
       _status=$?
       _end "$_status"; _end "$_status" >&2
-    } 2>&1 >&3 3>&- | cat >>"$_spool/2"
-  } 3>&1 | cat >>"$_spool/1"
+    } 2>&1 >&3 3>&- | _store "$_spool/2"
+  } 3>&1 | _store "$_spool/1"
 ) </dev/null >/dev/null 2>&1
 kill "$_watcher"
 _measure
@@ -48,10 +62,9 @@ exec rm -rf "$_spool"]]
 ---The state is taken before the sizes, so those of a command that has ended are final.
 local COLLECT = [[
 [ -e "$_spool/2" ] || { _size1=0 _size2=0; _answer missing; printf ::%s "$_token"; exit; }
-_slice() {
-  [ "$2" -lt 1048576 ] || fallocate -p -l "$2" "$_spool/$1" 2>/dev/null
-  [ "$3" -le "$2" ] || tail -c "+$(($2 + 1))" "$_spool/$1" | head -c "$_piece" | base64
-}
+_slice() { [ "$3" -le "$2" ] || tail -c "+$(($2 + 1))" "$_spool/$1" | head -c "$_piece" | base64; }
+_free() { [ "$2" -lt 1048576 ] || { echo "$2" >"$1.taken"; fallocate -p -l "$2" "$1" 2>/dev/null; }; }
+_free "$_spool/1" "$4"; _free "$_spool/2" "$5"
 while
   _state=running
   if read -r _pid <"$_spool/pid"; then
@@ -74,7 +87,7 @@ end
 ---@param text string
 ---@return string
 local function inShell(text)
-  local pace = { turn = TURN_MS / 1000, turns = LONGEST_WAIT_MS // TURN_MS }
+  local pace = { turn = TURN_MS / 1000, turns = LONGEST_WAIT_MS // TURN_MS, unread = MOST_UNREAD }
   return "/bin/sh -c " .. shell.quote(((PRELUDE .. text):gsub("<(%l+)>", pace))) .. " sh "
 end
 

@@ -185,6 +185,23 @@ describe("blaxel", function()
     assert.equal("1\n", sandbox:run("ls -A /tmp | grep -c spool").stdout) -- this command's own
   end)
 
+  it("holds back a command whose output nobody takes, and then gives all of it", function()
+    local sandbox, size = service:define():create(), 0
+    local function onOutput(chunk)
+      if size == 0 then
+        local stored = "cat /tmp/.moonbox-spool-*/1 | wc -c"
+        harness.eventually(function()
+          return tonumber(sandbox:run(stored).stdout) > 32 << 20
+        end)
+        moonbox.sleep(200)
+        assert.is_nil(sandbox:stat "finished")
+      end
+      size = size + #chunk
+    end
+    sandbox:run { command = "head -c 70000000 /dev/zero; touch finished", onOutput = onOutput, maxOutputBytes = 1 }
+    assert.same({ 70000000, "file" }, { size, sandbox:stat("finished").type })
+  end)
+
   it("leaves alone a sandbox that it did not make", function()
     local definition = service:define()
     local api = definition:create():raw().api

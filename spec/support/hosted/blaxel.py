@@ -198,14 +198,13 @@ class Blaxel(Service):
 
     @route(f"GET {INSIDE}/filesystem/(.+)")
     def read(self, request, name, path):
-        content, problem = self.awake(name).box.read(path)
+        span = re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("range", ""))
+        content, problem = self.awake(name).box.read(path, *map(int, span.groups()) if span else ())
         if problem:
             return Response(404 if "No such file" in problem else 422, {"error": problem})
         if "octet-stream" not in request.headers.get("accept", ""):
             return {"path": path, "content": content.decode(errors="replace")}
-        span = re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("range", ""))
-        part = content[int(span[1]) : int(span[2]) + 1] if span else content
-        return Response(206 if span else 200, part, {"Content-Type": "application/octet-stream"})
+        return Response(206 if span else 200, content, {"Content-Type": "application/octet-stream"})
 
     def store(self, name, path, content):
         problem = self.awake(name).box.write(path, content)

@@ -39,9 +39,10 @@ class Box:
             stdout, stderr = process.communicate(stdin)
             return process.returncode, stdout, stderr
 
-    def read(self, path):
+    def read(self, path, first=0, last=1 << 40):
         """Gives the bytes, or None and the reason."""
-        status, stdout, stderr = self.run(["cat", "--", path])
+        span = ["iflag=skip_bytes,count_bytes", f"skip={first}", f"count={last - first + 1}"]
+        status, stdout, stderr = self.run(["dd", "if=" + path, "bs=1M", "status=none", *span])
         return (None, stderr.decode(errors="replace")) if status else (stdout, None)
 
     def write(self, path, content):
