@@ -136,6 +136,11 @@ local function payload(command, text, options)
   return (". %s.sh"):format(folder)
 end
 
+---@return moonbox.Error
+local function brokenOff()
+  return errors.new("io_failed", "the command's output breaks off: its shell was killed, or /tmp is full")
+end
+
 ---Starts the command, once.
 ---@param command moonbox.spool.Command
 ---@param script string
@@ -145,9 +150,11 @@ local function start(command, script)
   local spool = command.spool
   local options = { env = { MOONBOX_COMMAND = base64.encode(script) }, repeatable = false }
   local ok, answer = pcall(spool.service.run, scripts.start(command.token, spool.piece), options)
-  if ok then
+  if ok and answer:find(command.token, 1, true) then
+    return absorb(command, answer), brokenOff()
+  elseif ok then
     local said = answer:match "%S[^\n]*" or "its output is gone from /tmp"
-    return absorb(command, answer), errors.new("exec_failed", "cannot run the command: " .. said:sub(1, 200))
+    return nil, errors.new("exec_failed", "cannot run the command: " .. said:sub(1, 200))
   end
   local failure = answer --[[@as moonbox.api.Failure]]
   if not (errors.is(failure) and failure.transient) or failure.untouched then
@@ -170,7 +177,7 @@ local function follow(command, ifMissing)
     if not state or state == "missing" then
       error(state and ifMissing or errors.new("io_failed", "the command's output cannot be read from /tmp"))
     elseif state == "ended" and drained and not (stdout.status and stderr.status) then
-      errors.raise("io_failed", "the command's output breaks off: its shell was killed, or /tmp is full")
+      error(brokenOff())
     end
     ifMissing = nil
   end

@@ -34,7 +34,8 @@ _watcher=$!
 _store() {
   _taken=0
   while _count=$(LC_ALL=C dd bs=65536 count=128 2>&1 >>"$1"); do
-    [ $((${_count%% *})) -eq 128 ] || return
+    _count=${_count%% records in*}
+    [ $((${_count##*[!0-9+]})) -eq 128 ] || return
     while _size=$(stat -c %s "$1") && [ $((_size - _taken)) -gt <unread> ]; do
       read -r _mark <"$1.taken" && [ "$_mark" -gt "$_taken" ] && _taken=$_mark || sleep <turn>
     done

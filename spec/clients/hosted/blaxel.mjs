@@ -7,7 +7,7 @@ import { SandboxInstance } from "@blaxel/core";
 const run = (sandbox, command) => sandbox.process.exec({ command, waitForCompletion: true });
 
 test("creates, runs, moves files and deletes", async () => {
-  const sandbox = await SandboxInstance.createIfNotExists({ name: "by-sdk", image: "blaxel/ts-app:latest" });
+  const sandbox = await SandboxInstance.createIfNotExists({ name: "by-sdk", image: "cold" });
   await assert.rejects(run(sandbox, "true"), /WORKLOAD_UNAVAILABLE|404/i); // it is cold
   const result = await run(sandbox, "echo out; echo err >&2; exit 3");
   assert.deepEqual([result.stdout, result.stderr, result.exitCode], ["out\n", "err\n", 3]);

@@ -4,7 +4,7 @@ local vendors = require "spec.support.hosted.vendors"
 describe("the stand-in for Blaxel", function()
   it("passes the contract through the provider blaxel", function()
     local service <close> = vendors.blaxel()
-    service:expectContract "journaledExec users stop terminals snapshots templates pause"
+    service:expectContract "journaledExec users stop terminals snapshots templates pause hostCommands"
   end)
 
   it("behaves as the vendor's SDK expects", function()

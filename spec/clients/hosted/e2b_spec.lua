@@ -4,7 +4,7 @@ local vendors = require "spec.support.hosted.vendors"
 describe("the stand-in for E2B, in front of moonbox serve,", function()
   it("passes the contract through the provider e2b", function()
     local service <close> = vendors.e2b()
-    service:expectContract "journaledExec restore diff templates"
+    service:expectContract "journaledExec restore diff templates hostCommands"
   end)
 
   it("behaves as the vendor's SDK expects", function()

@@ -136,6 +136,10 @@ describe("blaxel", function()
     )
   end)
 
+  it("waits for a cold image", function()
+    assert.equal("ok\n", service:define({ image = "cold" }):create():run("echo ok").stdout)
+  end)
+
   it("does not take the gateway's 404 for a missing file", function()
     local sandbox = service:define():create()
     sandbox:writeFile("file", "here")
@@ -198,7 +202,11 @@ describe("blaxel", function()
       end
       size = size + #chunk
     end
-    sandbox:run { command = "head -c 70000000 /dev/zero; touch finished", onOutput = onOutput, maxOutputBytes = 1 }
+    sandbox:run {
+      command = "head -c 70000000 /dev/zero; touch finished",
+      onOutput = onOutput,
+      maxOutputBytes = 1,
+    }
     assert.same({ 70000000, "file" }, { size, sandbox:stat("finished").type })
   end)
 

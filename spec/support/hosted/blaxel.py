@@ -1,6 +1,6 @@
 """A stand-in for Blaxel: its control plane under /v0, and each sandbox's API under /sbx/NAME.
 
-It keeps the service's hard edges: output is text and is cut to its last 64 KiB, a new sandbox is
+It keeps the service's hard edges: output is text and is cut to its last 64 KiB, the image "cold" is
 unavailable at first, a deleted one keeps its name for a moment, a request may have 5 MB, secrets are
 never given back, and a proxy cannot be added later.
 """
@@ -34,7 +34,7 @@ def gateway_failure(code):
 
 class Sandbox:
     def __init__(self, record):
-        self.record, self.is_cold = record, True
+        self.record, self.is_cold = record, record["spec"]["runtime"]["image"] == "cold"
         self.box = Box({each["name"]: each["value"] for each in record["spec"]["runtime"].get("envs") or []})
         self.processes, self.uploads, self.previews = {}, {}, {}
 
@@ -100,8 +100,6 @@ class Blaxel(Service):
         name, labels = record["metadata"]["name"], record["metadata"].get("labels") or {}
         if not re.fullmatch("[a-z0-9-]{1,49}", name) or not all(map(LABEL.fullmatch, [*labels, *labels.values()])):
             return self.failure(400, "bad name or label")
-        if record["spec"]["runtime"]["image"] == "missing":
-            return self.failure(400, "no such image")
         with self.lock:
             if name in self.all:
                 if self.all[name].record["status"] == "DELETING":
