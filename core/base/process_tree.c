@@ -92,9 +92,15 @@ static uint64_t read_mark(int directory) {
     return line ? strtoull(line + sizeof label, NULL, 10) : 0;
 }
 
-static bool carries_mark(int directory, const struct process_tree *tree) {
-    uint64_t mark = read_mark(directory);
+static bool is_mark_of(const struct process_tree *tree, uint64_t mark) {
     return mark == mark_of(tree->sandbox, tree->job ? tree->job : (uint32_t)mark);
+}
+
+// One call rules out most processes. Those of other users concern only root, who can signal them.
+static bool may_carry_mark(const struct process_tree *tree, pid_t pid) {
+    struct rlimit limit;
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 ? is_mark_of(tree, limit.rlim_cur)
+                                                         : errno == EPERM && geteuid() == 0;
 }
 
 static int open_process(pid_t pid) {
@@ -112,15 +118,28 @@ static int by_pid(const void *left, const void *right) {
     return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
 }
 
+static bool may_have_members(const struct process_tree *tree, const struct buffer *entries) {
+    bool found = tree->root != 0;
+    for (struct directory_entry entry = {0}; !found && directory_next(entries, &entry);) {
+        pid_t pid = (pid_t)strtol(entry.name, NULL, 10);
+        found = pid > 0 && may_carry_mark(tree, pid);
+    }
+    return found;
+}
+
 // /proc lists processes in the order of their ids, so the table comes out sorted.
 static void scan(const struct process_tree *tree, struct buffer *table) {
     AUTO_BUFFER struct buffer entries = {0};
     directory_read_at(AT_FDCWD, "/proc", &entries);
+    if (!may_have_members(tree, &entries)) {
+        return;
+    }
     for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
         struct process process = {.pid = (pid_t)strtol(entry.name, NULL, 10)};
         AUTO_CLOSE int directory = process.pid > 0 ? open_process(process.pid) : -1;
         if (directory >= 0 && read_status(directory, &process)) {
-            if (process.pid == tree->root || carries_mark(directory, tree)) {
+            if (process.pid == tree->root ||
+                (may_carry_mark(tree, process.pid) && is_mark_of(tree, read_mark(directory)))) {
                 process.membership = INSIDE;
             }
             buffer_append(table, &process, sizeof process);

@@ -1,5 +1,6 @@
 ---Requests to a sandbox. Every method of a handle is written against the guest's protocol, whether
 ---a real guest answers or `moonbox.emulation` does.
+local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local tasks = require "moonbox.tasks"
 
@@ -18,6 +19,7 @@ local transport = {}
 local MOST_ATTEMPTS = 5
 local MOST_ITEMS, MOST_ITEM_TEXT = 2000000, 256 << 20
 local SHUTDOWN_PATIENCE_MS = 3000
+local WATCH_STEP_MS = 500
 
 ---Shakes hands with the guest at the other end of a socket.
 ---@param socket moonbox.core.Stream
@@ -180,30 +182,57 @@ function transport.collect(sandbox, request, fields)
   error(errors.new("io_failed", "the listing is over the limit of " .. limits))
 end
 
+---@class moonbox.Watch
+---@field dueAt number
+---@field patienceMs integer
+---@field closedLink? boolean
+
+---@type table<moonbox.Transport, table<moonbox.Watch, true>>
+local watches = {}
+
+---One task looks after all commands of a link, since one for each would cost more than a short command.
+---@param link moonbox.Transport
+local function keepWatch(link)
+  local pending = watches[link]
+  local function ask()
+    local channel <close> = link:open("jobs", { job = 0 })
+    channel:receive()
+  end
+  repeat
+    core.sleep(WATCH_STEP_MS)
+    local due
+    for watch in pairs(pending) do
+      due = watch.dueAt <= core.now() and watch or due
+    end
+    if due then
+      local _, failure = pcall(tasks.within, due.patienceMs, "asking the guest", ask)
+      due.closedLink, due.dueAt = pending[due] and errors.is(failure, "timeout"), core.now() + due.patienceMs
+      if due.closedLink then
+        link:close()
+      end
+    end
+  until not next(pending)
+  watches[link] = nil
+end
+
 ---A guest keeps a command's time limit itself. Past that limit, this closes the link to one that has
 ---stopped answering, which ends the wait.
 ---@param link moonbox.Transport
 ---@param limitMs integer
 ---@param patienceMs integer
----@return fun(): boolean dismiss Ends the watch, and tells whether it closed the link.
+---@return fun(): boolean? dismiss Ends the watch, and tells whether it closed the link.
 function transport.watch(link, limitMs, patienceMs)
-  local dismissed, over, closed = require("moonbox.core.task").event(), false, false
-  local function ask()
-    local channel <close> = link:open("jobs", { job = 0 })
-    channel:receive()
+  if not watches[link] then
+    watches[link] = {}
+    tasks.spawn(function()
+      keepWatch(link)
+    end)
   end
-  tasks.spawn(function()
-    local pause = limitMs
-    while not (over or closed or dismissed:wait(pause)) do
-      local _, failure = pcall(tasks.within, patienceMs, "asking the guest", ask)
-      closed, pause = not over and errors.is(failure, "timeout"), patienceMs
-    end
-    return closed and link:close()
-  end)
+  local pending, watch = watches[link], { dueAt = core.now() + limitMs, patienceMs = patienceMs }
+  pending[watch] = true
   return function()
-    over = true
-    dismissed:wake()
-    return closed
+    pending[watch] = nil
+    return watch.closedLink
   end
 end
 
