@@ -9,11 +9,12 @@
 // A message is one of these bytes, a little-endian u32 size, and that many bytes.
 enum call_message {
     CALL_COMMAND = 'c',    // to the host: name, directory, count of arguments, arguments, variables
+    CALL_FILE = 'f',       // to the host: operation, mount point, names
     CALL_WANT_INPUT = 'w', // from the host
     CALL_INPUT = 'i',      // to the host; empty at the end
     CALL_STDOUT = 'o',
     CALL_STDERR = 'e',
-    CALL_EXIT = 'x', // one byte
+    CALL_EXIT = 'x', // one byte: a command's status, or an errno
 };
 
 int call_send(int stream, enum call_message kind, const void *bytes, size_t size);

@@ -1,10 +1,13 @@
-#include "guest/call_folder.h"
+// The door of a sandbox that runs real programs: a folder on every command's PATH, which holds a
+// socket and, for each host command, a link to the guest's own program.
+#include "guest/call_door.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/remove_tree.h"
 #include "guest/call_client.h"
+#include "guest/calls.h"
 #include "guest/loop.h"
 
 #include <dirent.h>
@@ -126,7 +129,7 @@ static int add_profile(void) {
                    folder.path, folder.path);
 }
 
-static void dismantle(void) {
+void call_door_dismantle(void) {
     struct error ignored;
     if (folder.fd >= 0) {
         watch_close(&folder.listener);
@@ -137,7 +140,7 @@ static void dismantle(void) {
 
 // /dev/shm is writable under a read-only root, and no snapshot holds it.
 static int build(struct error *error) {
-    dismantle();
+    call_door_dismantle();
     snprintf(folder.path, sizeof folder.path, "%s" FOLDER_PREFIX "XXXXXX",
              access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
     if (!mkdtemp(folder.path) ||
@@ -145,7 +148,7 @@ static int build(struct error *error) {
         add_program() < 0 || add_profile() < 0 || add_socket() < 0 ||
         (geteuid() == 0 && fchmod(folder.fd, 0755) < 0)) {
         error_from_errno(error, "cannot set up the host commands in %s", folder.path);
-        dismantle();
+        call_door_dismantle();
         return -1;
     }
     return 0;
@@ -171,7 +174,7 @@ static void remove_other_links(const struct message *offer) {
     }
 }
 
-static int publish(const struct message *offer, struct error *error) {
+int call_door_publish(const struct message *offer, struct error *error) {
     if (faccessat(folder.fd, SOCKET, F_OK, 0) < 0 && build(error) < 0) {
         return -1;
     }
@@ -203,7 +206,7 @@ static void name_profile(struct buffer *env, const char *start, char *text, cons
     }
 }
 
-static void amend_environment(struct buffer *env) {
+void call_door_amend_environment(struct buffer *env) {
     static char profiles[2][VARIABLE_SIZE];
     static char *path;
     if (folder.fd < 0) {
@@ -222,8 +225,6 @@ static void amend_environment(struct buffer *env) {
     name_profile(env, "BASH_ENV=", profiles[0], "");
     name_profile(env, "PROMPT_COMMAND=", profiles[1], ". ");
 }
-
-const struct call_door call_folder_door = {publish, amend_environment, dismantle};
 
 static int open_stream(const char *path) {
     struct sockaddr_un address = socket_address(path);
@@ -256,7 +257,7 @@ static const char *find_link(char path[PATH_MAX], char home[PATH_MAX]) {
     return NULL;
 }
 
-void call_folder_run_if_linked(char **argv) {
+void call_door_run_if_command(char **argv) {
     if (!argv[0] || strcmp(basename(argv[0]), OWN_NAME) == 0) {
         return;
     }

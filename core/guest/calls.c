@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "guest/call_door.h"
 #include "guest/loop.h"
 
 #include <fcntl.h>
@@ -26,23 +27,13 @@ struct call {
     LIST_ENTRY(call) link;
 };
 
-static const struct call_door *door;
 static bool has_single_caller;
 static LIST_HEAD(, offer) offers; // the newest first
 static LIST_HEAD(, call) calls;
 static size_t call_count;
 
-void calls_init(const struct call_door *chosen, bool single_caller) {
-    door = chosen;
+void calls_init(bool single_caller) {
     has_single_caller = single_caller;
-}
-
-void calls_amend_environment(struct buffer *env) {
-    door->amend_environment(env);
-}
-
-void calls_conclude(void) {
-    door->dismantle();
 }
 
 static void free_call(struct call *call) {
@@ -195,7 +186,7 @@ static void retire_stewards(void) {
 void request_offer(struct channel *channel, const struct message *request) {
     static const struct channel_handler handler = {.release = release_offer};
     struct error error;
-    if (door->publish(request, &error) < 0) {
+    if (call_door_publish(request, &error) < 0) {
         channel_fail(channel, &error);
         return;
     }

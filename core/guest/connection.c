@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "guest/freeze.h"
 #include "guest/loop.h"
+#include "guest/machine.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -38,6 +39,11 @@ void connections_serve_only(const struct connection *connection) {
     LIST_FOREACH (each, &connections, link) {
         watch_input(each);
     }
+}
+
+void connections_abandon(void) {
+    LIST_INIT(&connections);
+    only_served = NULL;
 }
 
 void connection_move_to_background(struct connection *connection) {
@@ -151,7 +157,9 @@ static void start_request(struct connection *connection, struct frame_header hea
         if (!connection->background) {
             freeze_note_request(header.type);
         }
-        connection->handlers[header.type](channel, request);
+        if (!machine_takes_request(channel, header.type, request, connection->handlers)) {
+            connection->handlers[header.type](channel, request);
+        }
     } else {
         channel_refuse(channel, "capability_unsupported",
                        "the sandbox runs an older guest that lacks this request; stop it once");

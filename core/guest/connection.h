@@ -39,6 +39,9 @@ void connection_open(int input, int output, request_handler *const *handlers);
 // left.
 size_t connections_flush(void);
 
+// For a fork of the guest: forgets its parent's connections, and touches none.
+void connections_abandon(void);
+
 // From now on it is no caller: it neither keeps the guest from being idle nor ends a pause.
 void connection_move_to_background(struct connection *connection);
 

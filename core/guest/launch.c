@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/process_tree.h"
-#include "guest/calls.h"
+#include "guest/call_door.h"
 #include "guest/machine.h"
 
 #include <fcntl.h>
@@ -136,7 +136,7 @@ static void prepare_environment(struct child *child, const struct message *reque
                      pairs[i][1]);
             add_unless_set(&child->env, variable);
         }
-        calls_amend_environment(&child->env);
+        call_door_amend_environment(&child->env);
     }
     push(&child->env, NULL);
 }

@@ -4,7 +4,7 @@
 #include "base/process_tree.h"
 #include "base/sanitizer.h"
 #include "guest/activity.h"
-#include "guest/calls.h"
+#include "guest/call_door.h"
 #include "guest/freeze.h"
 #include "guest/jobs.h"
 #include "guest/machine.h"
@@ -48,7 +48,7 @@ static void signal_everything(int signal) {
 
 static _Noreturn void leave(void) {
     jobs_conclude();
-    calls_conclude();
+    call_door_dismantle();
     sanitizer_check_leaks();
     activity_note(false);
     watch_close(lifetime.listener); // from here on a caller starts a new guest

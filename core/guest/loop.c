@@ -18,6 +18,12 @@ int loop_init(void) {
     return poller;
 }
 
+int loop_start_afresh(void) {
+    LIST_INIT(&timers);
+    batch_size = 0;
+    return loop_init();
+}
+
 void watch_set(struct watch *watch, uint32_t events) {
     if (watch->fd < 0 || watch->events == events) {
         return;

@@ -20,6 +20,9 @@ struct timer {
 
 int loop_init(void);
 
+// For a fork of the guest: a loop with none of its parent's watches and timers.
+int loop_start_afresh(void);
+
 // Sleeps until something happens, and handles it.
 void loop_turn(void);
 

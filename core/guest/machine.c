@@ -58,3 +58,9 @@ void machine_list_processes(struct buffer *pids) {
 
 void machine_rest(void) {
 }
+
+bool machine_takes_request(struct channel *channel, enum frame_type type,
+                           const struct message *request, request_handler *const *handlers) {
+    (void)channel, (void)type, (void)request, (void)handlers;
+    return false;
+}

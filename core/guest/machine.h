@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "guest/account.h"
+#include "guest/connection.h"
 #include "guest/launch.h"
 
 #include <sys/resource.h>
@@ -44,3 +45,7 @@ void machine_list_processes(struct buffer *pids);
 
 // Ends any process that only waits for the next command.
 void machine_rest(void);
+
+// Whether it serves this request in the guest's place.
+bool machine_takes_request(struct channel *channel, enum frame_type type,
+                           const struct message *request, request_handler *const *handlers);

@@ -4,7 +4,8 @@
 #include "base/sanitizer.h"
 #include "guest/account.h"
 #include "guest/activity.h"
-#include "guest/call_folder.h"
+#include "guest/call_door.h"
+#include "guest/calls.h"
 #include "guest/changes.h"
 #include "guest/container.h"
 #include "guest/files.h"
@@ -235,7 +236,7 @@ static void take_place(struct settings *settings) {
 }
 
 int main(int argc, char **argv) {
-    call_folder_run_if_linked(argv);
+    call_door_run_if_command(argv);
     sanitizer_start();
     // Commands may have the guest's own uid; this keeps them out of its memory and descriptors.
     prctl(PR_SET_DUMPABLE, 0);
@@ -252,7 +253,7 @@ int main(int argc, char **argv) {
     jobs_init(settings.jobs, settings.mark);
     start_machine(&settings, argv + optind);
     limits_init(settings.limits);
-    calls_init(&call_folder_door, listener.fd < 0);
+    calls_init(listener.fd < 0);
     if (settings.refuses_lookups && lookups_init(settings.jobs) < 0) {
         die("moonbox-guest: cannot be the name server");
     }

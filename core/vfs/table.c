@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/fsuid.h>
 #include <time.h>
+#include <unistd.h>
 
 struct mounted {
     struct mount mount;
@@ -50,6 +51,12 @@ int vfs_first_private(void) {
 
 int vfs_end_of_private(void) {
     return end_of_private;
+}
+
+// A fork that sheds its descriptors still needs those of the mounts.
+void __wrap_closefrom(int first) {
+    close_range((unsigned)first, (unsigned)first_private - 1, 0);
+    close_range((unsigned)end_of_private, ~0U, 0);
 }
 
 struct stat vfs_made_up_status(mode_t mode, ino_t inode) {

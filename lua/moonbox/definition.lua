@@ -256,10 +256,20 @@ function Definition:_with(flags)
   return derived
 end
 
+---The mounts whose source is a table of functions.
+---@return { source: moonbox.LuaFilesystem, mountPoint: string, mode?: string }[]
+function Definition:_luaMounts()
+  local found = {}
+  for _, mount in ipairs(self.written.mounts or {}) do
+    found[#found + 1] = type(mount.source) == "table" and mount or nil
+  end
+  return found
+end
+
 ---Whether it has functions that the sandbox's processes can call.
 ---@return boolean
 function Definition:_answersCalls()
-  return next(self.fields.commands or {}) ~= nil
+  return next(self.fields.commands or {}) ~= nil or self:_luaMounts()[1] ~= nil
 end
 
 function Definition:_checkCapabilities()
@@ -289,6 +299,9 @@ function Definition:_checkCapabilities()
   end
   check(self.fields, fieldCapabilities, { subject = "defineSandbox", origin = self.origin })
   check(self.written, options.capabilities, self:_optionsPath())
+  if self:_luaMounts()[1] and not provider.capabilities.luaFilesystems then
+    errors.unsupported(self.providerName, "luaFilesystems", "a mount whose source is a table of functions")
+  end
 end
 
 ---Raises if the provider cannot give what the definition asks for. Starts nothing.

@@ -16,11 +16,33 @@ rules.volumes = schema.list(
   )
 )
 
-rules.mounts = schema.list(schema.requiring({
-  source = schema.text,
+local filesystemShape = schema.requiring({
+  stat = "function",
+  readFile = "function",
+  readdir = "function",
+  writeFile = "function",
+  appendFile = "function",
+  mkdir = "function",
+  rm = "function",
+  rename = "function",
+}, { "stat", "readFile", "readdir" })
+
+local mountShape = schema.requiring({
+  source = function(value, path)
+    return (type(value) == "table" and filesystemShape or schema.text)(value, path)
+  end,
   mountPoint = absolutePath,
   mode = schema.oneOf { "ro", "rw", "overlay" },
-}, { "source", "mountPoint" }))
+}, { "source", "mountPoint" })
+
+rules.mounts = schema.list(function(mount, path)
+  schema.check(mount, mountShape, path)
+  if type(mount.source) == "table" and mount.mode == "overlay" then
+    schema.fail(path, 'has functions as its source, so its mode must be "ro" or "rw"')
+  elseif type(mount.source) == "table" and mount.mode == "rw" and not mount.source.writeFile then
+    schema.fail(path, 'has the mode "rw", so its source needs writeFile')
+  end
+end)
 
 local policyShape = schema.requiring({
   type = schema.oneOf { "ttl-idle", "ttl-max-age", "date" },

@@ -27,7 +27,7 @@ void account_use_root_namespace(int namespace_fd) {
 
 int account_find(const char *user, struct account *account, struct error *error) {
     *account = (struct account){VFS_USER_ID, VFS_USER_ID, .name = "user", .home = "/home/user"};
-    return user && strcmp(user, account->name) != 0
+    return user && strcmp(user, account->name) != 0 && strcmp(user, "1000:1000") != 0
                ? error_set(error, 0, "this sandbox cannot run anything as the user %s", user)
                : 0;
 }

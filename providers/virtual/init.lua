@@ -50,7 +50,13 @@ end
 
 require("moonbox.registry").register("virtual", function(context)
   return guest.provider(context, {
-    capabilities = { edgeEgressEnforcement = true, isolation = true, mounts = true, persistentVolumes = true },
+    capabilities = {
+      edgeEgressEnforcement = true,
+      isolation = true,
+      mounts = true,
+      persistentVolumes = true,
+      luaFilesystems = true,
+    },
     options = { memory = schema.positive, pids = schema.integer(1, 65536), fileSize = schema.positive },
     ownFiles = { names = plan.OWN_NAMES, places = plan.places, afterStop = leftovers.kill },
     checkPolicy = checkPolicy,

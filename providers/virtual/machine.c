@@ -3,6 +3,7 @@
 //   own POINT FOLDER               the sandbox's own files
 //   ro|rw POINT SOURCE             a file or folder of the host
 //   overlay POINT SOURCE STORE
+//   lua POINT ro|rw                a filesystem that the host answers for
 //   pinned|readOnly|hidden PATH
 //   fileBytes SIZE                 the limit on one file
 #include "guest/machine.h"
@@ -13,6 +14,8 @@
 #include "utilities/utility.h"
 #include "vfs/vfs.h"
 #include "virtual/confine.h"
+#include "virtual/host_calls.h"
+#include "virtual/lua_mount.h"
 #include "virtual/processes.h"
 #include "virtual/program_files.h"
 
@@ -39,6 +42,11 @@ static int mount_overlay(char **words) {
     return vfs_mount_overlay((struct mount){.point = words[1]}, words[2], words[3]);
 }
 
+static int mount_lua(char **words) {
+    lua_mount_add(words[1], strcmp(words[2], "rw") != 0);
+    return 0;
+}
+
 static int protect(char **words) {
     char kind = words[0][0];
     vfs_protect(words[1], kind == 'p'   ? PROTECT_PINNED
@@ -61,7 +69,7 @@ static const struct step {
 } steps[] = {
     {"own", 3, mount_own},         {"ro", 3, mount_host},         {"rw", 3, mount_host},
     {"overlay", 4, mount_overlay}, {"pinned", 2, protect},        {"readOnly", 2, protect},
-    {"hidden", 2, protect},        {"fileBytes", 2, limit_files},
+    {"hidden", 2, protect},        {"fileBytes", 2, limit_files}, {"lua", 3, mount_lua},
 };
 
 static const struct step *step_at(char **words) {
@@ -110,6 +118,9 @@ int machine_init(const struct machine_settings *settings, struct error *error) {
     umask(S_IWGRP | S_IWOTH);
     utilities_init();
     confine_allow_descriptor(settings->jobs, true);
+    if (host_calls_init() < 0) {
+        return error_from_errno(error, "cannot prepare for host calls");
+    }
     if (mount_system() < 0) {
         return error_from_errno(error, "cannot open /dev");
     }

@@ -2,6 +2,7 @@
 #include "base/directory.h"
 #include "utilities/utility.h"
 #include "vfs/resolve.h"
+#include "virtual/host_calls.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -14,20 +15,32 @@
 
 enum { FOLDER_INODE = 100 };
 
+// The utilities come first, and then the host commands. -1 for neither.
+static ssize_t index_of(const char *name) {
+    size_t index = 0;
+    for (; index < utility_count(); index++) {
+        if (strcmp(utility_at(index)->name, name) == 0) {
+            return (ssize_t)index;
+        }
+    }
+    for (const char *each = host_calls_command_names(); *each; each += strlen(each) + 1, index++) {
+        if (strcmp(each, name) == 0) {
+            return (ssize_t)index;
+        }
+    }
+    return -1;
+}
+
 static int stat_place(struct place place, struct stat *status) {
     if (strcmp(place.name, ".") == 0) {
         *status = vfs_made_up_status(S_IFDIR | 0755, FOLDER_INODE);
         return 0;
     }
-    const struct utility *utility = utility_find(place.name);
-    if (!utility) {
+    ssize_t index = index_of(place.name);
+    if (index < 0) {
         return fail_with(ENOENT);
     }
-    size_t index = 0;
-    while (utility_at(index) != utility) {
-        index++;
-    }
-    *status = vfs_made_up_status(S_IFREG | 0755, FOLDER_INODE + 1 + index);
+    *status = vfs_made_up_status(S_IFREG | 0755, FOLDER_INODE + 1 + (ino_t)index);
     status->st_size = snprintf(NULL, 0, SCRIPT, place.name);
     return 0;
 }
@@ -52,10 +65,15 @@ static int open_place(struct place place, int flags, mode_t mode) {
 
 static int list_place(struct place place, struct buffer *entries) {
     if (strcmp(place.name, ".") != 0) {
-        return fail_with(utility_find(place.name) ? ENOTDIR : ENOENT);
+        return fail_with(index_of(place.name) >= 0 ? ENOTDIR : ENOENT);
     }
     for (size_t i = 0; i < utility_count(); i++) {
         directory_add(entries, DT_REG, utility_at(i)->name);
+    }
+    for (const char *each = host_calls_command_names(); *each; each += strlen(each) + 1) {
+        if (!utility_find(each)) {
+            directory_add(entries, DT_REG, each);
+        }
     }
     return 0;
 }
@@ -70,5 +88,9 @@ void program_files_mount(void) {
 const struct utility *program_files_utility(const char *path) {
     char name[PATH_MAX];
     const struct mount *mount = vfs_locate(path, name);
-    return mount && mount->driver == &driver ? utility_find(name) : NULL;
+    if (!mount || mount->driver != &driver) {
+        return NULL;
+    }
+    const struct utility *command = host_calls_find_command(name);
+    return command ? command : utility_find(name);
 }

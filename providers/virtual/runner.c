@@ -10,9 +10,11 @@
 #include "guest/loop.h"
 #include "guest/machine.h"
 #include "vfs/vfs.h"
+#include "virtual/lua_mount.h"
 #include "virtual/processes.h"
 #include "virtual/programs.h"
 
+#include <error.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -20,7 +22,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { LARGEST_ORDER = 60 << 10, LONGEST_BRIEF_MS = 50 };
+enum { LARGEST_ORDER = 60 << 10, LONGEST_BRIEF_MS = 50, STATUS_CANNOT_RUN = 126 };
 
 // The guest's side of a runner that may report.
 struct runner {
@@ -43,6 +45,7 @@ union streams_message {
 static struct runner *waiting;
 static bool is_runner;
 static bool is_spoiled;
+static bool is_directory_left_to_runner; // the guest cannot look into a Lua filesystem
 
 bool runner_is_self(void) {
     return is_runner;
@@ -169,6 +172,11 @@ static _Noreturn void become_runner(const struct command *command, int guest) {
     close_range((unsigned)own + (guest >= 0), ~0U, 0);
     processes_begin_command();
     is_spoiled = false;
+    if (is_directory_left_to_runner && chdir(command->directory) < 0) {
+        program_invocation_name = "moonbox";
+        error(0, errno, "cannot enter the working directory %s", command->directory);
+        _exit(STATUS_CANNOT_RUN);
+    }
     if (guest >= 0) {
         serve(own, command);
     }
@@ -201,10 +209,13 @@ static pid_t start_runner(const struct command *command, bool may_report,
 pid_t machine_start(const struct command *command, struct launch_failure *failure) {
     bool is_brief = command->is_brief_script && !command->terminal && command->directory;
     pid_t pid = -1;
-    if (launch_enter_directory(command, failure) < 0) {
+    is_directory_left_to_runner = lua_mount_holds(command->directory);
+    if (!is_directory_left_to_runner && launch_enter_directory(command, failure) < 0) {
         return -1;
     }
-    if (!is_brief && program_check(command->program, command->env) < 0) {
+    if (is_directory_left_to_runner) {
+        pid = start_runner(command, false, failure);
+    } else if (!is_brief && program_check(command->program, command->env) < 0 && errno != EREMOTE) {
         launch_fail(failure, "exec_failed", "cannot run ", command->program);
     } else if (is_brief && waiting && send_order(waiting, command)) {
         waiting->job = command->job;

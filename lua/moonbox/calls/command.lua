@@ -1,5 +1,5 @@
 ---Runs one of a definition's `commands` for a process of the sandbox.
-local core = require "moonbox.core.task"
+local Input = require "moonbox.calls.input"
 local errors = require "moonbox.errors"
 local schema = require "moonbox.schema"
 local streams = require "moonbox.calls.stream"
@@ -20,7 +20,6 @@ local tasks = require "moonbox.tasks"
 ---@field exitCode? integer
 
 local MOST_WORDS = 200000
-local LARGEST_INPUT = 64 << 20
 
 local resultRules = { stdout = "string", stderr = "string", exitCode = schema.integer(0, 255) }
 
@@ -49,54 +48,12 @@ local function parse(request)
   return { name = words[1], cwd = cwd, args = table.move(words, 4, count + 3, 1, {}), env = env }
 end
 
----The command's input, which the process sends only when it is asked to.
----@class moonbox.CommandInput
----@field private stream moonbox.CallStream
----@field private chunks? string[]
----@field private size integer
----@field private outcome? { text?: string, problem?: string }
----@field private arrived moonbox.core.Event
-local Input = {}
-Input.__index = Input
-
----@param chunk string
-function Input:add(chunk)
-  if not self.chunks or self.outcome then
-    return
-  end
-  self.size = self.size + #chunk
-  if chunk == "" then
-    self.outcome = { text = table.concat(self.chunks) }
-  elseif self.size > LARGEST_INPUT then
-    self.outcome = { problem = ("the input is over the limit of %d MiB"):format(LARGEST_INPUT >> 20) }
-  elseif not self.stream:hold(#chunk + 64) then -- a chunk costs more than its bytes
-    self.outcome = { problem = "the running host commands hold too much input" }
-  else
-    self.chunks[#self.chunks + 1] = chunk
-    return
-  end
-  self.chunks = {}
-  self.arrived:wake()
-end
-
----@return string
-function Input:read()
-  if not self.chunks then
-    self.chunks = {}
-    self.stream:send("w", "")
-  end
-  while not self.outcome do
-    self.arrived:wait()
-  end
-  return self.outcome.text or error(errors.new("io_failed", self.outcome.problem))
-end
-
 ---@param context table
 ---@param stream moonbox.CallStream
----@param input moonbox.CommandInput
+---@param input moonbox.CallInput
 ---@return moonbox.CommandContext
 local function complete(context, stream, input)
-  local cwd = context.cwd
+  local cwd, hasAsked = context.cwd, false
   context.signal = setmetatable({}, {
     __index = function(_, key)
       if key == "aborted" then
@@ -107,6 +64,10 @@ local function complete(context, stream, input)
   return setmetatable(context, {
     __index = function(_, key)
       if key == "stdin" then
+        if not hasAsked then -- the process sends its input only now
+          hasAsked = true
+          stream:send("w", "")
+        end
         context.stdin = input:read()
       elseif key == "fs" then
         context.fs = require("moonbox.calls.files").new(stream, cwd)
@@ -132,11 +93,11 @@ end
 ---@param stream moonbox.CallStream
 ---@param request string
 return function(stream, request)
-  local input = setmetatable({ stream = stream, size = 0, arrived = core.event() }, Input)
+  local input = Input.new(stream)
   stream:attend(function()
     local ok, result = tasks.try(function()
       if not stream:hold(#request) then
-        errors.raise("io_failed", "the running host commands hold too much input")
+        errors.raise("io_failed", "the running host calls hold too much input")
       end
       return call(stream, complete(parse(request), stream, input))
     end)

@@ -9,7 +9,7 @@ local server = {}
 local MOST_RUNNING = 64
 
 ---The module that answers each kind of first message.
-local services = { c = "moonbox.calls.command" }
+local services = { c = "moonbox.calls.command", f = "moonbox.calls.filesystem" }
 
 ---@class moonbox.CallServer
 ---@field definition moonbox.Definition

@@ -12,6 +12,7 @@ local mounts = {}
 ---@field written? string The source of a host mount, with its links.
 ---@field info? moonbox.FileInfo Of that source.
 ---@field volume? string
+---@field isLua? boolean Its source is a table of functions, and has no path.
 
 ---@param path string
 ---@return boolean
@@ -27,11 +28,19 @@ local function refuse(what, cause, hint)
   errors.raise("invalid_options", ("cannot mount %s: %s"):format(what, cause), hint)
 end
 
----@param option { source: string, mountPoint: string, mode?: "ro"|"rw"|"overlay" }
+---@param option { source: string|table, mountPoint: string, mode?: "ro"|"rw"|"overlay" }
 ---@param spec moonbox.SandboxSpec
 ---@return moonbox.HostMount
 local function hostMount(option, spec)
-  local written = spec.resolvePath(option.source)
+  if type(option.source) == "table" then
+    return {
+      isLua = true,
+      source = "",
+      point = paths.normalize(option.mountPoint),
+      mode = option.mode or "ro",
+    }
+  end
+  local written = spec.resolvePath(option.source --[[@as string]])
   local source = fs.realPath(written)
   local info = source and fs.stat(source)
   if not (source and info) then

@@ -31,7 +31,10 @@ end
 function workspace.placeInCheckout(definition)
   local written = definition.fields.workspace
   for _, mount in ipairs(definition.options.mounts or {}) do
-    written = paths.normalize(mount.mountPoint) == "/workspace" and mount.source or written
+    written = paths.normalize(mount.mountPoint) == "/workspace"
+        and type(mount.source) == "string"
+        and mount.source
+      or written
   end
   local source = written and fs.realPath(definition:resolvePath(written)) or ""
   local top = source

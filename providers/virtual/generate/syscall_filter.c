@@ -12,7 +12,8 @@
 
 static const char allowed[] =
     "accept4 alarm brk clock_getres clock_gettime clock_nanosleep close close_range "
-    "copy_file_range dup dup2 dup3 epoll_ctl epoll_pwait epoll_wait exit exit_group fadvise64 "
+    "copy_file_range dup dup2 dup3 epoll_create1 epoll_ctl epoll_pwait epoll_wait exit exit_group "
+    "fadvise64 "
     "fchmod fcntl fdatasync fgetxattr flistxattr flock fsetxattr fstat fstatfs fsync ftruncate "
     "futex "
     "getdents64 getegid geteuid getgid getpgid getpgrp getpid getppid getpriority getrandom "
