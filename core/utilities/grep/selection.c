@@ -154,7 +154,7 @@ static void inspect(struct selector *selector, struct span text) {
     }
 }
 
-static void report_binary(const struct selector *selector) {
+static void report_binary(const struct selector *selector, const char *verdict) {
     const char *name = selector->printer.name;
     if (!selector->query->is_ripgrep) {
         error(0, 0, "%s: binary file matches", name);
@@ -163,8 +163,7 @@ static void report_binary(const struct selector *selector) {
     if (selector->query->shows_names) {
         printf("%s: ", name);
     }
-    printf("binary file matches (found \"\\0\" byte around offset %" PRId64 ")\n",
-           selector->first_nul);
+    printf("%s (found \"\\0\" byte around offset %" PRId64 ")\n", verdict, selector->first_nul);
 }
 
 static bool read_text(const struct selector *selector, struct input *input, struct span *text) {
@@ -197,6 +196,9 @@ struct selection select_lines(struct query *query, struct input *input, const ch
          (wants_more(&selector) || selector.owed > 0) && read_text(&selector, input, &text);) {
         inspect(&selector, text);
         if (selector.first_nul >= 0 && query->binary == BINARY_SKIP) {
+            if (query->is_ripgrep && selector.printer.has_printed) {
+                report_binary(&selector, "WARNING: stopped searching binary file after match");
+            }
             selector.found.was_skipped = query->is_ripgrep && !selector.printer.has_printed;
             selector.found.lines = query->is_ripgrep ? selector.found.lines : 0;
             break;
@@ -208,7 +210,7 @@ struct selection select_lines(struct query *query, struct input *input, const ch
     }
     if ((selector.has_binary_match || selector.printer.has_withheld) &&
         query->binary == BINARY_SUMMARISE) {
-        report_binary(&selector);
+        report_binary(&selector, "binary file matches");
     }
     buffer_free(&selector.held);
     return selector.found;
