@@ -25,6 +25,7 @@ struct regex_options {
     bool ignore_case;
     bool multiline; // ^ and $ also match at line breaks, which . and [^x] do not match
     bool strict;    // a repetition of nothing and a stray { are errors, as in sed and regcomp
+    bool balanced;  // so is a stray ), as in sed
     enum regex_extent extent;
 };
 

@@ -171,8 +171,9 @@ static int open_group(struct expression *expression) {
 
 static int close_group(struct expression *expression) {
     if (expression->depth == 0) {
-        return is_extended(expression) ? add_character(expression, ')')
-                                       : refuse(expression, "Unmatched ) or \\)");
+        return is_extended(expression) && !expression->translator.options.balanced
+                   ? add_character(expression, ')')
+                   : refuse(expression, "Unmatched ) or \\)");
     }
     add(expression, LAST_GROUP, ")");
     expression->last_start = expression->open[--expression->depth].start;

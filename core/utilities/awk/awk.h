@@ -119,6 +119,9 @@ static inline double awk_number(struct awk *awk, struct node *node) {
     if (node->kind == NODE_GLOBAL && node->global->type == VALUE_NUMBER) {
         return node->global->number;
     }
+    if (node->kind == NODE_LOCAL && awk->locals[node->local].type == VALUE_NUMBER) {
+        return awk->locals[node->local].number;
+    }
     return awk_compute(awk, node);
 }
 

@@ -61,6 +61,13 @@ OUT_OF_LINE static double convert_to_number(struct awk *awk, struct node *node) 
     return view_to_number(&view);
 }
 
+static double call_for_number(struct awk *awk, const struct node *node) {
+    struct value result = awk_call(awk, node);
+    double number = value_to_number(result);
+    value_release(result);
+    return number;
+}
+
 double awk_compute(struct awk *awk, struct node *node) {
     switch (node->kind) {
     case NODE_NUMBER: return node->number;
@@ -78,6 +85,7 @@ double awk_compute(struct awk *awk, struct node *node) {
     case NODE_UPDATE:
     case NODE_POST_UPDATE: return update(awk, node);
     case NODE_GETLINE: return awk_getline(awk, node);
+    case NODE_CALL: return call_for_number(awk, node);
     default: return gives_number(node) ? awk_test(awk, node) : convert_to_number(awk, node);
     }
 }
@@ -85,7 +93,8 @@ double awk_compute(struct awk *awk, struct node *node) {
 static inline bool holds_number(const struct awk *awk, const struct node *node) {
     return gives_number(node) ||
            (node->kind == NODE_GLOBAL && node->global->type == VALUE_NUMBER) ||
-           (node->kind == NODE_LOCAL && awk->locals[node->local].type == VALUE_NUMBER);
+           (node->kind == NODE_LOCAL && awk->locals[node->local].type == VALUE_NUMBER) ||
+           (node->kind == NODE_SPECIAL && node->variable == VARIABLE_NF);
 }
 
 OUT_OF_LINE static int compare_views(struct awk *awk, const struct node *node) {
@@ -216,8 +225,11 @@ struct text awk_text(struct awk *awk, struct node *node) {
 }
 
 struct value awk_value(struct awk *awk, struct node *node) {
-    if (gives_number(node)) {
+    if (holds_number(awk, node)) {
         return number_value(awk_number(awk, node));
+    }
+    if (node->kind == NODE_CONDITIONAL) {
+        return awk_value(awk, awk_test(awk, node->first) ? node->second : node->third);
     }
     struct view view = awk_view(awk, node);
     return awk_view_to_value(&view);

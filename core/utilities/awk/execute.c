@@ -151,6 +151,9 @@ static struct value *push_frame(struct awk *awk, struct frame *frame,
     size_t count = function->parameter_count;
     *frame = (struct frame){count <= USUAL_LOCALS ? few : memory_zeroed(count * sizeof *few), count,
                             awk->frame};
+    for (size_t i = 0; i < USUAL_LOCALS; i++) {
+        few[i].type = VALUE_UNSET;
+    }
     awk->frame = frame;
     return frame->locals;
 }
@@ -191,7 +194,7 @@ static struct value run_frame(struct awk *awk, const struct function *function) 
 struct value awk_call(struct awk *awk, const struct node *call) {
     const struct function *function = call->function;
     struct frame frame;
-    struct value few[USUAL_LOCALS] = {0};
+    struct value few[USUAL_LOCALS];
     struct value *locals = push_frame(awk, &frame, function, few);
     size_t i = 0;
     for (struct node *argument = call->first; argument; argument = argument->next, i++) {
@@ -213,7 +216,7 @@ struct value awk_call(struct awk *awk, const struct node *call) {
 struct value awk_call_with(struct awk *awk, const struct function *function,
                            const struct value *arguments, size_t count) {
     struct frame frame;
-    struct value few[USUAL_LOCALS] = {0};
+    struct value few[USUAL_LOCALS];
     struct value *locals = push_frame(awk, &frame, function, few);
     for (size_t i = 0; i < count && i < function->parameter_count; i++) {
         locals[i] = value_retain(arguments[i]);

@@ -23,7 +23,7 @@ static void start_record(struct record *record, struct string *source) {
     forget_joined(record);
     record->is_changed = false;
     record->source = source;
-    record->split = split_begin(&record->splitter, source->data, source->size);
+    split_begin(&record->split, &record->splitter, source->data, source->size);
 }
 
 void awk_set_record(struct awk *awk, const char *data, size_t size) {
@@ -91,6 +91,9 @@ struct view awk_field(struct awk *awk, size_t number) {
 }
 
 struct text awk_field_text(struct awk *awk, size_t number) {
+    if (number == 0) {
+        return text_of(string_retain(whole_record(awk)));
+    }
     struct view view = awk_field(awk, number);
     return has_string(view.type) ? view.text : awk_view_to_text(awk, &view);
 }

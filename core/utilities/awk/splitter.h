@@ -37,9 +37,15 @@ struct piece {
     size_t size;
 };
 
-static inline struct split split_begin(const struct splitter *splitter, const char *text,
-                                       size_t size) {
-    return (struct split){splitter, text, size, .widths = splitter->widths, .is_done = size == 0};
+static inline void split_begin(struct split *split, const struct splitter *splitter,
+                               const char *text, size_t size) {
+    split->splitter = splitter;
+    split->text = text;
+    split->size = size;
+    split->at = 0;
+    split->widths = splitter->widths;
+    split->has_begun = split->was_too_hard = false;
+    split->is_done = size == 0;
 }
 
 // Fills in up to `most` more fields, and returns how many. Fewer means that there are no more.

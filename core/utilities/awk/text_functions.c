@@ -105,8 +105,9 @@ static struct view split_call(struct awk *awk, const struct node *call, enum var
         splitter.rule = standard == VARIABLE_FPAT ? SPLIT_BY_PATTERN : SPLIT_AT_REGEX;
         splitter.regex = rule ? awk_regex_from(awk, rule, &source) : awk_cached_regex(awk, &source);
     }
-    return number_view(
-        (double)split_into(awk, split_begin(&splitter, text.data, text.size), fields, gaps));
+    struct split split;
+    split_begin(&split, &splitter, text.data, text.size);
+    return number_view((double)split_into(awk, split, fields, gaps));
 }
 
 struct view awk_builtin_split(struct awk *awk, const struct node *call) {

@@ -43,13 +43,11 @@ struct value {
     };
 };
 
-// A scalar on its way from an expression to its use.
+// A scalar on its way from an expression to its use. A union would keep it out of registers.
 struct view {
     enum value_type type;
-    union {
-        double number;
-        struct text text;
-    };
+    double number;
+    struct text text;
 };
 
 struct string *awk_string_new(const char *data, size_t size);
