@@ -116,7 +116,8 @@ end
 return function(bench)
   if not moonbox.fs.stat "/run/box" then
     local env = { HOME = bench.output({ "sh", "-c", "eval echo ~$(id -un)" }):match "[^\n]*" }
-    local argv = { bench.root .. "/scripts/box", "run", "docker", bench.root .. "/scripts/bench", "docker" }
+    local argv = { "scripts/box", "run", "docker", "env", "MOONBOX_HOME=/var/tmp/state", bench.program }
+    table.move({ "script", "scripts/benchmarks/support/main.lua", "docker" }, 1, 3, #argv + 1, argv)
     local result = moonbox.process.run { argv = argv, cwd = bench.root, env = env }
     io.write(result.stdout:match "%-%-|\n(.*)" or "")
     io.stderr:write(result.stderr)
