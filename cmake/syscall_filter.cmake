@@ -17,4 +17,5 @@ function(moonbox_filter target generator source)
   target_include_directories(${target} PRIVATE "${generated}")
 endfunction()
 
-moonbox_filter(native syscall_filter providers/native/generate/syscall_filter.c syscall set_id owner)
+moonbox_filter(native syscall_filter providers/native/generate/syscall_filter.c syscall owner)
+moonbox_filter(base set_id_filter core/filter/generate/set_id_filter.c set_id)

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/local_socket.h"
 #include "base/memory.h"
+#include "base/set_ids.h"
 #include "guest/account.h"
 
 #include <fcntl.h>
@@ -66,6 +67,9 @@ int container_enter(const struct container_settings *settings, const char *jobs,
                     bool is_name_server, struct error *error) {
     if (drop_network_rights(error) < 0 || (jobs && file_make_directories(jobs, 0700, error) < 0)) {
         return -1;
+    }
+    if (settings->refuses_set_ids && set_ids_refuse() < 0) {
+        return error_from_errno(error, "cannot install the system call filter");
     }
     const char *folders = buffer_data(&settings->folders);
     for (size_t at = 0; at < buffer_size(&settings->folders); at += strlen(folders + at) + 1) {

@@ -8,7 +8,8 @@
 
 struct container_settings {
     const char *address;
-    const char *owner;     // NULL for the guest's own user
+    const char *owner; // NULL for the guest's own user
+    bool refuses_set_ids;
     struct buffer folders; // paths, each with its NUL, that the owner gets
 };
 

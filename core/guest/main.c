@@ -49,6 +49,7 @@ static const char usage[] =
     "  --one-caller           end once its callers have gone\n"
     "  --own DIR              make this folder, and give it to the user of --owner\n"
     "  --owner USER\n"
+    "  --no-set-ids           let nothing set the set-user-id or set-group-id bit\n"
     "  --forget-home          take HOME from the account of each command's user\n"
     "  --tunnel ADDRESS       be no guest, but the way to the one at this address\n"
     "  --role @NAME           with --tunnel, end the earlier one of this name\n";
@@ -161,6 +162,7 @@ static struct settings parse_arguments(int argc, char **argv) {
         {"one-caller", no_argument, NULL, '1'},
         {"own", required_argument, NULL, 'o'},
         {"owner", required_argument, NULL, 'O'},
+        {"no-set-ids", no_argument, NULL, 'S'},
         {"forget-home", no_argument, NULL, 'H'},
         {"tunnel", required_argument, NULL, 't'},
         {"role", required_argument, NULL, 'R'},
@@ -187,6 +189,7 @@ static struct settings parse_arguments(int argc, char **argv) {
         case '1': lifetime_end_with_callers(); break;
         case 'o': buffer_append(&settings.container.folders, optarg, strlen(optarg) + 1); break;
         case 'O': settings.container.owner = optarg; break;
+        case 'S': settings.container.refuses_set_ids = true; break;
         case 'H': unsetenv("HOME"); break;
         case 't': settings.tunnel = optarg; break;
         case 'R': settings.tunnel_role = optarg; break;

@@ -64,7 +64,9 @@ end
 ---@return table
 local function tcpOptions(certificates)
   local options = { proxy = false } -- a keeper has none of the caller's variables
-  for key, name in pairs(certificates and { caFile = "ca.pem", certFile = "cert.pem", keyFile = "key.pem" } or {}) do
+  for key, name in
+    pairs(certificates and { caFile = "ca.pem", certFile = "cert.pem", keyFile = "key.pem" } or {})
+  do
     local path = paths.resolve(certificates .. "/" .. name)
     options[key] = fs.stat(path, true) and path
   end

@@ -64,7 +64,9 @@ end
 ---@param engine moonbox.docker.Engine
 ---@return string
 function guest.examine(engine)
-  local version, own = engine:call { path = "/version", patienceMs = 0, timeoutMs = 10000 }, require("moonbox.extension.archive").architecture
+  local version, own =
+    engine:call { path = "/version", patienceMs = 0, timeoutMs = 10000 },
+    require("moonbox.extension.archive").architecture
   if version.Os ~= "linux" or version.Arch ~= own then
     errors.raise(
       "provider_misconfigured",

@@ -54,7 +54,10 @@ local function pull(engine, reference)
     idleTimeoutMs = 0,
   })
   if not ok then
-    error(result.status and failureOf(reference, result.message:match ": (.*)" or result.message) or result, 0)
+    error(
+      result.status and failureOf(reference, result.message:match ": (.*)" or result.message) or result,
+      0
+    )
   end
   local response <close> = result
   local sizes, arrived = {}, {}

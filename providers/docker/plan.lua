@@ -74,6 +74,17 @@ local function mountsOf(engine, id, spec, facts)
   return tables.joined(mounts, { guest.mount(true), ownVolume(id, "state", STATE), trust }), folders
 end
 
+---@param options moonbox.Options
+---@return boolean
+local function writesToHost(options)
+  for _, mount in ipairs(options.mounts or {}) do
+    if mount.mode == "rw" then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param engine moonbox.docker.Engine
 ---@param options moonbox.docker.Options
 ---@param mounts table[]
@@ -91,7 +102,7 @@ local function hostConfig(engine, options, mounts)
     ExtraHosts = { HOSTNAME .. ":127.0.0.1" },
     -- For the tunnel. The guest gives them up before it starts anything.
     CapAdd = not options.network and { "NET_ADMIN", "NET_RAW" } or nil,
-    CapDrop = { "MKNOD" },
+    CapDrop = writesToHost(options) and { "MKNOD", "FSETID", "SETFCAP" } or { "MKNOD" },
     SecurityOpt = { "no-new-privileges" },
     Init = false,
     Runtime = options.runtime,
@@ -115,6 +126,7 @@ local function commandOf(spec, facts, folders)
     refusesLookups = not options.network,
   })
   arguments[#arguments + 1] = (options.memory or options.pids) and "--cgroup" or nil
+  arguments[#arguments + 1] = writesToHost(options) and "--no-set-ids" or nil
   for _, variable in ipairs(facts.env) do
     if variable:find "^HOME=" then
       return arguments

@@ -72,11 +72,14 @@ local function announcePolicy(engine, id, folder, record)
     if found and found.State.Paused then
       containers.resume(engine, id)
     end
-    return found and (found.State.Running or found.State.Paused) and {
-      module = "moonbox.providers.docker.exec",
-      target = { endpoint = engine.endpoint, container = found.Id },
-      socket = require("moonbox.container").GUEST_SOCKET,
-    } or nil
+    return found
+        and (found.State.Running or found.State.Paused)
+        and {
+          module = "moonbox.providers.docker.exec",
+          target = { endpoint = engine.endpoint, container = found.Id },
+          socket = require("moonbox.container").GUEST_SOCKET,
+        }
+      or nil
   end)
 end
 

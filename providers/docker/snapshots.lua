@@ -37,13 +37,20 @@ local function touchedIn(engine, found)
   return touched
 end
 
----The container's files as an image of one layer. Nothing may change them meanwhile.
+---The container's files as an image of one layer.
 ---@param engine moonbox.docker.Engine
 ---@param found table
 ---@param tag? string
 ---@return string image
 local function flatten(engine, found, tag)
-  local tar <close> = engine:send("open", { path = "/containers/" .. found.Id .. "/export" })
+  local path, runs = "/containers/" .. found.Id, found.State.Running and not found.State.Paused
+  local _ <close> = require("moonbox.tasks").defer(function()
+    return runs and containers.resume(engine, found.Config.Labels["moonbox.id"])
+  end)
+  if runs then
+    engine:call { method = "POST", path = path .. "/pause", tolerate = { 409 } } -- it may have stopped since
+  end
+  local tar <close> = engine:send("open", { path = path .. "/export" })
   local report = require("moonbox.host.http").request(tables.copy(engine.endpoint.transport, {
     url = engine.endpoint.url .. "/images/create",
     query = { fromSrc = "-", repo = tag and REPOSITORY .. ":" .. tag, changes = "LABEL moonbox.facts=flat" },
@@ -62,27 +69,17 @@ end
 ---@return string image
 ---@return moonbox.docker.Facts
 function snapshots.commit(engine, found, tag)
-  local path, facts = "/containers/" .. found.Id, containers.factsIn(found)
-  local runs = found.State.Running and not found.State.Paused
-  local _ <close> = require("moonbox.tasks").defer(function()
-    return runs and containers.resume(engine, found.Config.Labels["moonbox.id"])
-  end)
-  if runs then -- it may have stopped since
-    local _, outcome = engine:call { method = "POST", path = path .. "/pause", tolerate = { 409 } }
-    runs = outcome.status ~= 409
-  end
-  facts.touched = touchedIn(engine, found)
-  if #assert(images.inspect(engine, found.Image)).RootFS.Layers >= snapshots.MOST_LAYERS then
-    return flatten(engine, found, tag), facts
-  end
-  local made = engine:call {
-    path = "/commit",
-    query = { container = found.Id, pause = false, repo = tag and REPOSITORY, tag = tag },
-    json = {},
-    action = "cannot save the sandbox's files",
-    idleTimeoutMs = 0,
-  }
-  return made.Id, facts
+  local isDeep = #assert(images.inspect(engine, found.Image)).RootFS.Layers >= snapshots.MOST_LAYERS
+  -- The engine pauses the container, and lets it go on even if this caller is killed.
+  local image = isDeep and flatten(engine, found, tag)
+    or engine:call({
+      path = "/commit",
+      query = { container = found.Id, pause = true, repo = tag and REPOSITORY, tag = tag },
+      json = {},
+      action = "cannot save the sandbox's files",
+      idleTimeoutMs = 0,
+    }).Id
+  return image, tables.copy(containers.factsIn(found), { touched = touchedIn(engine, found) })
 end
 
 ---Removes an image of moonbox's own that nothing names or uses any more.

@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/set_ids.h"
 #include "native/plan.h"
 
 #include <fcntl.h>
@@ -21,10 +22,6 @@ static const uint32_t kept_capabilities = 1U << CAP_CHOWN | 1U << CAP_DAC_OVERRI
 
 static struct sock_filter filter[] = {
 #include "syscall_filter.inc"
-};
-
-static struct sock_filter set_id_filter[] = {
-#include "set_id_filter.inc"
 };
 
 static struct sock_filter owner_filter[] = {
@@ -90,7 +87,7 @@ int confine(const struct plan *plan, struct error *error) {
         return error_from_errno(error, "cannot shut out the host's sockets");
     }
     if (install(filter, COUNT_OF(filter)) < 0 ||
-        (plan->no_set_ids && install(set_id_filter, COUNT_OF(set_id_filter)) < 0) ||
+        (plan->no_set_ids && set_ids_refuse() < 0) ||
         (plan->ignore_owners && install(owner_filter, COUNT_OF(owner_filter)) < 0)) {
         return error_from_errno(error, "cannot install the system call filter");
     }

@@ -7,7 +7,8 @@ local echo = { "/bin/echo", "hi" }
 ---@param engine moonbox.docker.Engine
 ---@param id string
 local function engineExec(engine, id)
-  local made = engine:call { path = "/containers/" .. id .. "/exec", json = { Cmd = echo, AttachStdout = true } }
+  local made =
+    engine:call { path = "/containers/" .. id .. "/exec", json = { Cmd = echo, AttachStdout = true } }
   assert(engine:send("bytes", { path = "/exec/" .. made.Id .. "/start", json = {} }):find "hi\n")
 end
 
@@ -24,7 +25,13 @@ local function live(bench, definition)
   }, function()
     moonbox.sleep(10) -- the engine tidies up after an exec has returned
   end)
-  bench.report { work = "`run -s`, live sandbox", ours = ours, peer = "`docker exec`", theirs = theirs, atMost = 0.1 }
+  bench.report {
+    work = "`run -s`, live sandbox",
+    ours = ours,
+    peer = "`docker exec`",
+    theirs = theirs,
+    atMost = 0.1,
+  }
   ours, theirs = bench.compare(100, {
     function()
       assert(sandbox:run({ argv = echo }).stdout == "hi\n")
@@ -72,7 +79,13 @@ local function creation(bench, definition, engine)
     tidy = tidy and tidy()
   end)
   tidy()
-  bench.report { work = "create to first command", ours = ours, peer = "Engine API", theirs = theirs, atMost = 1.25 }
+  bench.report {
+    work = "create to first command",
+    ours = ours,
+    peer = "Engine API",
+    theirs = theirs,
+    atMost = 1.25,
+  }
 end
 
 ---@param bench Bench
@@ -113,6 +126,35 @@ local function growth(bench, definition)
 end
 
 ---@param bench Bench
+local function serving(bench)
+  local server = moonbox.process.spawn {
+    argv = { bench.program, "serve", "--provider", "docker", "--listen", "0", "--ready", "0" },
+    env = { MOONBOX_API_KEY = "e2b_0123", MOONBOX_DOCKER_IMAGE = IMAGE },
+  }
+  local url = assert(server:read()):match "=(%S+)" .. "/sandboxes"
+  ---@param count integer
+  ---@return number KiB
+  local function memoryAfter(count)
+    for _ = 1, count do
+      local headers = { ["X-API-Key"] = "e2b_0123" }
+      local response = moonbox.http.request { url = url, headers = headers, body = '{"templateID":"base"}' }
+      assert(response.status < 300, response.body)
+    end
+    return assert(
+      tonumber(assert(moonbox.fs.readFile("/proc/" .. server.pid .. "/status")):match "RssAnon:%s*(%d+)")
+    )
+  end
+  local before = memoryAfter(10)
+  bench.report {
+    work = "`serve`, for each further sandbox",
+    ours = (memoryAfter(40) - before) / 40,
+    unit = "KiB",
+  }
+  server:kill "TERM"
+  server:wait()
+end
+
+---@param bench Bench
 return function(bench)
   if not moonbox.fs.stat "/run/box" then
     local env = { HOME = bench.output({ "sh", "-c", "eval echo ~$(id -un)" }):match "[^\n]*" }
@@ -127,4 +169,5 @@ return function(bench)
   local definition = require("moonbox.definition").bare("docker", { image = IMAGE })
   creation(bench, definition, live(bench, definition))
   growth(bench, definition)
+  serving(bench)
 end

@@ -8,7 +8,8 @@ docker.IMAGE = "sandbox:test"
 -- Options that give a sandbox curl, git, Python and whatever else the host has.
 docker.HOST_TOOLS = 'volumes = { { name = "usr", mountPath = "/usr", readOnly = true } }'
 
-docker.engine = require("moonbox.providers.docker.engine").new(require("moonbox.providers.docker.endpoint").find())
+docker.engine =
+  require("moonbox.providers.docker.engine").new(require("moonbox.providers.docker.endpoint").find())
 
 -- Runs the docker command, which must succeed.
 function docker.cli(arguments, stdin)

@@ -33,7 +33,8 @@ describe("docker", function()
       ["run/docker.sock"] = "",
     }
     local function found(variables)
-      local script = 'local e = require("moonbox.providers.docker.endpoint").find(); io.write(e.transport.unixSocket or e.url)'
+      local script =
+        'local e = require("moonbox.providers.docker.endpoint").find(); io.write(e.transport.unixSocket or e.url)'
       variables.DOCKER_HOST = variables.DOCKER_HOST or ""
       local result = harness.cli({ "script", harness.folder { s = script } .. "/s" }, { env = variables })
       return result.stdout .. result.stderr

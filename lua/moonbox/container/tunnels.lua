@@ -14,7 +14,8 @@ local held = {}
 ---@param role? string Ends the earlier tunnel that had it.
 ---@return moonbox.Tunnel
 function tunnels.dial(note, role)
-  local stream, explain = require(note.module).dial(note.target, { "--tunnel=" .. note.socket, role and "--role=" .. role })
+  local stream, explain =
+    require(note.module).dial(note.target, { "--tunnel=" .. note.socket, role and "--role=" .. role })
   if type(stream) ~= "userdata" then
     stream = require("moonbox.bridge").toSocket(stream, note.module)
   end

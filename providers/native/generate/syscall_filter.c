@@ -11,9 +11,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-
-enum { FCHMODAT2 = 452 }; // newer than libseccomp 2.5.4
 
 static const char *const forbidden[] = {
     "acct",
@@ -87,23 +84,6 @@ static void refuse_socket_families(const char *call) {
     refuse_if(call, EAFNOSUPPORT, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
 }
 
-// Under root a file in an rw mount becomes its folder's owner's, who may be root.
-static void add_set_id_rules(void) {
-    static const struct {
-        const char *name;
-        unsigned mode; // the place of that argument
-    } calls[] = {{"chmod", 1}, {"fchmod", 1}, {"fchmodat", 2}, {"creat", 1},
-                 {"open", 2},  {"openat", 3}, {"mknod", 1},    {"mknodat", 2}};
-    for (unsigned bit = S_ISGID; bit <= S_ISUID; bit <<= 1) {
-        for (size_t i = 0; i < COUNT_OF(calls); i++) {
-            refuse_if(calls[i].name, EPERM, 1,
-                      &SCMP_CMP(calls[i].mode, SCMP_CMP_MASKED_EQ, bit, bit));
-        }
-        filter_add_number(FCHMODAT2, SCMP_ACT_ERRNO(EPERM), SCMP_A2(SCMP_CMP_MASKED_EQ, bit, bit));
-    }
-    refuse_if("openat2", ENOSYS, 0, NULL); // a filter cannot read its mode
-}
-
 // With a single id there is no other owner to give a file to, and tar and dpkg would stop at that.
 static void add_owner_rules(void) {
     static const char *const calls[] = {"chown", "fchown", "fchownat", "lchown"};
@@ -130,9 +110,7 @@ static void add_main_rules(void) {
 int main(int argc, char **argv) {
     filter_begin(SCMP_ACT_ALLOW);
     const char *name = argv[argc - 1];
-    if (strcmp(name, "set_id") == 0) {
-        add_set_id_rules();
-    } else if (strcmp(name, "owner") == 0) {
+    if (strcmp(name, "owner") == 0) {
         add_owner_rules();
     } else {
         add_main_rules();

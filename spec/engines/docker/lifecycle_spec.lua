@@ -58,10 +58,13 @@ describe("a sandbox on docker", function()
 
   it("is made anew after a set-up that was killed, or a `docker rm`", function()
     local marker = harness.folder() .. "/begun"
-    local session = named(nil, ([[onSession = function(ctx)
+    local session = named(
+      nil,
+      ([[onSession = function(ctx)
       ctx.use():run "echo attempt >>log"
       if not moonbox.fs.stat(%q) then moonbox.fs.writeFile(%q, ""); moonbox.sleep(60000) end
-    end]]):format(marker, marker))
+    end]]):format(marker, marker)
+    )
     local first = session:start("run", "-c", "true")
     harness.eventually(function()
       return moonbox.fs.stat(marker)
@@ -95,7 +98,8 @@ describe("a sandbox on docker", function()
 
   it("expires with no caller there", function()
     local old = named 'ttl = "2s"'
-    local idle = named 'lifecycle = { expirationPolicies = { { type = "ttl-idle", value = "500ms", action = "delete" } } }'
+    local idle =
+      named 'lifecycle = { expirationPolicies = { { type = "ttl-idle", value = "500ms", action = "delete" } } }'
     local ids = moonbox.all {
       function()
         old:detach "sleep 100"
@@ -123,7 +127,8 @@ describe("a sandbox on docker", function()
 
   it("is reached over TCP with TLS, where no host folder can be mounted", function()
     local session = named()
-    local remote = { DOCKER_HOST = "tcp://engine.test", DOCKER_TLS_VERIFY = "1", DOCKER_CERT_PATH = "/run/box/tls" }
+    local remote =
+      { DOCKER_HOST = "tcp://engine.test", DOCKER_TLS_VERIFY = "1", DOCKER_CERT_PATH = "/run/box/tls" }
     local options = elsewhere(remote)
     options.stdin = ("0123456789abcdef"):rep(1 << 19)
     assert.is_true(options.stdin == harness.ok(session:arguments("run", "--", "cat"), options))
@@ -135,10 +140,25 @@ describe("a sandbox on docker", function()
     checks.refused(harness.cli(session:arguments("run", "--", "true"), options), 125, "certificate")
   end)
 
+  it("is served over HTTP, through a pause and a restart of the server", function()
+    local server <close> = require("spec.support.serve").start { "-f", docker.definition(), "--ready", "0" }
+    local box = server:create()
+    assert.equal(200, (box:call("POST", "/files?path=d/in", "text")))
+    server:ok("POST", box.path .. "/pause")
+    server:ok("POST", box.path .. "/connect", { timeout = 60 })
+    server:restart()
+    assert.equal("text", box:run("cat d/in").stdout)
+    server:ok("GET", box.path .. "/metrics")
+    server:ok("DELETE", box.path)
+  end)
+
   it("leaves a container of the user's alone, whatever its name", function()
     docker.cli("create --name theirs " .. docker.IMAGE .. " true")
     local definition = docker.define()
-    checks.contains(harness.failure(definition.create, definition, { id = "theirs" }).message, "already in use")
+    checks.contains(
+      harness.failure(definition.create, definition, { id = "theirs" }).message,
+      "already in use"
+    )
     harness.cli { "rm", "--force", "-f", definition.file, "--id", "theirs" }
     assert.is_not_nil(docker.inspect "theirs")
   end)

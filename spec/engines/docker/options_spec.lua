@@ -19,23 +19,31 @@ local function refusal(options)
 end
 
 describe("docker", function()
-  it("takes an image's user and variables, but runs nothing of it, and gives nobody power over the network", function()
-    local image = imageWith("USER user", "ENV KIND=odd", 'ENTRYPOINT ["/bin/false"]', 'CMD ["x"]', "WORKDIR /tmp")
-    local sandbox <close> = docker.define(image .. ', labels = { team = "a b" }'):createScoped()
-    assert.equal("user /home/user odd /workspace\n", sh(sandbox, 'touch mine; echo "$(id -un) $HOME $KIND $PWD"'))
-    assert.equal("a b", docker.inspect(sandbox.id).Config.Labels.team)
-    for set in sh(sandbox, "grep -h ^Cap /proc/self/status /proc/1/status", "root"):gmatch "\t(%x+)" do
-      assert.equal(0, tonumber(set, 16) & (1 << 12 | 1 << 13))
+  it(
+    "takes an image's user and variables, but runs nothing of it, and gives nobody power over the network",
+    function()
+      local image =
+        imageWith("USER user", "ENV KIND=odd", 'ENTRYPOINT ["/bin/false"]', 'CMD ["x"]', "WORKDIR /tmp")
+      local sandbox <close> = docker.define(image .. ', labels = { team = "a b" }'):createScoped()
+      assert.equal(
+        "user /home/user odd /workspace\n",
+        sh(sandbox, 'touch mine; echo "$(id -un) $HOME $KIND $PWD"')
+      )
+      assert.equal("a b", docker.inspect(sandbox.id).Config.Labels.team)
+      for set in sh(sandbox, "grep -h ^Cap /proc/self/status /proc/1/status", "root"):gmatch "\t(%x+)" do
+        assert.equal(0, tonumber(set, 16) & (1 << 12 | 1 << 13))
+      end
+      checks.contains(sandbox:run({ command = "ip link set lo down", user = "root" }).stderr, "not permitted")
+      checks.contains(sandbox:run({ command = "touch /.moonbox/x", user = "root" }).stderr, "Read-only")
+      local call = "curl -s --http0.9 -m 1 --abstract-unix-socket moonbox-guest http://guest | wc -c"
+      assert.equal("0\n", sh(sandbox, call))
+      assert.not_equal("0\n", sh(sandbox, call, "root"))
     end
-    checks.contains(sandbox:run({ command = "ip link set lo down", user = "root" }).stderr, "not permitted")
-    checks.contains(sandbox:run({ command = "touch /.moonbox/x", user = "root" }).stderr, "Read-only")
-    local call = "curl -s --http0.9 -m 1 --abstract-unix-socket moonbox-guest http://guest | wc -c"
-    assert.equal("0\n", sh(sandbox, call))
-    assert.not_equal("0\n", sh(sandbox, call, "root"))
-  end)
+  )
 
   it("runs host commands for any user, also with no caller there", function()
-    local fields = 'commands = { greet = function(ctx) return { stdout = "hi " .. ctx.args[1] .. ctx.stdin } end }'
+    local fields =
+      'commands = { greet = function(ctx) return { stdout = "hi " .. ctx.args[1] .. ctx.stdin } end }'
     local session = checks.session(docker.definition('user = "user"', fields))
     assert.equal("hi a!", harness.ok { "run", "-f", session.file, "-c", "printf ! | greet a" })
     local job = session:detach "until [ -e go ]; do sleep 0.02; done; greet b >answer; mv answer done"
@@ -46,7 +54,10 @@ describe("docker", function()
   end)
 
   it("works in an image with no shell, no /etc and no /tmp", function()
-    docker.cli("import - bare", images.tar { { "echo", moonbox.fs.readFile "/usr/bin/busybox", mode = "755" } })
+    docker.cli(
+      "import - bare",
+      images.tar { { "echo", moonbox.fs.readFile "/usr/bin/busybox", mode = "755" } }
+    )
     local sandbox <close> = docker.define('image = "bare"'):createScoped()
     assert.equal("hi\n", sandbox:run({ argv = { "/echo", "hi" } }).stdout)
     sandbox:writeFile("a.txt", "needle\n")
@@ -56,7 +67,8 @@ describe("docker", function()
 
   it("enforces limits, and changes them at the next start with the files kept", function()
     local session = checks.session(docker.definition 'pids = 20, cpus = 0.5, labels = { a = "b" }')
-    local limits = "cd /sys/fs/cgroup; cat pids/pids.max cpu/cpu.cfs_quota_us 2>/dev/null || cut -d' ' -f1 pids.max cpu.max"
+    local limits =
+      "cd /sys/fs/cgroup; cat pids/pids.max cpu/cpu.cfs_quota_us 2>/dev/null || cut -d' ' -f1 pids.max cpu.max"
     assert.equal("20\n50000\n", session:sh("echo kept >file; " .. limits))
     local source = moonbox.fs.readFile(session.file)
     moonbox.fs.writeFile(session.file, (source:gsub("20, cpus = 0.5", "30, cpus = 1")))
@@ -74,7 +86,10 @@ describe("docker", function()
     checks.contains(refusal('user = "absent"').message, "no user absent")
     checks.contains(refusal('image = "host"').message, '"host"')
     checks.contains(refusal('network = "host"').message, "cannot enforce the network policy")
-    checks.contains(refusal('mounts = { { source = ".", mountPoint = "/a", mode = "overlay" } }').message, "overlay")
+    checks.contains(
+      refusal('mounts = { { source = ".", mountPoint = "/a", mode = "overlay" } }').message,
+      "overlay"
+    )
     assert.same(before, docker.inventory())
   end)
 
@@ -89,25 +104,45 @@ describe("docker", function()
   end)
 
   it("mounts host folders with native's guards, and shares volumes", function()
-    local folder = harness.folder { ["p/.git/HEAD"] = "ref", ["p/.git/config"] = "", ["p/state/x"] = "secret", ["ro/f"] = "read\n" }
-    moonbox.fs.writeFile(folder .. "/p/sandbox.lua", ([[local moonbox = require "moonbox"
+    local folder = harness.folder {
+      ["p/.git/HEAD"] = "ref",
+      ["p/.git/config"] = "",
+      ["p/state/x"] = "secret",
+      ["ro/f"] = "read\n",
+    }
+    moonbox.fs.writeFile(
+      folder .. "/p/sandbox.lua",
+      ([[local moonbox = require "moonbox"
       return moonbox.defineSandbox { backend = %s }]]):format(docker.backend [[
         mounts = { { source = ".", mountPoint = "/workspace", mode = "rw" }, { source = "../ro", mountPoint = "/ro" } },
-        volumes = { { name = "shared", mountPath = "/shared" } }]]))
-    local printed = harness.ok({ "run", "-f", folder .. "/p/sandbox.lua", "-c", [[
+        volumes = { { name = "shared", mountPath = "/shared" } }]])
+    )
+    local printed = harness.ok(
+      {
+        "run",
+        "-f",
+        folder .. "/p/sandbox.lua",
+        "-c",
+        [[
       cat /ro/f; ls state; echo passed >/shared/f
       for file in new .git/index /ro/g sandbox.lua .git/config .git/hooks/pre-commit; do
         (echo >>$file) 2>/dev/null && echo $file
       done
-      mv .git aside 2>/dev/null || echo pinned]] }, { env = { MOONBOX_HOME = folder .. "/p/state" } })
-    assert.equal("read\nnew\n.git/index\npinned\n", printed)
+      chmod 755 new && ! chmod u+s new 2>/dev/null && echo plain
+      mv .git aside 2>/dev/null || echo pinned]],
+      },
+      { env = { MOONBOX_HOME = folder .. "/p/state" } }
+    )
+    assert.equal("read\nnew\n.git/index\nplain\npinned\n", printed)
     assert.equal("\n", moonbox.fs.readFile(folder .. "/p/new"))
-    local other <close> = docker.define('user = "user", volumes = { { name = "shared", mountPath = "/v" } }'):createScoped()
+    local other <close> =
+      docker.define('user = "user", volumes = { { name = "shared", mountPath = "/v" } }'):createScoped()
     assert.equal("passed\n", sh(other, "touch /v/mine; cat /v/f"))
   end)
 
   it("diffs against a template or a snapshot, anywhere in the files, and leaves no image", function()
-    local before, folder = docker.inventory(), harness.folder { a = "one\n", gone = "", [".gitignore"] = "*.log\n" }
+    local before, folder =
+      docker.inventory(), harness.folder { a = "one\n", gone = "", [".gitignore"] = "*.log\n" }
     local definition = docker.define(nil, ("workspace = %q"):format(folder))
     local sandbox = definition:create()
     assert.same({}, sandbox:diff())
@@ -141,7 +176,10 @@ describe("docker", function()
     sandbox:restore(sandbox:snapshot "flat")
     snapshots.MOST_LAYERS = most
     assert.equal("kept", sh(sandbox, "cat file"))
-    assert.equal(1, #docker.engine:inspect("/images/" .. docker.inspect(sandbox.id).Image .. "/json").RootFS.Layers)
+    assert.equal(
+      1,
+      #docker.engine:inspect("/images/" .. docker.inspect(sandbox.id).Image .. "/json").RootFS.Layers
+    )
     sandbox:deleteSnapshot "flat"
     sandbox:destroy()
     assert.same(before, docker.inventory())
@@ -154,7 +192,10 @@ describe("docker", function()
     checks.contains(harness.failure(sandbox.snapshot, sandbox).message, "/data", "VOLUME")
     sandbox:stop()
     local limited = docker.define(image .. ", pids = 50"):resume(sandbox.id)
-    assert.same({ 50, "kept" }, { docker.inspect(sandbox.id).HostConfig.PidsLimit, limited:readFile "/data/file" })
+    assert.same(
+      { 50, "kept" },
+      { docker.inspect(sandbox.id).HostConfig.PidsLimit, limited:readFile "/data/file" }
+    )
   end)
 
   it("pulls from a registry with the login that is stored, and says so", function()
@@ -163,7 +204,8 @@ describe("docker", function()
         auth: { htpasswd: { realm: test, path: passwords } } }]],
     }
     images.host("htpasswd -Bbc passwords user 's3c:r?t>>~'", { cwd = folder })
-    local registry = moonbox.process.spawn { command = "exec docker-registry serve registry.yml >log 2>&1", cwd = folder }
+    local registry =
+      moonbox.process.spawn { command = "exec docker-registry serve registry.yml >log 2>&1", cwd = folder }
     local _ <close> = require("moonbox.tasks").defer(function()
       registry:kill "KILL"
     end)

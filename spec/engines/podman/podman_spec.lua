@@ -31,7 +31,8 @@ describe("the provider docker, on Podman's socket,", function()
       world:stop()
     end)
     local rule = '{ transform = { { headers = { authorization = moonbox.secret "TOKEN" } } } }'
-    local box = world:box(('{ allow = { ["api.test"] = { %s } }, caFile = CA }'):format(rule), { TOKEN = "hidden" })
+    local box =
+      world:box(('{ allow = { ["api.test"] = { %s } }, caFile = CA }'):format(rule), { TOKEN = "hidden" })
     assert.equal("hidden", box:got("https://api.test").headers.authorization)
     assert.equal("000 000", box:statuses("a.test", "203.0.113.1"))
     checks.lacks(box:sh "env; cat /run/moonbox/*", "hidden")

@@ -72,12 +72,20 @@ describe("a tunnel", function()
   it("leads to a guest, which with --one-caller ends with the tunnel", function()
     local folder = harness.folder()
     local guest = moonbox.process.spawn {
-      argv = { moonbox.guestPath, "--listen=" .. folder .. "/s", "--one-caller", "--jobs=" .. folder .. "/a/jobs" },
+      argv = {
+        moonbox.guestPath,
+        "--listen=" .. folder .. "/s",
+        "--one-caller",
+        "--jobs=" .. folder .. "/a/jobs",
+      },
     }
     local tunnel = dial(folder .. "/s")
     local transport = require "moonbox.transport"
     local link <close> = transport.greet(strand(tunnel))
-    assert.equal("directory", transport.expect(link:open("stat", { path = folder .. "/a/jobs" }), "done").type)
+    assert.equal(
+      "directory",
+      transport.expect(link:open("stat", { path = folder .. "/a/jobs" }), "done").type
+    )
     tunnel:close()
     assert.equal(0, guest:wait().exitCode)
   end)
