@@ -190,16 +190,17 @@ static enum verdict clear_target(const struct copier *copier, struct item *item,
 static bool copy_file(const struct job *job, struct item *item) {
     struct copier *copier = job->copier;
     mode_t mode = item->status.st_mode;
-    bool is_linked = copier->preserve & PRESERVE_LINKS && item->status.st_nlink > 1;
+    bool is_linked = copier->method == COPY_CONTENTS && copier->preserve & PRESERVE_LINKS &&
+                     item->status.st_nlink > 1;
     const char *original = is_linked ? file_set_find(&copier->linked, &item->status) : NULL;
-    original = copier->method == COPY_CONTENTS ? original : item->source;
-    bool is_regular = !original && (S_ISREG(mode) || (!S_ISLNK(mode) && !copier->recursive));
+    bool is_link = original || copier->method != COPY_CONTENTS;
+    bool is_regular = !is_link && (S_ISREG(mode) || (!S_ISLNK(mode) && !copier->recursive));
     enum verdict verdict = clear_target(copier, item, is_regular);
     if (verdict != VERDICT_PROCEED) {
         return verdict == VERDICT_SKIP;
     }
     placement_announce(&copier->placement, "", item->source, item->target, item->backup);
-    bool ok = original     ? make_link(job, item, original)
+    bool ok = is_link      ? make_link(job, item, original ? original : item->source)
               : is_regular ? copy_regular(job, item)
                            : copy_special(job, item);
     if (!ok) {

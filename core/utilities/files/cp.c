@@ -74,7 +74,7 @@ static void parse_options(struct copier *copier, int argc, char **argv) {
         case 'x': copier->one_file_system = true; break;
         case PARENTS: copier->placement.whole_paths = true; break;
         case REMOVE_DESTINATION: copier->remove_first = true; break;
-        case REFLINK: option_choice(automatic, EXIT_FAILURE); break;
+        case REFLINK:
         case SPARSE: option_choice(automatic, EXIT_FAILURE); break;
         default: placement_option(&copier->placement, option);
         }

@@ -28,7 +28,13 @@ static bool evaluate_list(struct finder *finder, const struct find_node *list,
 }
 
 static bool matches(const struct find_node *node, const char *text) {
-    return text && fnmatch(node->text, text, node->flags) == 0;
+    return fnmatch(node->text, text, node->flags) == 0;
+}
+
+static bool matches_made(const struct find_node *node, char *(*make)(const char *),
+                         const char *path) {
+    AUTO_FREE char *text = make(path);
+    return text && matches(node, text);
 }
 
 static bool matches_regex(struct finder *finder, const struct find_node *node,
@@ -102,7 +108,6 @@ static bool evaluate(struct finder *finder, struct find_node *node, struct walk_
     if (node->kind >= FIND_LIST && !walk_status(&finder->walk, entry)) {
         return false;
     }
-    AUTO_FREE char *made = NULL;
     switch (node->kind) {
     case FIND_ALL:
     case FIND_ANY:
@@ -111,10 +116,11 @@ static bool evaluate(struct finder *finder, struct find_node *node, struct walk_
     case FIND_TRUE: return true;
     case FIND_FALSE: return false;
     case FIND_NAME:
-        return matches(node, entry->parent ? entry->name : (made = path_base(entry->path)));
+        return entry->parent ? matches(node, entry->name)
+                             : matches_made(node, path_base, entry->path);
     case FIND_PATH: return matches(node, entry->path);
     case FIND_LINK_NAME:
-        return entry->type == DT_LNK && matches(node, made = path_read_link(entry->path));
+        return entry->type == DT_LNK && matches_made(node, path_read_link, entry->path);
     case FIND_REGEX: return matches_regex(finder, node, entry);
     case FIND_TYPE: return strchr(node->text, find_type_letter(DTTOIF(entry->type)));
     case FIND_OTHER_TYPE: return has_other_type(finder, node, entry);

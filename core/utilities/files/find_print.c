@@ -50,16 +50,19 @@ static void print_from_name(const struct finder *finder, const struct directive 
     case 'P': text = below + (*below == '/'); break;
     case 'f': text = path_last(path); break;
     case 'h':
-        text = made = path_folder(path);
-        text = *path == '/' && !made[1] ? "" : text;
+        made = path_folder(path);
+        text = strcmp(made, "/") == 0 ? "" : made;
         break;
     case 'H': text = finder->root; break;
-    case 'l': text = made = entry->type == DT_LNK ? path_read_link(path) : NULL; break;
+    case 'l':
+        made = entry->type == DT_LNK ? path_read_link(path) : NULL;
+        text = made ? made : "";
+        break;
     case 'd': directive_print_number(directive, entry->depth, 10); return;
     case 'Y': *type = entry->type == DT_LNK ? target_type_letter(path) : *type; break;
     default: break;
     }
-    directive_print_text(directive, text ? text : "");
+    directive_print_text(directive, text);
 }
 
 static void print_time(const struct directive *directive, const char *at,

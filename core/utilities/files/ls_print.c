@@ -190,9 +190,13 @@ static void print_flowing(const struct layout *layout, const char *separator) {
     output_byte('\n');
 }
 
+static size_t count_rows(const struct layout *layout, size_t columns) {
+    return columns > 1 ? (layout->count + columns - 1) / columns : layout->count;
+}
+
 static bool fit_columns(const struct layout *layout, const size_t *widths, size_t count,
                         size_t *columns) {
-    size_t rows = (layout->count + count - 1) / count;
+    size_t rows = count_rows(layout, count);
     size_t total = count * NARROWEST_COLUMN;
     for (size_t i = 0; i < count; i++) {
         columns[i] = NARROWEST_COLUMN;
@@ -230,7 +234,7 @@ static void print_columns(const struct layout *layout) {
     while (count > 1 && !fit_columns(layout, widths, count, columns)) {
         count--;
     }
-    size_t rows = (layout->count + count - 1) / count;
+    size_t rows = count_rows(layout, count);
     for (size_t row = 0; row < rows; row++) {
         for (size_t column = 0, start = 0, end = 0; column < count; start += columns[column++]) {
             size_t index =

@@ -1,0 +1,173 @@
+#include "utilities/count.h"
+#include "utilities/input.h"
+#include "utilities/text/options.h"
+#include "utilities/utf8.h"
+#include "utilities/utility.h"
+
+#include <errno.h>
+#include <error.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { SAME, DIFFERENT, TROUBLE };
+
+struct comparison {
+    struct input inputs[2];
+    struct span blocks[2];
+    int64_t skips[2];
+    int64_t limit;
+    bool silent, lists_all;
+    int offset_width;
+    int64_t offset, newlines;
+    bool at_line_start;
+};
+
+static int64_t require_size(const char *text) {
+    int64_t size;
+    if (!count_parse_size(text, &size)) {
+        utility_refuse(TROUBLE, "invalid number of bytes '%s'", text);
+    }
+    return size;
+}
+
+static void advance(struct span *block, size_t size) {
+    *block = (struct span){block->data + size, block->size - size};
+}
+
+static bool refill(struct comparison *comparison, int side) {
+    struct span *block = &comparison->blocks[side];
+    while (block->size == 0 && input_block(&comparison->inputs[side], block)) {
+        size_t skipped = (size_t)comparison->skips[side] < block->size
+                             ? (size_t)comparison->skips[side]
+                             : block->size;
+        comparison->skips[side] -= (int64_t)skipped;
+        advance(block, skipped);
+    }
+    if (comparison->inputs[side].failure) {
+        error(TROUBLE, comparison->inputs[side].failure, "%s", comparison->inputs[side].name);
+    }
+    return block->size > 0;
+}
+
+static void pass(struct comparison *comparison, size_t size) {
+    const char *data = comparison->blocks[0].data;
+    for (const char *at = data;
+         !comparison->silent && (at = memchr(at, '\n', size - (size_t)(at - data))); at++) {
+        comparison->newlines++;
+    }
+    comparison->at_line_start = size > 0 && data[size - 1] == '\n';
+    comparison->offset += (int64_t)size;
+    advance(&comparison->blocks[0], size);
+    advance(&comparison->blocks[1], size);
+}
+
+static void report_end(const struct comparison *comparison, const char *name) {
+    if (comparison->offset == 0) {
+        error(0, 0, "EOF on %s which is empty", name);
+    } else if (comparison->lists_all) {
+        error(0, 0, "EOF on %s after byte %" PRId64, name, comparison->offset);
+    } else {
+        error(0, 0, "EOF on %s after byte %" PRId64 ", %sline %" PRId64, name, comparison->offset,
+              comparison->at_line_start ? "" : "in ",
+              comparison->newlines + !comparison->at_line_start);
+    }
+}
+
+static void report_difference(const struct comparison *comparison) {
+    if (comparison->lists_all) {
+        printf("%*" PRId64 " %3o %3o\n", comparison->offset_width, comparison->offset + 1,
+               (unsigned char)*comparison->blocks[0].data,
+               (unsigned char)*comparison->blocks[1].data);
+    } else if (!comparison->silent) {
+        printf("%s %s differ: %s %" PRId64 ", line %" PRId64 "\n", comparison->inputs[0].name,
+               comparison->inputs[1].name, utf8_is_enabled() ? "byte" : "char",
+               comparison->offset + 1, comparison->newlines + 1);
+    }
+}
+
+static int compare(struct comparison *comparison) {
+    const struct span *blocks = comparison->blocks;
+    int result = SAME;
+    while (comparison->offset < comparison->limit) {
+        bool has_first = refill(comparison, 0);
+        bool has_second = refill(comparison, 1);
+        if (!has_first || !has_second) {
+            if (has_first != has_second && !comparison->silent) {
+                report_end(comparison, comparison->inputs[has_first].name);
+            }
+            return result || has_first != has_second;
+        }
+        size_t size = blocks[blocks[1].size < blocks[0].size].size;
+        size_t left = (size_t)(comparison->limit - comparison->offset);
+        size = left < size ? left : size;
+        size_t same = memcmp(blocks[0].data, blocks[1].data, size) == 0 ? size : 0;
+        while (same < size && blocks[0].data[same] == blocks[1].data[same]) {
+            same++;
+        }
+        pass(comparison, same);
+        if (same < size) {
+            report_difference(comparison);
+            if (!comparison->lists_all) {
+                return DIFFERENT;
+            }
+            result = DIFFERENT;
+            pass(comparison, 1);
+        }
+    }
+    return result;
+}
+
+static void open_inputs(struct comparison *comparison, const char *const names[2]) {
+    int64_t longest = comparison->limit;
+    for (int side = 0; side < 2; side++) {
+        struct stat status;
+        if (input_open(&comparison->inputs[side], names[side]) < 0) {
+            if (!comparison->silent) {
+                error(0, errno, "%s", names[side]);
+            }
+            utility_exit(TROUBLE);
+        }
+        if (fstat(comparison->inputs[side].fd, &status) == 0 && S_ISREG(status.st_mode) &&
+            status.st_size - comparison->skips[side] < longest) {
+            longest = status.st_size - comparison->skips[side];
+        }
+    }
+    comparison->offset_width = snprintf(NULL, 0, "%" PRId64, longest);
+}
+
+static int cmp_main(int argc, char **argv) {
+    static const struct option long_options[] = {
+        {"bytes", required_argument, NULL, 'n'}, {"ignore-initial", required_argument, NULL, 'i'},
+        {"quiet", no_argument, NULL, 's'},       {"silent", no_argument, NULL, 's'},
+        {"verbose", no_argument, NULL, 'l'},     {0},
+    };
+    struct comparison comparison = {.limit = INT64_MAX};
+    for (int option; (option = option_next(argc, argv, "i:ln:s", long_options, TROUBLE));) {
+        switch (option) {
+        case 'i':
+            comparison.skips[0] = require_size(strsep(&optarg, ":"));
+            comparison.skips[1] = optarg ? require_size(optarg) : comparison.skips[0];
+            break;
+        case 'l': comparison.lists_all = true; break;
+        case 'n': comparison.limit = require_size(optarg); break;
+        default: comparison.silent = true;
+        }
+    }
+    option_expect_operands(argc, argv, 1, 4, TROUBLE);
+    if (comparison.silent && comparison.lists_all) {
+        utility_refuse(TROUBLE, "options -l and -s are incompatible");
+    }
+    for (int i = optind + 2; i < argc; i++) {
+        comparison.skips[i - optind - 2] = require_size(argv[i]);
+    }
+    const char *const names[] = {argv[optind], argv[optind + 1] ? argv[optind + 1] : "-"};
+    open_inputs(&comparison, names);
+    bool is_one_input = comparison.inputs[0].fd == comparison.inputs[1].fd;
+    int result = is_one_input ? SAME : compare(&comparison);
+    input_close(&comparison.inputs[0]);
+    input_close(&comparison.inputs[1]);
+    return result;
+}
+
+UTILITY("cmp", cmp_main);

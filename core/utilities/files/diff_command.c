@@ -1,0 +1,169 @@
+#include "utilities/count.h"
+#include "utilities/files/diff.h"
+#include "utilities/quote.h"
+#include "utilities/text/options.h"
+#include "utilities/utf8.h"
+#include "utilities/utility.h"
+
+#include <unistd.h>
+
+enum { COLOR = OPTION_LONG, NO_DEREFERENCE, NORMAL, STRIP_RETURNS, SUPPRESS_COMMON };
+enum { USUAL_CONTEXT = 3, USUAL_WIDTH = 130 };
+
+static const char LETTERS[] = "abBcC:dF:iI:L:NpqrsuU:wW:x:yZ";
+
+static const struct option LONG_OPTIONS[] = {
+    {"brief", no_argument, NULL, 'q'},
+    {"color", optional_argument, NULL, COLOR},
+    {"context", optional_argument, NULL, 'C'},
+    {"exclude", required_argument, NULL, 'x'},
+    {"ignore-all-space", no_argument, NULL, 'w'},
+    {"ignore-blank-lines", no_argument, NULL, 'B'},
+    {"ignore-case", no_argument, NULL, 'i'},
+    {"ignore-matching-lines", required_argument, NULL, 'I'},
+    {"ignore-space-change", no_argument, NULL, 'b'},
+    {"ignore-trailing-space", no_argument, NULL, 'Z'},
+    {"label", required_argument, NULL, 'L'},
+    {"minimal", no_argument, NULL, 'd'},
+    {"new-file", no_argument, NULL, 'N'},
+    {"no-dereference", no_argument, NULL, NO_DEREFERENCE},
+    {"normal", no_argument, NULL, NORMAL},
+    {"recursive", no_argument, NULL, 'r'},
+    {"report-identical-files", no_argument, NULL, 's'},
+    {"show-c-function", no_argument, NULL, 'p'},
+    {"show-function-line", required_argument, NULL, 'F'},
+    {"side-by-side", no_argument, NULL, 'y'},
+    {"strip-trailing-cr", no_argument, NULL, STRIP_RETURNS},
+    {"suppress-common-lines", no_argument, NULL, SUPPRESS_COMMON},
+    {"text", no_argument, NULL, 'a'},
+    {"unified", optional_argument, NULL, 'U'},
+    {"width", required_argument, NULL, 'W'},
+    {0},
+};
+
+// What is settled only after the last option.
+struct pending {
+    int format;
+    int64_t context; // or -1
+    struct buffer ignored_lines;
+    struct buffer headings;
+    bool shows_functions;
+};
+
+static int64_t require_count(const char *what, int64_t least) {
+    int64_t count;
+    if (!count_parse(optarg, &count) || count < least) {
+        utility_refuse(DIFF_TROUBLE, "invalid %s '%s'", what, optarg);
+    }
+    return count < INT32_MAX ? count : INT32_MAX;
+}
+
+static void set_format(struct pending *pending, int format) {
+    if (pending->format && pending->format != format) {
+        utility_refuse(DIFF_TROUBLE, "conflicting output style options");
+    }
+    pending->format = format;
+}
+
+static void add_alternative(struct buffer *expression, const char *text) {
+    buffer_append(expression, "\\|", buffer_size(expression) > 0 ? 2 : 0);
+    buffer_append(expression, text, strlen(text));
+}
+
+static struct regex *compile(struct buffer *expression) {
+    if (buffer_size(expression) == 0) {
+        return NULL;
+    }
+    struct error problem;
+    struct regex_options options = {.syntax = REGEX_BASIC, .utf8 = utf8_is_enabled()};
+    struct regex *regex =
+        regex_compile(buffer_data(expression), buffer_size(expression), options, &problem);
+    if (!regex) {
+        utility_refuse(DIFF_TROUBLE, "%s", problem.what);
+    }
+    buffer_free(expression);
+    return regex;
+}
+
+static void take_line_option(struct diff_options *options, struct pending *pending, int option) {
+    enum { NEVER, ALWAYS, AUTO };
+    static const char *const times[] = {"never", "always", "auto", NULL};
+    switch (option) {
+    case 'Z':
+    case 'b':
+    case 'w': {
+        enum diff_spacing spacing = option == 'Z'   ? SPACING_NOT_AT_END
+                                    : option == 'b' ? SPACING_NOT_AMOUNT
+                                                    : SPACING_NEVER;
+        options->spacing = spacing > options->spacing ? spacing : options->spacing;
+        break;
+    }
+    case 'B': options->ignore_blank_lines = true; break;
+    case 'C':
+    case 'U':
+    case 'c':
+    case 'u':
+        pending->context = optarg ? require_count("context length", 0) : pending->context;
+        set_format(pending, option == 'C' || option == 'c' ? 'c' : 'u');
+        break;
+    case 'd': options->minimal = true; break;
+    case 'F': add_alternative(&pending->headings, optarg); break;
+    case 'i': options->ignore_case = true; break;
+    case 'I': add_alternative(&pending->ignored_lines, optarg); break;
+    case 'L':
+        if (options->labels[1]) {
+            utility_refuse(DIFF_TROUBLE, "too many file label options");
+        }
+        options->labels[options->labels[0] != NULL] = optarg;
+        break;
+    case 'p':
+        pending->shows_functions = true;
+        add_alternative(&pending->headings, "^[[:alpha:]$_]");
+        break;
+    case 'W': options->width = require_count("width", 1); break;
+    case COLOR: {
+        int when = optarg ? option_choice(times, DIFF_TROUBLE) : AUTO;
+        options->colours = when == ALWAYS || (when == AUTO && isatty(STDOUT_FILENO));
+        break;
+    }
+    case SUPPRESS_COMMON: options->hides_common = true; break;
+    default: set_format(pending, option);
+    }
+}
+
+void diff_parse_command(struct diff_command *command, int argc, char **argv) {
+    struct diff_options *lines = &command->lines;
+    struct pending pending = {.context = -1};
+    lines->width = USUAL_WIDTH;
+    for (int option; (option = option_next(argc, argv, LETTERS, LONG_OPTIONS, DIFF_TROUBLE));) {
+        switch (option) {
+        case 'a': command->as_text = true; break;
+        case 'N': command->absent_is_empty = true; break;
+        case 'q': command->brief = true; break;
+        case 'r': command->recursive = true; break;
+        case 's': command->reports_same = true; break;
+        case 'x': patterns_add(&command->excluded, optarg); break;
+        case NO_DEREFERENCE: command->no_follow = true; break;
+        case STRIP_RETURNS: command->strips_returns = true; break;
+        default: take_line_option(lines, &pending, option);
+        }
+    }
+    option_expect_operands(argc, argv, 2, 2, DIFF_TROUBLE);
+    lines->format = (char)(pending.format == NORMAL                     ? 0
+                           : !pending.format && pending.shows_functions ? 'c'
+                                                                        : pending.format);
+    if (lines->format == 'c' || lines->format == 'u') {
+        lines->context = pending.context < 0 ? USUAL_CONTEXT : pending.context;
+    }
+    lines->ignored_lines = compile(&pending.ignored_lines);
+    lines->headings = compile(&pending.headings);
+    if (lines->format == 'y' && (lines->ignore_blank_lines || lines->ignored_lines)) {
+        utility_refuse(DIFF_TROUBLE, "-y cannot be combined with -B or -I");
+    }
+    for (int i = 1; i < optind; i++) {
+        const char *word = quote_as(QUOTE_SHELL, argv[i]);
+        buffer_append(&command->switches, " ", 1);
+        buffer_append(&command->switches, word, strlen(word));
+    }
+    buffer_append(&command->switches, "", 1);
+}

@@ -1,0 +1,1 @@
+require("spec.support.differential").describe "comparing"

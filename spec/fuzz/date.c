@@ -1,0 +1,22 @@
+// Reads a date, and writes it with a format from the same text.
+//
+// sources: core/utilities/system/moment_parse.c core/utilities/system/moment_format.c
+// sources: core/utilities/system/moment_zone.c core/utilities/system/date_words.c
+// sources: core/utilities/quote.c core/utilities/utf8.c
+#include "utilities/system/moment.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    char text[128] = "";
+    memcpy(text, data, size < sizeof text ? size : sizeof text - 1);
+    struct timespec moment = {1700000000, 5};
+    if (moment_parse(text, &moment) && (moment.tv_nsec < 0 || moment.tv_nsec >= NANOSECONDS)) {
+        abort();
+    }
+    AUTO_BUFFER struct buffer written = {0};
+    moment_format(&written, text, moment);
+    return 0;
+}
