@@ -40,9 +40,10 @@ __attribute__((no_sanitize("address", "undefined"))) void __sanitizer_on_print(c
     }
 }
 
-// Compiled in, since a guest has no environment of the caller's.
+// Compiled in, since a guest has no environment of the caller's. GCC 12 misreads the size of a
+// loaded library's thread-local block at some addresses, and its leak check then crashes.
 const char *__asan_default_options(void) {
-    return "handle_abort=1:quarantine_size_mb=16";
+    return "handle_abort=1:quarantine_size_mb=16:intercept_tls_get_addr=0";
 }
 
 const char *__ubsan_default_options(void) {
