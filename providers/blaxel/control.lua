@@ -6,7 +6,7 @@ local network = require "moonbox.providers.blaxel.network"
 local records = require "moonbox.providers.blaxel.record"
 local system = require "moonbox.core.system"
 
----@class moonbox.blaxel.Control
+---@class moonbox.blaxel.Control: moonbox.hosted.Service
 ---@field context moonbox.ProviderContext
 ---@field login moonbox.blaxel.Login
 ---@field client moonbox.api.Client
@@ -17,6 +17,7 @@ Control.__index = Control
 ---@field record table
 
 local LONGEST_NAME, PAGE_SIZE = 49, 200
+local PREPARE = "mkdir -p /workspace 2>&1 && echo ready"
 local PREVIEW_TOKEN_SECONDS = 24 * 3600
 
 ---A record stays readable for some minutes after its sandbox has gone.
@@ -197,6 +198,45 @@ function Control:preview(id, port, isPublic)
     url = preview.spec.url,
     headers = token and { ["x-blaxel-preview-token"] = token.spec.token } or nil,
   }
+end
+
+---@param remote moonbox.blaxel.Remote
+---@return moonbox.Instance
+---@return fun(command: string): string probe
+function Control:inside(remote)
+  local url = hosted.variable(self.context, ("BL_SANDBOX_%s_URL"):format(remote.id:upper():gsub("%-", "_")))
+    or remote.record.metadata.url
+    or error(moonbox.errors.new("unavailable", ("Blaxel gives no address for %s"):format(remote.id)))
+  return require("moonbox.providers.blaxel.inside").instance(
+    url,
+    self.login,
+    self.context.options.startupTimeoutMs
+  )
+end
+
+---@param remote moonbox.blaxel.Remote
+function Control:prepare(_, remote)
+  local _, probe = self:inside(remote)
+  local said = probe(PREPARE)
+  if said ~= "ready\n" then
+    moonbox.errors.raise("io_failed", "cannot make /workspace: " .. said:sub(1, 200))
+  end
+end
+
+---@param remote moonbox.blaxel.Remote
+---@return moonbox.Instance
+function Control:instance(remote)
+  local instance, options = self:inside(remote), self.context.options --[[@as table]]
+  function instance.setNetworkPolicy(policy)
+    self:setNetwork(remote.id, policy)
+  end
+  function instance.exposePort(port)
+    return self:preview(remote.id, port, options.publicPorts or false)
+  end
+  function instance.raw()
+    return { record = remote.record, api = self.client }
+  end
+  return instance
 end
 
 return Control

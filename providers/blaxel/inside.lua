@@ -125,7 +125,7 @@ end
 ---@param login moonbox.blaxel.Login
 ---@param startupTimeoutMs integer
 ---@return moonbox.Instance
----@return fun(command: string, patienceMs: integer): string probe Runs a command that can be repeated.
+---@return fun(command: string): string probe Tries a command until the sandbox has started, or its caller gives up.
 function inside.instance(url, login, startupTimeoutMs)
   local client = moonbox.api.client {
     name = "Blaxel",
@@ -169,8 +169,8 @@ function inside.instance(url, login, startupTimeoutMs)
       return download(client, path)
     end,
     writeFile = writeFile,
-  }, function(command, patienceMs)
-    return run(client, command, { repeatable = true, patienceMs = patienceMs })
+  }, function(command)
+    return run(client, command, { repeatable = true, patienceMs = math.maxinteger })
   end
 end
 

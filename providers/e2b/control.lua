@@ -4,7 +4,7 @@ local moonbox = require "moonbox"
 local network = require "moonbox.providers.e2b.network"
 local tables = require "moonbox.tables"
 
----@class moonbox.e2b.Control
+---@class moonbox.e2b.Control: moonbox.hosted.Service
 ---@field context moonbox.ProviderContext
 ---@field domain string
 ---@field client moonbox.api.Client
@@ -163,6 +163,19 @@ function Control:remove(id, claim, key)
       self:kill(remote.key)
     end
   end
+end
+
+---@param remote moonbox.e2b.Remote
+---@return moonbox.Instance
+function Control:instance(remote)
+  return require("moonbox.providers.e2b.instance").new(
+    require("moonbox.providers.e2b.machine").new(self, remote)
+  )
+end
+
+---@param instance moonbox.Instance
+function Control:prepare(instance)
+  require("moonbox.providers.e2b.instance").makeWorkspace(instance, self.context.options.user)
 end
 
 return Control

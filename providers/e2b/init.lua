@@ -14,43 +14,11 @@ local function idleRule(value, path)
   end
 end
 
----@param context moonbox.ProviderContext
----@param control fun(): moonbox.e2b.Control
----@return moonbox.hosted.Service
-local function service(context, control)
-  return {
-    lookup = function(id, key)
-      return control():lookup(id, key)
-    end,
-    list = function()
-      return control():list()
-    end,
-    create = function(id, spec, labels)
-      return control():create(id, spec, labels)
-    end,
-    remove = function(id, claim, key)
-      control():remove(id, claim, key)
-    end,
-    instance = function(remote)
-      local machine =
-        require("moonbox.providers.e2b.machine").new(control(), remote --[[@as moonbox.e2b.Remote]])
-      return require("moonbox.providers.e2b.instance").new(machine)
-    end,
-    prepare = function(instance)
-      require("moonbox.providers.e2b.instance").makeWorkspace(instance, context.options.user)
-    end,
-  }
-end
-
 moonbox.registerProvider("e2b", function(context)
-  local known
-  ---Credentials are looked for on first use.
-  ---@return moonbox.e2b.Control
-  local function control()
-    known = known or require("moonbox.providers.e2b.control").new(context)
-    return known
-  end
-  return hosted.provider(context, service(context, control), {
+  local control = hosted.once(function()
+    return require("moonbox.providers.e2b.control").new(context)
+  end)
+  return hosted.provider(context, control, {
     capabilities = {
       backgroundProcesses = true,
       edgeEgressEnforcement = true,

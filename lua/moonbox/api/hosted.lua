@@ -22,12 +22,12 @@ local FRESH_MS = 1000
 ---@field policy? moonbox.NetworkPolicy The one in force, less its headers.
 
 ---@class moonbox.hosted.Service
----@field lookup fun(id: string, key?: string): moonbox.hosted.Remote? Does not wake it.
----@field list fun(): moonbox.hosted.Remote[]
----@field create fun(id: string, spec: moonbox.SandboxSpec, labels: table<string, string>): moonbox.hosted.Remote Raises already_exists where another caller came first.
----@field remove fun(id: string, claim?: string, key?: string) Can be repeated. Given a claim, it spares a sandbox with another.
----@field instance fun(remote: moonbox.hosted.Remote): moonbox.Instance Sends nothing.
----@field prepare fun(instance: moonbox.Instance, remote: moonbox.hosted.Remote) Waits until a new sandbox answers, and makes its working directory.
+---@field lookup fun(self: any, id: string, key?: string): moonbox.hosted.Remote? Does not wake it.
+---@field list fun(self: any): moonbox.hosted.Remote[]
+---@field create fun(self: any, id: string, spec: moonbox.SandboxSpec, labels: table<string, string>): moonbox.hosted.Remote Raises already_exists where another caller came first.
+---@field remove fun(self: any, id: string, claim?: string, key?: string) Can be repeated. Given a claim, it spares a sandbox with another.
+---@field instance fun(self: any, remote: moonbox.hosted.Remote): moonbox.Instance Sends nothing.
+---@field prepare fun(self: any, instance: moonbox.Instance, remote: moonbox.hosted.Remote) Waits until a new sandbox answers, and makes its working directory.
 
 ---A sandbox that this process is making.
 ---@class moonbox.hosted.Making
@@ -39,7 +39,7 @@ local FRESH_MS = 1000
 
 ---@class moonbox.hosted.Fleet
 ---@field context moonbox.ProviderContext
----@field service moonbox.hosted.Service
+---@field service fun(): moonbox.hosted.Service
 ---@field making table<string, moonbox.hosted.Making>
 ---@field latest? { id: string, remote: moonbox.hosted.Remote, at: number } Saves `find` a request after `load`.
 local Fleet = {}
@@ -59,7 +59,7 @@ end
 function Fleet:lookup(id)
   local copy = self:copy(id)
   local known = copy and copy.hosted or {}
-  local remote = self.service.lookup(id, known.key)
+  local remote = self.service():lookup(id, known.key)
   local facts = remote and labels.decode(remote.labels)
   self.latest = facts and { id = id, remote = remote, at = core.now() }
   ---@cast facts moonbox.hosted.Facts
@@ -81,7 +81,7 @@ function Fleet:load(id)
   elseif isDebris and require("moonbox.records").ownClaim(folder) == facts.claim then
     return { settingUp = { claim = facts.claim, at = facts.createdAt } }, {}
   elseif not record then
-    record = adoption.record(remote, facts, self.service.instance(remote), self.context.options)
+    record = adoption.record(remote, facts, self.service():instance(remote), self.context.options)
     record.hosted = { claim = facts.claim, key = remote.key }
   end
   adoption.recognize(record, self.context.options)
@@ -106,7 +106,7 @@ function Fleet:save(id, record, version)
     and not record.settingUp
     and version.digest ~= labels.digest((record.network or {}).written)
   then
-    adoption.writeNote(self.service.instance(version.remote), record.hosted.claim, record)
+    adoption.writeNote(self.service():instance(version.remote), record.hosted.claim, record)
   end
   return true
 end
@@ -118,7 +118,7 @@ function Fleet:find(id)
   self.latest = nil
   local remote = latest and latest.id == id and core.now() - latest.at < FRESH_MS and latest.remote
     or self:lookup(id)
-  return remote and self.service.instance(remote)
+  return remote and self.service():instance(remote)
 end
 
 ---@param id string
@@ -136,17 +136,18 @@ function Fleet:get(id, spec)
   }
   self.making[id] = making
   -- A request that is given up half way could create the sandbox after it has been looked for.
-  local ok, remote =
-    tasks.shielded(pcall, self.service.create, id, spec, labels.encode(facts, spec.options.labels))
+  local ok, remote = tasks.shielded(pcall, function()
+    return self.service():create(id, spec, labels.encode(facts, spec.options.labels))
+  end)
   if not ok then
     local failure = remote --[[@as moonbox.api.Failure]]
     making.refused = errors.is(failure, "provider_misconfigured") or errors.is(failure) and failure.untouched
     error(failure, 0)
   end
-  local instance = self.service.instance(remote)
+  local instance = self.service():instance(remote)
   making.key = remote.key
   tasks.within(spec.options.startupTimeoutMs, "while the sandbox starts", function()
-    self.service.prepare(instance, remote)
+    self.service():prepare(instance, remote)
   end)
   if making.record then
     adoption.writeNote(instance, making.claim, making.record)
@@ -159,7 +160,9 @@ end
 function Fleet:destroy(id)
   local making = self.making[id]
   self.making[id], self.latest = nil, nil
-  local ok, failure = pcall(self.service.remove, id, making and making.claim, making and making.key)
+  local ok, failure = pcall(function()
+    self.service():remove(id, making and making.claim, making and making.key)
+  end)
   if not ok and not (making and making.refused) then
     error(failure, 0)
   end
@@ -169,7 +172,7 @@ end
 ---@return table learnt
 function Fleet:list()
   local ids, learnt = {}, {}
-  for _, remote in ipairs(self.service.list()) do
+  for _, remote in ipairs(self.service():list()) do
     local facts = labels.decode(remote.labels)
     if facts and not learnt[remote.id] then
       ids[#ids + 1] = remote.id
@@ -180,7 +183,7 @@ function Fleet:list()
 end
 
 ---@param context moonbox.ProviderContext
----@param service moonbox.hosted.Service
+---@param service fun(): moonbox.hosted.Service Raises where there are no credentials.
 ---@param fields table The rest of the provider: `capabilities`, `options`, `checkPolicy` and so on.
 ---@return moonbox.Provider
 function hosted.provider(context, service, fields)
@@ -202,6 +205,18 @@ function hosted.provider(context, service, fields)
       return (fleet:lookup(id) or { state = "gone" }).state
     end,
   })
+end
+
+---Puts `make` off until its result is first needed, since a definition must load without credentials.
+---@generic T
+---@param make fun(): T
+---@return fun(): T
+function hosted.once(make)
+  local made
+  return function()
+    made = made or make()
+    return made
+  end
 end
 
 ---A variable of the host, unless it is blank.

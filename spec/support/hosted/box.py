@@ -28,7 +28,8 @@ class Box:
 
     def start(self, argv, cwd="/", env=None, **streams):
         """Gives a Popen. A death by signal shows as a negative returncode."""
-        enter = ["nsenter", "--target", str(self.pid), "--all", "--root", "--preserve-credentials", "--wdns=" + cwd]
+        enter = ["nsenter", "--target", str(self.pid), "--user", "--mount", "--pid", "--net", "--ipc", "--uts"]
+        enter += ["--root", "--preserve-credentials", "--wdns=" + cwd]
         streams.setdefault("stdin", subprocess.DEVNULL)
         return subprocess.Popen(enter + argv, env={**self.env, **(env or {})}, start_new_session=True, **streams)
 

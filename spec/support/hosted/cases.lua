@@ -145,7 +145,7 @@ function cases.faults(busted, service)
 
   it("leaves nothing behind a create that is slow to start, or is interrupted", function()
     local definition = service:define { startupTimeoutMs = 500 }
-    inject("anyInside", { status = 429, times = 99 })
+    inject("anyInside", { status = 429, times = 99, headers = { ["Retry-After"] = "5" } })
     assert.equal("timeout", harness.failure(definition.create, definition).code)
     inject("create", { delay = 0.3 })
     assert.equal(
