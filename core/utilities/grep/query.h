@@ -25,19 +25,22 @@ struct palette {
 };
 
 struct query {
-    bool is_ripgrep; // the two differ in small things, above all for binary files
     struct buffer pattern_list;
-    bool has_patterns; // from options, so that the first operand is none
-    struct regex_options syntax;
     struct patterns *patterns;
-    bool inverts;
     int64_t most_lines;
-    char delimiter;
+    struct regex_options syntax;
     enum binary binary;
+    bool is_ripgrep;   // the two differ in small things, above all for binary files
+    bool has_patterns; // from options, so that the first operand is none
+    bool inverts;
+    char delimiter;
 
     enum report report;
     int64_t before, after; // lines of context, or -1 where none was asked for
+    int64_t widest;        // longer lines are left out; 0 for no limit
     const char *group_separator;
+    const char *replacement;
+    struct palette palette;
     bool passes_all; // every other line is context
     bool only_matches;
     bool shows_names, shows_numbers, shows_offsets, shows_columns, shows_zero_counts;
@@ -46,16 +49,13 @@ struct query {
     bool repeats_for_matches;
     bool aligns;
     bool trims;
-    int64_t widest; // longer lines are left out; 0 for no limit
-    const char *replacement;
-    struct palette palette;
     bool flushes_lines;
     bool is_silent; // about files that cannot be read
 
-    struct stat output;
     bool has_printed;
     bool has_matched;
     bool has_failed;
+    struct stat output;
 };
 
 // Whether TERM names a terminal that has colours.

@@ -210,7 +210,7 @@ static void examine_patterns(struct rg *rg) {
     struct span list = span_of_buffer(&rg->query.pattern_list);
     bool has_capital = false;
     bool in_class = false;
-    for (size_t at = 0; at < list.size;) {
+    for (size_t at = 0; list.data && at < list.size;) {
         int32_t character;
         const char *text = list.data + at;
         if (*text != '\\' || syntax->syntax == REGEX_LITERAL) {

@@ -56,7 +56,7 @@ static void hold(struct selector *selector, struct span lines) {
 
 static void print_held(struct selector *selector) {
     struct span held = span_of_buffer(&selector->held);
-    for (; selector->held_lines > 0; selector->held_lines--) {
+    for (; held.data && selector->held_lines > 0; selector->held_lines--) {
         struct place place = {selector->next.number - selector->held_lines,
                               selector->next.offset - held.size};
         print_line(&selector->printer, take_line(&held, selector->query->delimiter), place, false);

@@ -77,7 +77,8 @@ static const char *calculate(char operation, int64_t left, int64_t right) {
     case '-': result -= right; break;
     case '*': result *= right; break;
     case '/': result /= right; break;
-    default: result %= right;
+    case '%': result %= right; break;
+    default: break;
     }
     if (result != (int64_t)result) {
         refuse_size();
