@@ -26,7 +26,7 @@ static inline void span_keep(struct span span, struct buffer *copy) {
 // The order of bytes.
 static inline int span_compare(struct span first, struct span second) {
     size_t shared = first.size < second.size ? first.size : second.size;
-    int order = shared > 0 ? memcmp(first.data, second.data, shared) : 0;
+    int order = first.data && second.data ? memcmp(first.data, second.data, shared) : 0;
     return order ? order : (first.size > second.size) - (first.size < second.size);
 }
 
