@@ -16,7 +16,7 @@ local records = {}
 ---@field load fun(id: string): moonbox.Record?, any The record, and its version.
 ---@field save fun(id: string, record: moonbox.Record, version: any): any The new version, or nil where another caller came first. The first save has no version, and comes before `get`.
 ---@field isLive? fun(id: string): boolean Cheaply tells that the sandbox runs, so that the copy will do.
----@field due? fun(prefix: string, time: integer): string[] For the replicas of a server: those of its sandboxes whose `dueAt` has passed.
+---@field leased? fun(server: string, dueBy?: integer): table<string, moonbox.Record> By id, those with this `lease.server` and a `lease.dueAt` no later. With it, a server can have replicas.
 
 ---Marks a record while its sandbox is set up. Its caller renews `at` as a sign of life.
 ---@class moonbox.SettingUp

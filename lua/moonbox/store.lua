@@ -22,6 +22,8 @@ local store = {}
 ---@field options? table<string, any> What it last started with; see `moonbox.resources`.
 ---@field hosted? { claim: string, key?: string } Which sandbox of a hosted service it is about.
 ---@field expiration? moonbox.Expiration
+---@field lease? moonbox.serve.SharedLease
+---@field unenforced? boolean It last ran where its provider could not enforce the policy.
 ---@field settingUp? moonbox.SettingUp Only where the provider keeps the record.
 
 local RECORD, MARKER = "sandbox.json", "unfinished"

@@ -29,12 +29,9 @@ end
 ---@param token string
 ---@return string id
 local function ownerOf(request, token)
-  for id, lease in pairs(request.server.fleet.leases) do
-    if extension.isSameSecret(lease.terms.token, token) then
-      return id
-    end
-  end
-  error(refusals.gone())
+  return request.server.fleet:search(function(terms)
+    return extension.isSameSecret(terms.token, token)
+  end) or error(refusals.gone())
 end
 
 ---@param request moonbox.serve.Request
@@ -74,18 +71,18 @@ function access.byTokenOrSignature(request)
     query.username or ""
   )
   local tail, given = expiry and ":" .. expiry or "", query.signature:gsub(" ", "+")
-  for id, lease in pairs(#head <= LONGEST_SIGNED_TEXT and request.server.fleet.leases or {}) do
-    if extension.isSameSecret("v1_" .. extension.sha256Base64(head .. lease.terms.token .. tail), given) then
-      if expiry and expiry < system.time() // 1000 then
-        refusals.raise(401, "signature is already expired")
-      end
-      -- Only the user that is signed counts, never the one in a header.
-      request.user = query.username ~= "" and query.username or nil
-      request.lease = request.server.fleet:find(id) or error(refusals.gone())
-      return
-    end
+  local id = #head <= LONGEST_SIGNED_TEXT
+    and request.server.fleet:search(function(terms)
+      return extension.isSameSecret("v1_" .. extension.sha256Base64(head .. terms.token .. tail), given)
+    end)
+  if not id then
+    refusals.raise(401, "the signature fits no sandbox")
+  elseif expiry and expiry < system.time() // 1000 then
+    refusals.raise(401, "signature is already expired")
   end
-  refusals.raise(401, "the signature fits no sandbox")
+  -- Only the user that is signed counts, never the one in a header.
+  request.user = query.username ~= "" and query.username or nil
+  request.lease = request.server.fleet:find(id --[[@as string]]) or error(refusals.gone())
 end
 
 ---Readies a request that works inside its sandbox. Pausing or killing the sandbox then cancels it.

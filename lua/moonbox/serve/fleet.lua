@@ -1,5 +1,6 @@
 ---All sandboxes of one server: it makes them, finds them again after a restart, and ends them on time.
 local Lease = require "moonbox.serve.lease"
+local Replicas = require "moonbox.serve.replicas"
 local Spares = require "moonbox.serve.spares"
 local ceiling = require "moonbox.serve.ceiling"
 local core = require "moonbox.core.task"
@@ -19,6 +20,7 @@ local usage = require "moonbox.serve.usage"
 ---@field spares table<string, moonbox.serve.Spares>
 ---@field created integer
 ---@field expired integer
+---@field replicas? moonbox.serve.Replicas
 ---@field private prefix string Starts the id of each sandbox, and so tells whose it is.
 ---@field private most integer
 ---@field private count integer With those in the making.
@@ -63,10 +65,24 @@ function Fleet:newId()
   return self.prefix .. system.randomHex(16)
 end
 
+---A sandbox that no client has yet.
 ---@private
+---@param definition moonbox.Definition
+---@return moonbox.Sandbox
+function Fleet:make(definition)
+  return Replicas.share(definition) and assert(self.replicas):make(definition)
+    or definition:create { id = self:newId() }
+end
+
+---@param lease moonbox.serve.Lease
+function Fleet:keep(lease)
+  self.leases[lease.id], self.count = lease, self.count + 1
+  self:reschedule(lease)
+end
+
 ---@param lease moonbox.serve.Lease
 function Fleet:forget(lease)
-  if self.leases[lease.id] then
+  if self.leases[lease.id] == lease then
     self.leases[lease.id], self.count = nil, self.count - 1
     lease:release()
   end
@@ -96,7 +112,7 @@ function Fleet:recover(definition, id)
   end
   local lease = Lease.new(own, id, terms)
   ceiling.review(lease, record)
-  self.leases[id], self.count = lease, self.count + 1
+  self:keep(lease)
 end
 
 ---@private
@@ -130,6 +146,14 @@ end
 ---@param lease moonbox.serve.Lease
 function Fleet:expire(lease)
   local _ <close> = lease:hold()
+  if lease:isShared() then
+    local record = Replicas.takeTurn(lease.definition, lease.id)
+    if not record then
+      self:find(lease.id) -- another replica has prolonged it, or is ending it
+      return lease.terms.endAt <= system.time() and self:forget(lease)
+    end
+    lease:takeNote(record)
+  end
   local terms = lease.terms
   if terms.paused or terms.endAt > system.time() then
     return
@@ -148,7 +172,7 @@ function Fleet:beginExpiry(lease)
   lease.retryAt = math.maxinteger
   tasks.spawn(function()
     local ok, failure = pcall(self.expire, self, lease)
-    local failed = not ok and self:find(lease.id)
+    local failed = not ok and self.leases[lease.id] and lease:exists()
     lease.retryAt = failed and system.time() + RETRY_EXPIRY_MS or nil
     if failed then
       messages.say(("the sandbox %s has timed out but is still there: %s"):format(lease.id, failure))
@@ -190,9 +214,10 @@ function Fleet.open(settings)
     nextExpiry = math.huge,
   }, Fleet)
   self:recoverAll()
+  self.replicas = Replicas.open(self, settings.name)
   for name, definition in pairs(self.templates) do
-    self.spares[name] = Spares.new(definition, settings.ready or defaultSpares(definition), function()
-      return self:newId()
+    self.spares[name] = Spares.new(settings.ready or defaultSpares(definition), function()
+      return self:make(definition)
     end)
   end
   self.reaper = tasks.spawn(function()
@@ -204,6 +229,9 @@ end
 ---@param id? string
 ---@return moonbox.serve.Lease?
 function Fleet:find(id)
+  if self.replicas and self.replicas:owns(id) then
+    return self.replicas:find(id --[[@as string]])
+  end
   local lease = self.leases[id]
   if lease and not lease:exists() then
     if not lease.ended then
@@ -214,13 +242,52 @@ function Fleet:find(id)
   return lease
 end
 
+---The leases that this process holds.
 ---@return moonbox.serve.Lease[]
-function Fleet:list()
+function Fleet:held()
   local leases = {}
-  for id in pairs(self.leases) do
-    leases[#leases + 1] = self:find(id)
+  for id, lease in pairs(self.leases) do
+    leases[#leases + 1] = lease:isShared() and lease or self:find(id)
   end
   return leases
+end
+
+---Those of its replicas too.
+---@return moonbox.serve.Lease[]
+function Fleet:list()
+  local leases = self.replicas and self.replicas:list() or {}
+  for _, lease in ipairs(self:held()) do
+    leases[#leases + 1] = not lease:isShared() and lease or nil
+  end
+  return leases
+end
+
+---For a request that does not name its sandbox.
+---@param test fun(terms: moonbox.serve.Terms): boolean
+---@return string? id
+function Fleet:search(test)
+  for id, lease in pairs(self.leases) do
+    if test(lease.terms) then
+      return id
+    end
+  end
+  for _, lease in ipairs(self.replicas and self.replicas:search() or {}) do
+    if test(lease.terms) then
+      return lease.id
+    end
+  end
+end
+
+---What an earlier request with this Idempotency-Key has made.
+---@param key string
+---@return moonbox.serve.Lease?
+function Fleet:findByKey(key)
+  for id, lease in pairs(self.leases) do
+    if lease.terms.idempotencyKey == key then
+      return self:find(id)
+    end
+  end
+  return self.replicas and self.replicas:find(self.replicas:idFor(key))
 end
 
 ---Makes a sandbox, and fills in the rest of its terms.
@@ -229,7 +296,7 @@ end
 ---@return moonbox.serve.Lease
 function Fleet:create(terms, snapshot)
   if self.count >= self.most then
-    self:list() -- drops those that were removed from outside
+    self:held() -- drops those that were removed from outside
   end
   if self.count >= self.most then
     refusals.raise(429, ("the server has %d sandboxes, which is its limit"):format(self.most))
@@ -248,7 +315,10 @@ function Fleet:create(terms, snapshot)
     sandbox, terms.ceiling =
       definition:create { id = self:newId(), snapshot = snapshot.source }, snapshot.ceiling
   else
-    sandbox = self.spares[terms.template]:take()
+    sandbox = terms.idempotencyKey
+        and Replicas.share(definition)
+        and assert(self.replicas):make(definition, terms.idempotencyKey)
+      or self.spares[terms.template]:take()
     terms.ceiling = ceiling.setByHook(sandbox)
   end
   terms.token, terms.startedAt = system.randomHex(48), system.time()
@@ -258,8 +328,11 @@ function Fleet:create(terms, snapshot)
     ceiling.apply(lease, terms.network)
   end
   lease:sign()
-  self.leases[lease.id], self.created = lease, self.created + 1
-  self:reschedule(lease)
+  if self.leases[lease.id] then -- a request has found it in its record already
+    self:forget(self.leases[lease.id])
+  end
+  self.count, self.created = self.count - 1, self.created + 1
+  self:keep(lease)
   usage.follow(lease)
   return lease
 end
@@ -267,10 +340,13 @@ end
 ---Destroys the spares, and lets go of the rest.
 function Fleet:close()
   self.reaper:cancel()
+  if self.replicas then
+    self.replicas:close()
+  end
   for _, spares in pairs(self.spares) do
     spares:close()
   end
-  for _, lease in ipairs(self:list()) do
+  for _, lease in ipairs(self:held()) do
     local _ <close> = lease.changing:hold() -- an expiry may be under way
     lease:release()
   end

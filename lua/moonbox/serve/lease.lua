@@ -107,9 +107,39 @@ function Lease.openDraft(folder)
   return fs.open(folder .. DRAFT, "a", PRIVATE_FILE)
 end
 
+---Whether its terms are in its record, where the server's replicas read and change them.
+---@return boolean
+function Lease:isShared()
+  return (self.definition.provider.records or {}).leased ~= nil
+end
+
+---Takes over what another replica may have changed.
+---@param record moonbox.Record
+function Lease:takeNote(record)
+  self.terms = record.lease.terms or self.terms
+  self.awake = self.awake and not self.terms.paused
+  if self.handle then
+    self.handle._record = record
+  end
+end
+
+---@private
+---@param change fun(terms: moonbox.serve.Terms)
+function Lease:amendShared(change)
+  self:takeNote(require("moonbox.records").update(self.definition, self.id, function(record)
+    local terms = record.lease.terms or tables.copy(self.terms)
+    change(terms)
+    record.lease =
+      { server = record.lease.server, terms = terms, dueAt = not terms.paused and terms.endAt or nil }
+  end) or error(Lease.missing(self.id)))
+end
+
 ---Stores the terms of a new lease. Waiting for the disk would take longer than all the rest of a
 ---create, so that follows a moment later.
 function Lease:sign()
+  if self:isShared() then
+    return self:amend(function() end)
+  end
   local terms = self.terms --[[@as table]]
   terms.format = state.FORMAT
   do
@@ -127,6 +157,9 @@ end
 ---Needs `changing`. A change that cannot be stored is not made.
 ---@param change fun(terms: moonbox.serve.Terms)
 function Lease:amend(change)
+  if self:isShared() then
+    return self:amendShared(change)
+  end
   local terms = tables.copy(self.terms)
   change(terms)
   state.write(self.folder .. FILE, terms)

@@ -54,7 +54,7 @@ end
 ---@param family moonbox.serve.Family
 local function describeFleet(fleet, family)
   local states = { running = 0, paused = 0, ready = 0 }
-  for _, lease in ipairs(fleet:list()) do
+  for _, lease in ipairs(fleet:held()) do
     local state = lease.terms.paused and "paused" or "running"
     states[state] = states[state] + 1
   end

@@ -14,6 +14,7 @@ sandboxes.timeoutRule = schema.integer(0, 0x7fffffff)
 
 local ENVD_VERSION = "0.6.4" -- SDKs choose their features by it
 local PAGE_SIZE = 100
+local RIVAL_PATIENCE_MS = 60000
 
 ---What a client needs to reach a sandbox.
 ---@param lease moonbox.serve.Lease
@@ -134,6 +135,19 @@ local function create(server, body, idempotencyKey)
   }, snapshot)
 end
 
+---Where another replica has got the same request, gives what that makes.
+---@param server moonbox.serve.Server
+---@param key string
+---@param failure any
+---@return moonbox.serve.Lease?
+local function awaitRival(server, key, failure)
+  if server.fleet.replicas and require("moonbox.errors").is(failure, "already_exists") then
+    return require("moonbox.api").poll(RIVAL_PATIENCE_MS, "waiting for a request with this key", function()
+      return server.fleet:findByKey(key)
+    end)
+  end
+end
+
 ---@type table<string, moonbox.Mutex> Lasts while a request holds it or waits for it.
 local turns = setmetatable({}, { __mode = "v" })
 
@@ -144,15 +158,16 @@ function sandboxes.create(request)
     refusals.raise(400, "Idempotency-Key must be 1 to 255 printable characters")
   end
   local turn = key and (turns[key] or tasks.mutex())
-  local earlier
   if key then
     turns[key] = turn
   end
   local _ <close> = turn and turn:hold()
-  for id, lease in pairs(key and request.server.fleet.leases or {}) do
-    earlier = earlier or lease.terms.idempotencyKey == key and request.server.fleet:find(id)
+  local lease = key and request.server.fleet:findByKey(key)
+  if not lease then
+    local ok, result = tasks.try(create, request.server, body, key)
+    lease = ok and result or key and awaitRival(request.server, key, result) or error(result, 0)
   end
-  wire.reply(request, 201, sandboxes.access(earlier or create(request.server, body, key)))
+  wire.reply(request, 201, sandboxes.access(lease))
 end
 
 ---@type moonbox.serve.Handler

@@ -7,9 +7,8 @@ local tasks = require "moonbox.tasks"
 
 ---@class moonbox.serve.Spares
 ---@field ready moonbox.Sandbox[]
----@field private definition moonbox.Definition
 ---@field private wanted integer
----@field private newId fun(): string
+---@field private make fun(): moonbox.Sandbox
 ---@field private takenAt number
 ---@field private taken moonbox.core.Event
 ---@field private filler moonbox.Task
@@ -21,7 +20,7 @@ local REFILL_DELAY_MS = 10
 
 ---@private
 function Spares:addOne()
-  local sandbox = self.definition:create { id = self.newId() }
+  local sandbox = self.make()
   table.insert(self.ready, sandbox)
   Lease.openDraft(sandbox._folder):close()
   accounts.home(sandbox)
@@ -48,15 +47,12 @@ function Spares:fill()
   end
 end
 
----@param definition moonbox.Definition
 ---@param wanted integer
----@param newId fun(): string
+---@param make fun(): moonbox.Sandbox
 ---@return moonbox.serve.Spares
-function Spares.new(definition, wanted, newId)
-  local self = setmetatable(
-    { definition = definition, wanted = wanted, newId = newId, ready = {}, taken = core.event(), takenAt = 0 },
-    Spares
-  )
+function Spares.new(wanted, make)
+  local self =
+    setmetatable({ wanted = wanted, make = make, ready = {}, taken = core.event(), takenAt = 0 }, Spares)
   self.filler = tasks.spawn(function()
     self:fill()
   end)
@@ -84,7 +80,7 @@ function Spares:take()
     end
     discard(sandbox)
   end
-  return self.definition:create { id = self.newId() }
+  return self.make()
 end
 
 ---Destroys those that are ready.
