@@ -281,7 +281,8 @@ function Definition:_checkCapabilities()
     for key, capability in pairs(needs) do
       local value = values[key]
       local asked = value ~= nil and (type(value) ~= "table" or next(value) ~= nil)
-      local has = provider.capabilities[capability]
+      local has = key == "workspace" and provider.capabilities.workspaceUpload
+        or provider.capabilities[capability]
       if asked and has == nil and key == "commands" then
         -- A plugin's instance will tell, by having `connect`.
         has = not package.loaded["moonbox.providers." .. self.providerName]

@@ -220,7 +220,10 @@ local function build(sandbox, lock, createOptions)
     and not sandbox._throwaway
     and require("moonbox.records").claim(definition, sandbox.id, sandbox._record)
   sandbox._claim = claim or nil
-  if not createOptions.saved and (definition.fields.workspace or definition.fields.bootstrap) then
+  if definition.fields.workspace and definition.provider.capabilities.workspaceUpload then
+    make(sandbox)
+    require("moonbox.templates.workspace").seed(sandbox)
+  elseif not createOptions.saved and (definition.fields.workspace or definition.fields.bootstrap) then
     require("moonbox.templates").instantiate(sandbox, make)
   else
     make(sandbox, createOptions.saved)
@@ -378,7 +381,7 @@ function lifecycle.destroy(definition, id, lock)
   if not lock then
     store.requireOurs(folder)
   end
-  tasks.shielded(wipe, definition, id, lock ~= nil)
+  tasks.shielded(wipe, definition, id, lock ~= nil and not store.isWhole(folder))
   if not lock then -- a throwaway's handle has the lock, and no session
     require("moonbox.sessions").forget(id)
   end

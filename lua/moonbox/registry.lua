@@ -10,6 +10,7 @@ local registry = {}
 ---@field options moonbox.Options With the defaults filled in.
 ---@field env table<string, string> The host's environment.
 ---@field directory string Holds one folder per sandbox, named by its id.
+---@field resolvePath fun(path: string): string The absolute form of a host path in `options`.
 
 ---@class moonbox.SandboxSpec
 ---@field options moonbox.Options
@@ -20,6 +21,8 @@ local registry = {}
 ---@field snapshot? moonbox.SavedFiles What a new sandbox starts from.
 ---@field record moonbox.Record
 ---@field isOwn boolean The caller has the definition that made the sandbox.
+---@field isResident? boolean The caller is a server, which holds its connections itself.
+---@field neverStarts? boolean `connect` is to fail for a sandbox that has stopped.
 ---@field throwaway boolean Nobody but this caller will ever connect.
 
 ---@class moonbox.Provider
@@ -53,6 +56,8 @@ local registry = {}
 ---@field stop? fun()
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy)
 ---@field plumbing? string The module by which moonbox's own gateway enforces the policy and exposes ports.
+---@field reachOutpost? fun(): moonbox.core.Stream? To a gateway beside the sandbox; nil where it has none. `plumbing` is then only for ports.
+---@field release? fun() Closes what a handle's streams ran over.
 ---@field exposePort? fun(port: integer): { url: string }
 ---@field pause? fun()
 ---@field resume? fun()
@@ -248,7 +253,7 @@ local Context = {
   end,
 }
 
----@param context { name: string, options: moonbox.Options, directory: string }
+---@param context { name: string, options: moonbox.Options, directory: string, resolvePath: function }
 ---@return moonbox.Provider
 function registry.instantiate(context)
   local provider = findFactory(context.name)(setmetatable(context, Context))

@@ -153,6 +153,8 @@ require("moonbox.registry").register("kubernetes", function(context)
       images = true,
       persistentVolumes = true,
       pause = true,
+      expiration = true,
+      workspaceUpload = true,
       hostCommands = true,
     },
     options = rules,
@@ -178,6 +180,10 @@ require("moonbox.registry").register("kubernetes", function(context)
     destroy = method "destroy",
     list = method "list",
     state = method "state",
+    idleSince = function(id)
+      return not isTethered(context, id) and sandboxes():idleSince(id) or nil
+    end,
+    waitUntilStopped = method "waitUntilStopped",
     doctor = method "examine",
   }
 end)

@@ -16,6 +16,7 @@ local DIAGNOSIS_PATIENCE_MS = 5000
 ---@field shape fun(): moonbox.kubernetes.Shape
 ---@field goWithout fun(cause: string) Raises unless the sandbox may run with no gateway.
 ---@field isNew? boolean It has no pod yet.
+---@field neverStarts? boolean
 ---@field pod? table The one that this start has made.
 
 ---@param cluster moonbox.kubernetes.Cluster
@@ -94,7 +95,9 @@ function pods.wake(start)
   local cluster, name = start.cluster, start.metadata.name
   local pod, withGateway = not start.isNew and cluster:get("pods", name) or nil, nil
   while true do
-    if pod and status.hasEnded(pod) then
+    if start.neverStarts and (not pod or status.hasEnded(pod)) then
+      errors.raise("not_running", "the sandbox has stopped")
+    elseif pod and status.hasEnded(pod) then
       local loss = status.loss(pod)
       if loss then
         messages.say(

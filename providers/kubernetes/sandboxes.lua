@@ -136,6 +136,9 @@ function Sandboxes:prepareStart(id, spec)
     failure.reason = "gone"
     error(failure)
   end
+  if secret then
+    secrets.notePod(cluster, secret)
+  end
   local stored = secret and secrets.field(secret, "shape")
   return {
     cluster = cluster,
@@ -145,6 +148,7 @@ function Sandboxes:prepareStart(id, spec)
       (spec.isOwn and self.options or stored or {}).labels,
       secret
     ),
+    neverStarts = spec.neverStarts,
     isNew = unborn ~= nil,
     shape = function()
       if not shape and (spec.isOwn or not secret) then
@@ -240,6 +244,7 @@ function Sandboxes:stop(id)
   local folder = self.directory .. "/" .. id
   local _ <close> = require("moonbox.core.fs").stat(folder) and container.lock(folder)
   self:endPod(id, secrets.find(self.cluster, id), STOP_GRACE_MS)
+  self:idleSince(id) -- starts the clock
 end
 
 ---@param id string
@@ -269,6 +274,32 @@ end
 ---@return string
 function Sandboxes:state(id)
   return self:livePods(names.ID .. "=" .. names.safe(id))[names.safe(id)] or "stopped"
+end
+
+---Nil while it runs.
+---@param id string
+---@return integer?
+function Sandboxes:idleSince(id)
+  local secret = secrets.find(self.cluster, id)
+  if not (secret and secrets.field(secret, "record").expiration) then
+    return nil
+  end
+  local pod = self.cluster:get("pods", names.pod(id, secret))
+  if pod and not status.hasEnded(pod) then
+    return secrets.notePod(self.cluster, secret) -- in case the note came as the pod was made
+  end
+  return pod and not pod.metadata.deletionTimestamp and status.idleSince(pod)
+    or secrets.podlessSince(self.cluster, secret)
+end
+
+---@param id string
+function Sandboxes:waitUntilStopped(id)
+  local pod = self.cluster:get("pods", names.pod(id, secrets.find(self.cluster, id)))
+  if pod then
+    self.cluster:await("pods", pod, function(now)
+      return not now or status.hasEnded(now)
+    end)
+  end
 end
 
 ---@return string[]

@@ -7,7 +7,7 @@ local names = require "moonbox.providers.kubernetes.names"
 
 local secrets = {}
 
-local TYPE = "moonbox/sandbox"
+local TYPE, PODLESS = "moonbox/sandbox", "moonbox.podless-since"
 
 ---@param value any
 ---@return string
@@ -92,6 +92,29 @@ function secrets.keepShape(cluster, secret, shape)
   local canonical = require("moonbox.identity").canonical
   if canonical(secrets.field(secret, "shape")) ~= canonical(shape) then
     cluster:patch("secrets", secret.metadata.name, { data = { shape = pack(shape) } })
+  end
+end
+
+---When a caller first found the sandbox without a pod.
+---@param cluster moonbox.kubernetes.Cluster
+---@param secret table
+---@return integer
+function secrets.podlessSince(cluster, secret)
+  local noted, now =
+    math.tointeger((secret.metadata.annotations or {})[PODLESS]), require("moonbox.core.system").time()
+  if not noted then
+    local metadata =
+      { resourceVersion = secret.metadata.resourceVersion, annotations = { [PODLESS] = tostring(now) } }
+    cluster:patch("secrets", secret.metadata.name, { metadata = metadata })
+  end
+  return noted or now
+end
+
+---@param cluster moonbox.kubernetes.Cluster
+---@param secret table
+function secrets.notePod(cluster, secret)
+  if (secret.metadata.annotations or {})[PODLESS] then
+    cluster:patch("secrets", secret.metadata.name, { metadata = { annotations = { [PODLESS] = json.null } } })
   end
 end
 

@@ -77,6 +77,17 @@ function status.ofSandbox(pod)
     or "running"
 end
 
+---Since when a pod that has ended has had nothing to do, at the latest. Nil where that is not known.
+---@param pod table
+---@return integer?
+function status.idleSince(pod)
+  local ended = stateOf(pod, layout.SANDBOX).terminated or {}
+  local second = require("moonbox.timestamp").parse(ended.finishedAt)
+  local idleMs = math.tointeger(table.concat(pod.spec.containers[1].command, " "):match "%-%-idle%-ms=(%d+)")
+  local wasIdle = ended.exitCode == 0 and not pod.metadata.deletionTimestamp and not status.loss(pod)
+  return second and second + 999 - (wasIdle and idleMs or 0)
+end
+
 ---Why a pod has ended, unless moonbox ended it.
 ---@param pod table
 ---@return string?

@@ -157,14 +157,7 @@ end
 ---@param bench Bench
 return function(bench)
   if not moonbox.fs.stat "/run/box" then
-    local env = { HOME = bench.output({ "sh", "-c", "eval echo ~$(id -un)" }):match "[^\n]*" }
-    local argv = { "scripts/box", "run", "docker", "env", "MOONBOX_HOME=/var/tmp/state", bench.program }
-    table.move({ "script", "scripts/benchmarks/support/main.lua", "docker" }, 1, 3, #argv + 1, argv)
-    local result = moonbox.process.run { argv = argv, cwd = bench.root, env = env }
-    io.write(result.stdout:match "%-%-|\n(.*)" or "")
-    io.stderr:write(result.stderr)
-    bench.missed = bench.missed + (result.exitCode == 0 and 0 or 1)
-    return
+    return bench.inBox "docker"
   end
   local definition = require("moonbox.definition").bare("docker", { image = IMAGE })
   creation(bench, definition, live(bench, definition))

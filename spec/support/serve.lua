@@ -37,6 +37,11 @@ function serve.start(options)
   return setmetatable({ options = options or {}, name = harness.unique "server" }, Server):launch()
 end
 
+-- A server that something else has started.
+function serve.at(url)
+  return setmetatable({ url = url, key = serve.KEY }, Server)
+end
+
 function Server:stop(signal)
   if not self.status then
     self.process:kill(signal or "TERM")

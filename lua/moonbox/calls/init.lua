@@ -42,7 +42,7 @@ local function arrange(sandbox, link)
   local current = transport.expect(question, "done")
   if current.found and sandbox._onlyObserves then
     return
-  elseif definition.loadable and not current.transient then
+  elseif definition.loadable and not (current.transient or sandbox._throwaway) then
     return require("moonbox.calls.steward").post(sandbox, current.note)
   end
   -- No other process can load these functions, or reach this guest.

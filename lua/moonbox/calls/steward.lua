@@ -74,6 +74,7 @@ end
 local function reach(definition, order)
   local provider = definition.provider
   local sandbox = require("moonbox.sandbox").new(definition, order.id, json.decode(order.record))
+  sandbox._neverStarts = true -- a cluster calls it running for a while after its end
   local link = require("moonbox.host.guest").reach(sandbox._folder, definition.options.startupTimeoutMs)
   if link then
     return link

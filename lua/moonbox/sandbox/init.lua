@@ -20,6 +20,7 @@ local tasks = require "moonbox.tasks"
 ---@field _emulation? moonbox.emulation.Link
 ---@field _keeper? moonbox.KeeperHandle
 ---@field _outpost? moonbox.KeeperHandle
+---@field _neverStarts? boolean
 ---@field _networkIsStale? boolean|table The gateway has yet to hear from this handle.
 ---@field _networkTurn? moonbox.Mutex
 ---@field _onlyObserves? boolean It runs no command, so its environment replaces no secret.
@@ -114,6 +115,7 @@ function Sandbox:_attach(lookup)
     session = self.session,
     record = self._record,
     isOwn = self._record.scope == definition.scope,
+    neverStarts = self._neverStarts,
     isResident = definition.isResident,
     throwaway = self._throwaway or false,
     resolvePath = function(path)

@@ -1,6 +1,5 @@
 ---Builds a template, in a sandbox that ends with its caller.
 local errors = require "moonbox.errors"
-local fs = require "moonbox.core.fs"
 local shelf = require "moonbox.snapshots.shelf"
 
 local STOP_GRACE_MS = 2000
@@ -31,21 +30,6 @@ local function forBuilder(definition)
   return derived
 end
 
----For a provider that has no use for a stored tree.
----@param builder moonbox.Sandbox
----@param workspace moonbox.SavedFiles
-local function upload(builder, workspace)
-  local copying, folder = require "moonbox.copy", builder._folder .. "/upload"
-  require("moonbox.snapshots.folders").unpack(workspace, folder)
-  copying.run(
-    copying.onHost(),
-    folder .. "/workspace/.",
-    copying.inSandbox(builder),
-    builder.workingDirectory
-  )
-  fs.remove(folder)
-end
-
 ---@param definition moonbox.Definition
 ---@param folder string
 ---@param storedWorkspace? string
@@ -63,7 +47,7 @@ return function(definition, folder, storedWorkspace)
     )
   end
   if workspace and not provider.ownFiles then
-    upload(builder, workspace)
+    require("moonbox.templates.workspace").upload(builder, workspace.directory)
   end
   derived.fields.bootstrap = definition.fields.bootstrap
   builder:_runHook "bootstrap"

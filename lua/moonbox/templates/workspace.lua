@@ -123,4 +123,31 @@ function workspace.refresh(definition, source, store)
   error "unreachable"
 end
 
+---For a provider that has no use for a stored tree.
+---@param sandbox moonbox.Sandbox
+---@param store string
+function workspace.upload(sandbox, store)
+  local copying, folder = require "moonbox.copy", sandbox._folder .. "/upload"
+  require("moonbox.snapshots.folders").unpack(
+    { id = "workspace", kind = "workspace", directory = store },
+    folder
+  )
+  copying.run(
+    copying.onHost(),
+    folder .. "/workspace/.",
+    copying.inSandbox(sandbox),
+    sandbox.workingDirectory
+  )
+  fs.remove(folder)
+end
+
+---For a provider with no templates: gives a new sandbox the files that one would.
+---@param sandbox moonbox.Sandbox
+function workspace.seed(sandbox)
+  local definition, store = sandbox._definition, sandbox._folder .. "/seed"
+  workspace.refresh(definition, assert(workspace.of(definition)), store)
+  workspace.upload(sandbox, store)
+  fs.remove(store)
+end
+
 return workspace

@@ -45,6 +45,20 @@ function bench.command(...)
   end
 end
 
+---Runs the benchmark of this name again, in a box with the engine of that name.
+---@param engine string
+function bench.inBox(engine)
+  local env = { HOME = bench.output({ "sh", "-c", "eval echo ~$(id -un)" }):match "[^\n]*" }
+  local argv = require("moonbox.tables").joined(
+    { "scripts/box", "run", engine, "env", "--chdir=/var/tmp", "MOONBOX_HOME=/var/tmp/state" },
+    { bench.program, "script", bench.root .. "/scripts/benchmarks/support/main.lua", engine }
+  )
+  local result = moonbox.process.run { argv = argv, cwd = bench.root, env = env }
+  io.write(result.stdout:match "%-%-|\n(.*)" or "")
+  io.stderr:write(result.stderr)
+  bench.missed = bench.missed + (result.exitCode == 0 and 0 or 1)
+end
+
 ---@param values number[]
 ---@return number
 function bench.median(values)

@@ -36,7 +36,7 @@ contexts:
 clusters:
 - name: box
   cluster:
-    server: https://$node:443
+    server: https://$node:6443
     certificate-authority-data: $(base64 -w 0 ca.pem)
 users:
 - name: admin
@@ -44,8 +44,7 @@ users:
     client-certificate-data: $(base64 -w 0 admin.pem)
     client-key-data: $(base64 -w 0 admin.key)
 END
-# There is no kube-proxy, so the node itself has the address of the API server's service.
-ip address add 10.96.0.1/32 dev cni0
+ip route add 10.96.0.0/24 dev cni0 # the services
 cp "$support/bridge.conflist" /etc/cni/net.d/
 
 # keep NAME COMMAND...
@@ -66,19 +65,19 @@ await() {
 }
 
 ask() {
-  curl -sSf --noproxy '*' --cacert ca.pem --cert admin.pem --key admin.key "https://$node$1"
+  curl -sSf --noproxy '*' --cacert ca.pem --cert admin.pem --key admin.key "https://$node:6443$1"
 }
 
 keep etcd etcd --data-dir /run/etcd --listen-client-urls http://127.0.0.1:2379 \
   --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380 \
   --heartbeat-interval 10 --election-timeout 100
 keep containerd containerd --config "$support/containerd.toml"
-keep apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $node --secure-port 443 \
-  --endpoint-reconciler-type none --authorization-mode RBAC --service-cluster-ip-range 10.96.0.0/24 \
+keep apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $node \
+  --authorization-mode RBAC --service-cluster-ip-range 10.96.0.0/24 \
   --tls-cert-file server.pem --tls-private-key-file server.key --client-ca-file ca.pem \
   --kubelet-preferred-address-types InternalIP --kubelet-client-certificate admin.pem \
   --kubelet-client-key admin.key --service-account-key-file ca.pem --service-account-signing-key-file ca.key \
-  --service-account-issuer https://kubernetes --allow-privileged
+  --service-account-issuer https://kubernetes --audit-policy-file "$support/audit.yaml" --audit-log-path /run/audit
 await ctr version
 "$support/images.sh"
 await ask /readyz
@@ -93,6 +92,8 @@ keep scheduler kube-scheduler "${quick[@]}"
 # Under cgroup v1 the kubelet insists on seeing the memory hierarchy, which the box lacks.
 keep kubelet unshare --mount --propagation unchanged "$support/kubelet.sh" --kubeconfig "$KUBECONFIG" \
   --config "$support/kubelet.yaml" --node-ip $node
+keep proxy kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode nftables --oom-score-adj 0 --masquerade-all \
+  --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
 kubectl create -f "$support/storage.yaml"
 await kubectl wait --for condition=Ready node/node
 await kubectl taint node node node.kubernetes.io/not-ready- # the controller that would is left out

@@ -10,8 +10,6 @@ cd "$folder"
 "$root/examples/kubernetes/gather" "${program%/bin/*}" moonbox
 tar -C moonbox -cf moonbox.tar .
 cp /run/box/rootfs.tar .
-# shellcheck disable=SC2046 # one word for each library
-tar -chf curl.tar -C / --transform 's,^lib,usr/lib,' usr/bin/curl $(ldd /usr/bin/curl | grep -o '=> /[^ ]*' | cut -c 5-)
 
 entries=()
 # image NAME CONFIG LAYER...
@@ -24,7 +22,7 @@ image() {
   entries+=("{\"Config\":\"$1.json\",\"RepoTags\":[\"$1:test\"],\"Layers\":[${layers%,}]}")
 }
 image pause '{"Cmd":["/bin/sleep","infinity"]}' rootfs.tar
-image sandbox '{"Env":["PATH=/usr/bin","FROM_IMAGE=yes"]}' rootfs.tar curl.tar
+image sandbox '{"Env":["PATH=/usr/bin","FROM_IMAGE=yes"]}' rootfs.tar
 image unprivileged '{"User":"1000:1000"}' rootfs.tar
 image moonbox '{"Entrypoint":["/usr/local/bin/moonbox"]}' moonbox.tar
 (IFS=, && echo "[${entries[*]}]") >manifest.json

@@ -131,7 +131,7 @@ const servers = {
 process.on("uncaughtException", (failure) => note(`failure ${failure.message}`));
 process.stdin.on("end", () => process.exit()).resume();
 Promise.all([
-  udp("udp4", 53, "127.0.0.1", answerLookup),
+  udp("udp4", 53, process.argv[2] ?? "127.0.0.1", answerLookup),
   udp("udp4", 7, "203.0.113.1", (bytes) => bytes),
   udp("udp4", 7, "10.2.0.5", (bytes) => bytes),
   udp("udp6", 7, "2001:db8::1", (bytes) => bytes),

@@ -6,7 +6,7 @@ return {
   main = function(options)
     local json = require "moonbox.core.json"
     local sandbox = require("moonbox.cli.target").find(options)
-    local definition, record = sandbox._definition, sandbox._record
+    local definition, record = sandbox._definition, sandbox:_currentRecord()
     local place = require("moonbox.inventory").places(definition)[1]
     local facts = require("moonbox.inventory").describe(place, sandbox.id) --[[@as table?]]
     if not facts then
@@ -19,6 +19,7 @@ return {
     facts.capabilities, facts.labels = sandbox.capabilities, definition.options.labels or {}
     facts.ports = json.array(record.ports or {})
     facts.network = require("moonbox.network").describe(definition, record.network)
+    facts.network.enforced = facts.network.enforced and not record.unenforced
     facts.expiration = record.expiration and record.expiration.terms
     for key, value in pairs(sandbox._instance.describe and sandbox._instance.describe() or {}) do
       facts[key] = value
