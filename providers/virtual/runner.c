@@ -172,7 +172,7 @@ static _Noreturn void become_runner(const struct command *command, int guest) {
     close_range((unsigned)own + (guest >= 0), ~0U, 0);
     processes_begin_command();
     is_spoiled = false;
-    if (is_directory_left_to_runner && chdir(command->directory) < 0) {
+    if (is_directory_left_to_runner && command->directory && chdir(command->directory) < 0) {
         program_invocation_name = "moonbox";
         error(0, errno, "cannot enter the working directory %s", command->directory);
         _exit(STATUS_CANNOT_RUN);

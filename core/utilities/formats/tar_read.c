@@ -68,7 +68,10 @@ static char *place_of(struct tar *tar, const char *name) {
         name += strcspn(name, "/");
         name += strspn(name, "/");
     }
-    char *path = *name ? memory_copy_text(name) : NULL;
+    if (!*name) {
+        return NULL;
+    }
+    char *path = memory_copy_text(name);
     for (size_t size = strlen(name); size > 1 && path[size - 1] == '/'; size--) {
         path[size - 1] = '\0';
     }

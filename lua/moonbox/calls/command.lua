@@ -86,8 +86,10 @@ local function call(stream, context)
     return { stderr = "the definition has no such command\n", exitCode = 127 }
   end
   local result = body(context)
-  return type(result) == "string" and { stdout = result }
-    or schema.options(result, resultRules, "the command's result")
+  if type(result) == "string" then
+    return { stdout = result }
+  end
+  return schema.options(result, resultRules, "the command's result")
 end
 
 ---@param stream moonbox.CallStream

@@ -33,7 +33,8 @@ function files.new(stream, cwd)
   local made = {}
   for _, name in ipairs(methods) do
     made[name] = function(...)
-      return view[name](view, select(... == made and 2 or 1, ...))
+      local method = view[name] --[[@as function]]
+      return method(view, select(... == made and 2 or 1, ...))
     end
   end
   return made

@@ -57,7 +57,9 @@ end
 ---@param link moonbox.Transport
 function calls.connect(sandbox, link)
   local _ <close> = tasks.defer(function(failure)
-    return failure and link:close()
+    if failure then
+      link:close()
+    end
   end)
   local patienceMs = sandbox._definition.options.startupTimeoutMs
   tasks.within(patienceMs, "while the host commands are set up", function()
