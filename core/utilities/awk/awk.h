@@ -6,6 +6,7 @@
 #include "utilities/awk/program.h"
 #include "utilities/awk/splitter.h"
 #include "utilities/input.h"
+#include "utilities/rewrite.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -35,6 +36,9 @@ struct operands {
     struct string *name; // NULL unless one is open
     int64_t position;
     bool has_found_file;
+    bool are_edited;
+    struct rewrite rewrite;
+    int real_output; // during an edit
 };
 
 // Where the last long text was indexed, so that a walk through its characters stays linear.
@@ -90,6 +94,11 @@ bool awk_assign_argument(struct awk *awk, const char *argument);
 
 // Reads the next record of the operands, and counts it.
 bool awk_next_record(struct awk *awk, struct piece *record);
+
+// in_place.c
+
+void awk_begin_edit(struct awk *awk);
+void awk_end_edit(struct awk *awk, bool is_kept);
 
 // execute.c
 

@@ -16,6 +16,7 @@ struct command_line {
     struct buffer source;
     struct buffer assignments; // each with a NUL after it
     bool has_source;
+    bool edits_in_place;
     bool utf8;
 };
 
@@ -43,26 +44,42 @@ static void add_assignment(struct command_line *line, const char *prefix, const 
     buffer_append(&line->assignments, text, strlen(text) + 1);
 }
 
+static void add_variable(struct command_line *line, const char *assignment) {
+    static const char suffix[] = "inplace::suffix=";
+    bool is_suffix = strncmp(assignment, suffix, strlen(suffix)) == 0;
+    add_assignment(line, is_suffix ? "INPLACE_SUFFIX=" : "",
+                   assignment + (is_suffix ? strlen(suffix) : 0));
+}
+
+static void include_library(struct command_line *line, const char *name) {
+    if (strcmp(name, "inplace") != 0) {
+        utility_refuse(USAGE_STATUS, "-i takes only `inplace'; use -f for `%s'", name);
+    }
+    line->edits_in_place = true;
+}
+
 static void read_options(struct command_line *line, int argc, char **argv) {
     static const struct option options[] = {
         {"assign", required_argument, NULL, 'v'},
         {"characters-as-bytes", no_argument, NULL, 'b'},
         {"field-separator", required_argument, NULL, 'F'},
         {"file", required_argument, NULL, 'f'},
+        {"include", required_argument, NULL, 'i'},
         {"re-interval", no_argument, NULL, 'r'},
         {"source", required_argument, NULL, 'e'},
         {"version", no_argument, NULL, 'V'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, "+F:Vbe:f:rv:", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "+F:Vbe:f:i:rv:", options, NULL)) != -1;) {
         switch (option) {
         case 'F': add_assignment(line, "FS=", optarg); break;
         case 'V': puts("awk (moonbox), compatible with GNU Awk 5"); utility_exit(EXIT_SUCCESS);
         case 'b': line->utf8 = false; break;
         case 'e': add_source(line, optarg, strlen(optarg)); break;
         case 'f': add_source_file(line, optarg); break;
+        case 'i': include_library(line, optarg); break;
         case 'r': break; // intervals are always understood
-        case 'v': add_assignment(line, "", optarg); break;
+        case 'v': add_variable(line, optarg); break;
         default: utility_refuse(USAGE_STATUS, NULL);
         }
     }
@@ -151,7 +168,7 @@ static void prepare(struct awk *awk) {
 static int awk_main(int argc, char **argv) {
     struct command_line line = {.utf8 = utf8_is_enabled()};
     read_options(&line, argc, argv);
-    struct awk awk = {0};
+    struct awk awk = {.operands.are_edited = line.edits_in_place};
     struct error error;
     if (awk_parse(&awk.program, buffer_data(&line.source), buffer_size(&line.source), line.utf8,
                   &error) < 0) {

@@ -81,9 +81,9 @@ enum redirection {
     X(NF)                                                                                          \
     X(FS)                                                                                          \
     X(FPAT)                                                                                        \
-    X(FIELDWIDTHS) X(RS) X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT) X(IGNORECASE) X(NR) X(FNR)     \
-        X(RT) X(RSTART) X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC) X(ARGIND) X(ARGV) X(ENVIRON)       \
-            X(PROCINFO)
+    X(FIELDWIDTHS)                                                                                 \
+    X(RS) X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT) X(IGNORECASE) X(NR) X(FNR) X(RT) X(RSTART)    \
+        X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC) X(ARGIND) X(ARGV) X(ENVIRON) X(PROCINFO)
 
 #define AWK_VARIABLE_ENUM(name) VARIABLE_##name,
 enum variable { AWK_VARIABLES(AWK_VARIABLE_ENUM) VARIABLE_COUNT };

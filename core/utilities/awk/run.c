@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 void awk_fail(struct awk *awk, const char *format, ...) {
+    rewrite_abandon(&awk->operands.rewrite);
     fflush_unlocked(stdout);
     fprintf(stderr, "%s: ", program_invocation_name);
     if (awk->line > 0) {
@@ -53,9 +54,11 @@ static void close_file(struct awk *awk) {
     if (!operands->name) {
         return;
     }
-    if (!input_close(&operands->input)) {
-        awk->status = FATAL_STATUS;
+    if (operands->input.failure) {
+        awk_fail(awk, "error reading input file `%s': %s", operands->input.name,
+                 strerror(operands->input.failure));
     }
+    input_close(&operands->input);
     string_release(operands->name);
     operands->name = NULL;
 }
@@ -76,8 +79,12 @@ static void open_file(struct awk *awk, struct string *name) {
                                                                    : 0;
     operands->name = operands->input.fd < 0 ? NULL : string_retain(name);
     awk_set_errno(awk, failure);
+    if (operands->are_edited && !failure && strcmp(operands->input.name, "-") != 0) {
+        awk_begin_edit(awk);
+    }
     if (run_file_section(awk, SECTION_BEGINFILE) == FLOW_NEXTFILE) {
         close_file(awk);
+        awk_end_edit(awk, false);
     } else if (failure == EISDIR) {
         error(0, 0, "warning: command line argument `%s' is a directory: skipped", name->data);
         close_file(awk);
@@ -116,6 +123,7 @@ static void finish_file(struct awk *awk) {
     if (awk->operands.name) {
         close_file(awk);
         run_file_section(awk, SECTION_ENDFILE);
+        awk_end_edit(awk, true);
     }
 }
 
@@ -177,6 +185,7 @@ int awk_run(struct awk *awk) {
     if (run_section(awk, SECTION_BEGIN) != FLOW_EXIT && wants_input) {
         run_section(awk, SECTION_MAIN);
     }
+    awk_end_edit(awk, true);
     run_section(awk, SECTION_END);
     close_file(awk);
     awk_close_streams(awk);

@@ -19,9 +19,7 @@ enum outcome {
 };
 
 void sed_fail(struct sed *sed, int status, int cause, const char *format, ...) {
-    if (sed->edit.temporary) {
-        unlink(sed->edit.temporary);
-    }
+    rewrite_abandon(&sed->edit.rewrite);
     fflush_unlocked(stdout);
     __fpurge(stdout);
     clearerr_unlocked(stdout);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "utilities/input.h"
+#include "utilities/rewrite.h"
 #include "utilities/sed/script.h"
 
 #include <stdio.h>
@@ -28,12 +29,10 @@ struct space {
     bool is_terminated;
 };
 
-// A file's new contents, which take its place only once they are whole.
 struct edit {
-    char *target;
-    char *temporary; // NULL unless an edit is under way
-    char buffer[64 << 10];
+    struct rewrite rewrite;
     struct output output;
+    char buffer[64 << 10];
 };
 
 struct settings {
@@ -85,12 +84,6 @@ void sed_rewind(struct sed *sed);
 bool sed_read_line(struct sed *sed);
 bool sed_is_at_last_line(struct sed *sed);
 void sed_close_file(struct sed *sed);
-
-// in_place.c
-
-// Starts the edit of the file that has just been opened.
-void sed_begin_edit(struct sed *sed);
-void sed_commit_edit(struct sed *sed);
 
 // output.c
 

@@ -4,6 +4,33 @@
 #include <errno.h>
 #include <error.h>
 
+static void begin_edit(struct sed *sed) {
+    struct edit *edit = &sed->edit;
+    struct error error;
+    int fd = rewrite_begin(&edit->rewrite, &sed->input, sed->settings.follows_links, &error);
+    if (fd < 0) {
+        sed_fail(sed, PANIC, error.number, "%s", error.what);
+    }
+    edit->output = (struct output){fdopen(fd, "w"), .name = sed->input.name};
+    if (!edit->output.file) {
+        sed_fail(sed, PANIC, errno, "couldn't edit %s", sed->input.name);
+    }
+    setvbuf(edit->output.file, edit->buffer, _IOFBF, sizeof edit->buffer);
+    sed->output = &edit->output;
+}
+
+static void commit_edit(struct sed *sed) {
+    struct edit *edit = &sed->edit;
+    sed->output = &sed->standard;
+    if (fclose(edit->output.file) != 0) {
+        sed_fail(sed, PANIC, errno, "couldn't write to %s", edit->output.name);
+    }
+    struct error error;
+    if (rewrite_commit(&edit->rewrite, sed->settings.backup, &error) < 0) {
+        sed_fail(sed, PANIC, error.number, "%s", error.what);
+    }
+}
+
 void sed_close_file(struct sed *sed) {
     if (!sed->is_open) {
         return;
@@ -13,8 +40,8 @@ void sed_close_file(struct sed *sed) {
         sed_fail(sed, PANIC, sed->input.failure, "read error on %s", sed->input.name);
     }
     input_close(&sed->input);
-    if (sed->edit.temporary) {
-        sed_commit_edit(sed);
+    if (sed->settings.backup) {
+        commit_edit(sed);
     }
 }
 
@@ -29,7 +56,7 @@ static bool open_next_file(struct sed *sed) {
         }
     }
     if (sed->is_open && sed->settings.backup) {
-        sed_begin_edit(sed);
+        begin_edit(sed);
     }
     if (sed->is_open && sed->settings.is_separate) {
         sed->line = 0;
