@@ -187,6 +187,7 @@ int awk_run(struct awk *awk) {
     }
     awk_end_edit(awk, true);
     run_section(awk, SECTION_END);
+    awk_end_edit(awk, true); // getline in END may have started another
     close_file(awk);
     awk_close_streams(awk);
     return awk->status;
