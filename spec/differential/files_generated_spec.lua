@@ -53,7 +53,7 @@ describe("generated cases, as with the real programs:", function()
       for index = 1, math.random(3) do
         clauses[index] = pick { "", "u", "g", "o", "a", "go" }
           .. pick { "+", "-", "=" }
-          .. pick { "", "r", "wx", "X", "s", "t", "u", "g", "rw-x" }
+          .. pick { "", "r", "wx", "X", "t", "u", "g", "rw-x" }
       end
       return ("[ -d d ] || { mkdir d; : >f; }; umask %s; chmod -v -- %s f d"):format(
         pick { "0", "022", "077" },

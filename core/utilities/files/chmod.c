@@ -69,7 +69,10 @@ static bool enter(struct walk *walk, struct walk_entry *entry) {
             error(0, errno, "changing permissions of %s", quote_name(entry->path));
         }
     } else {
-        announce(change, entry->path, entry->status.st_mode, mode);
+        struct stat after; // the set-id bits may have been dropped
+        bool is_checked =
+            change->shows_changed && mode & (S_ISUID | S_ISGID) && stat(entry->path, &after) == 0;
+        announce(change, entry->path, entry->status.st_mode, is_checked ? after.st_mode : mode);
         walk->failed |= buffer_size(&change->dashed) > 0 && !is_as_expected(change, entry, mode);
     }
     return change->recursive;

@@ -40,8 +40,10 @@ static const char *shown_name(const struct diff_command *command, const struct p
 static bool fill(struct pair *pair, size_t size) {
     for (int side = 0; side < 2; side++) {
         struct buffer *text = &pair->files[side].text;
+        off_t whole = pair->files[side].status.st_size;
+        size_t step = whole > 0 && whole < STEP ? (size_t)whole + 1 : STEP;
         while (pair->fds[side] >= 0 && buffer_size(text) < size) {
-            ssize_t count = read(pair->fds[side], buffer_reserve(text, STEP), STEP);
+            ssize_t count = read(pair->fds[side], buffer_reserve(text, step), step);
             if (count < 0) {
                 return !trouble(pair->files[side].name);
             }
