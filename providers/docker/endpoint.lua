@@ -63,6 +63,7 @@ end
 ---@param certificates? string
 ---@return table
 local function tcpOptions(certificates)
+  ---@type table<string, any>
   local options = { proxy = false } -- a keeper has none of the caller's variables
   for key, name in
     pairs(certificates and { caFile = "ca.pem", certFile = "cert.pem", keyFile = "key.pem" } or {})

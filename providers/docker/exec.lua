@@ -51,7 +51,7 @@ end
 ---@param id string
 ---@param argv string[]
 ---@return moonbox.http.Transfer
----@return string first What has come with the answer.
+---@return string? first What has come with the answer.
 local function start(engine, id, argv)
   -- Podman says 500 where Docker says 409.
   local made, failure = engine:call {

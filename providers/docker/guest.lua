@@ -23,7 +23,7 @@ local volume
 
 ---@return string
 function guest.volume()
-  volume = volume or "moonbox-guest-" .. system.sha256(program()):sub(1, 16)
+  volume = volume or ("moonbox-guest-" .. system.sha256(program()):sub(1, 16))
   return volume
 end
 

@@ -13,7 +13,7 @@ local DEFAULT_IMAGE = "debian:13-slim"
 ---@param name string
 ---@return table
 local function part(name)
-  return require("moonbox.providers.docker." .. name)
+  return (require("moonbox.providers.docker." .. name))
 end
 
 ---@class moonbox.docker.Site
@@ -104,9 +104,8 @@ local function onEngine(site, module, name)
 end
 
 require("moonbox.registry").register("docker", function(context)
-  local options, site =
-    context.options, --[[@as moonbox.docker.Options]]
-    siteOf(context)
+  local options = context.options --[[@as moonbox.docker.Options]]
+  local site = siteOf(context)
   options.image = options.image or require("moonbox.paths").variable "MOONBOX_DOCKER_IMAGE" or DEFAULT_IMAGE
   local capabilities = { edgeEgressEnforcement = not options.network }
   -- stylua: ignore

@@ -45,7 +45,9 @@ end
 local function flatten(engine, found, tag)
   local path, runs = "/containers/" .. found.Id, found.State.Running and not found.State.Paused
   local _ <close> = require("moonbox.tasks").defer(function()
-    return runs and containers.resume(engine, found.Config.Labels["moonbox.id"])
+    if runs then
+      containers.resume(engine, found.Config.Labels["moonbox.id"])
+    end
   end)
   if runs then
     engine:call { method = "POST", path = path .. "/pause", tolerate = { 409 } } -- it may have stopped since
@@ -74,7 +76,7 @@ function snapshots.commit(engine, found, tag)
   local image = isDeep and flatten(engine, found, tag)
     or engine:call({
       path = "/commit",
-      query = { container = found.Id, pause = true, repo = tag and REPOSITORY, tag = tag },
+      query = { container = found.Id, pause = true, repo = tag and REPOSITORY or "", tag = tag or "" },
       json = {},
       action = "cannot save the sandbox's files",
       idleTimeoutMs = 0,

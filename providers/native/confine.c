@@ -86,8 +86,7 @@ int confine(const struct plan *plan, struct error *error) {
     if (plan->no_host_sockets && refuse_host_sockets() < 0) {
         return error_from_errno(error, "cannot shut out the host's sockets");
     }
-    if (install(filter, COUNT_OF(filter)) < 0 ||
-        (plan->no_set_ids && set_ids_refuse() < 0) ||
+    if (install(filter, COUNT_OF(filter)) < 0 || (plan->no_set_ids && set_ids_refuse() < 0) ||
         (plan->ignore_owners && install(owner_filter, COUNT_OF(owner_filter)) < 0)) {
         return error_from_errno(error, "cannot install the system call filter");
     }

@@ -46,7 +46,10 @@ function network.open(folder)
 
   function plumbing.trust(bundle, own)
     local hasImage = require("moonbox.core.fs").stat(folder .. "/overlays/image") ~= nil
-    require("moonbox.extension.plumbing").overlay(process, require "moonbox.network.trust"(bundle, own, hasImage))
+    require("moonbox.extension.plumbing").overlay(
+      process,
+      require "moonbox.network.trust"(bundle, own, hasImage)
+    )
   end
 
   return plumbing

@@ -63,8 +63,8 @@ end
 function docker.networkCases(name, environment)
   local World = require "spec.support.network.world"
   World.backend = ('"docker", { image = %q, %s,'):format(docker.IMAGE, docker.HOST_TOOLS)
-  function World.touch(folder, name)
-    docker.cli(("exec %s touch /workspace/%s"):format(folder:match "[^/]*$", name))
+  function World.touch(folder, file)
+    docker.cli(("exec %s touch /workspace/%s"):format(folder:match "[^/]*$", file))
   end
   World.runFlags = { "-f", docker.definition(docker.HOST_TOOLS) }
   assert(loadfile(("%s/spec/functional/network/%s_spec.lua"):format(harness.root, name), "t", environment))()

@@ -26,7 +26,7 @@ static int open_listener(void) {
 static int accept_from(int listener, const struct endpoint *expected) {
     for (int attempt = 0; attempt < SOMAXCONN; attempt++) {
         union socket_address address = {0};
-        struct endpoint peer;
+        struct endpoint peer = {0};
         AUTO_CLOSE int fd = accept4(listener, &address.any, &(socklen_t){sizeof address},
                                     SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0 && endpoint_from_socket(&address.any, &peer) &&
@@ -47,7 +47,7 @@ int tcp_pair(int *listener, int pair[2]) {
     }
     union socket_address address;
     socklen_t size = sizeof address;
-    struct endpoint own;
+    struct endpoint own = {0};
     AUTO_CLOSE int client = open_socket();
     if (getsockname(*listener, &address.any, &size) < 0 ||
         (connect(client, &address.any, size) < 0 && errno != EINPROGRESS) ||

@@ -21,7 +21,8 @@ local function wake(folder, way)
     target = target,
     life = life,
     socket = way.socket or container.GUEST_SOCKET,
-    role = (container.note(folder) or {}).role or "@moonbox-" .. require("moonbox.core.system").randomHex(16),
+    role = (container.note(folder) or {}).role
+      or ("@moonbox-" .. require("moonbox.core.system").randomHex(16)),
     diverts = way.diverts,
     jobs = way.jobs,
   }
@@ -42,8 +43,8 @@ local function inProcess(folder, way)
   end
   local note, started = wake(folder, way)
   local ok, result = pcall(tunnels.hold, folder, note)
-  return ok and tunnels.toGuest(result) or result, --[[@as moonbox.Error]]
-    started
+  ---@cast result any
+  return ok and tunnels.toGuest(result) or result, started
 end
 
 ---@param folder string
@@ -78,6 +79,7 @@ function reach.open(spec, way)
   while true do
     local outcome, started = attempt(spec.directory, way)
     if type(outcome) == "userdata" then
+      ---@cast outcome moonbox.core.Stream
       return outcome, started and { explain = way.explain } or nil
     elseif started and not errors.is(outcome, "cancelled") then
       error(way.explain and way.explain() or outcome, 0)

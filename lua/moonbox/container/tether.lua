@@ -62,21 +62,21 @@ function tether.serve(folder, module)
     return
   end
   local opened = tasks.spawn(function()
-    return open(folder, order.note)
+    return { open(folder, order.note) }
   end)
   -- Without its caller's lock it might take the place of a later tether.
   local watching <close> = tasks.spawn(function()
     caller:receive()
     opened:cancel()
   end)
-  local ok, tunnel, sign = pcall(opened.join, opened)
+  local ok, result = pcall(opened.join, opened)
   watching:cancel()
   if not ok then
-    local failure = errors.is(tunnel) and tunnel or errors.new("unavailable", tostring(tunnel))
+    local failure = errors.is(result) and result or errors.new("unavailable", tostring(result))
     caller:send { failure = { code = failure.code, message = failure.message, hint = failure.hint } }
     return
   end
-  local _ <close> = sign
+  local tunnel, _ <close> = result[1], result[2]
   caller:send {}
   collectgarbage()
   tunnel:wait()

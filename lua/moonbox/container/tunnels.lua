@@ -19,7 +19,7 @@ function tunnels.dial(note, role)
   if type(stream) ~= "userdata" then
     stream = require("moonbox.bridge").toSocket(stream, note.module)
   end
-  local tunnel = extension.new(stream)
+  local tunnel = extension.new(stream --[[@as moonbox.core.Stream]])
   local ok, version = pcall(tasks.within, GREETING_PATIENCE_MS, "while the container is called", function()
     return tunnel:greet()
   end)

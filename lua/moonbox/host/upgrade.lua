@@ -64,13 +64,15 @@ end
 ---@return moonbox.http.Transfer? # Nil where the server refuses.
 ---@return moonbox.http.Result # After an upgrade, its body is the protocol's first bytes.
 function upgrade.open(request, options)
-  request.headers["user-agent"] = request.headers["user-agent"] or "moonbox/" .. system.version
+  request.headers["user-agent"] = request.headers["user-agent"] or ("moonbox/" .. system.version)
   local transfer, isUpgraded = requests.start(request, options, true), false
   local _ <close> = tasks.defer(function(failure)
     if errors.is(failure) and failure.code ~= "cancelled" and not failure.message:find "^timed out" then
       failure.message = ("%s %s: %s"):format(request.method, requests.origin(request.url), failure.message)
     end
-    return isUpgraded or transfer:close()
+    if not isUpgraded then
+      transfer:close()
+    end
   end)
   local response = shakeHands(transfer, request)
   isUpgraded = response.status == 101

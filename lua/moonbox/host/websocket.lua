@@ -73,13 +73,14 @@ function websocket.open(options, protocols)
     errors.raise("unavailable", "the server does not speak WebSocket")
   end
   local framer = extension.framer()
-  return setmetatable({
+  local socket = setmetatable({
     protocol = response.headers["sec-websocket-protocol"],
     transfer = transfer,
     framer = framer,
     writing = tasks.mutex(),
     isOpen = framer:feed(response.body),
   }, WebSocket)
+  return socket
 end
 
 return websocket

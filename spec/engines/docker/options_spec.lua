@@ -117,22 +117,19 @@ describe("docker", function()
         mounts = { { source = ".", mountPoint = "/workspace", mode = "rw" }, { source = "../ro", mountPoint = "/ro" } },
         volumes = { { name = "shared", mountPath = "/shared" } }]])
     )
-    local printed = harness.ok(
-      {
-        "run",
-        "-f",
-        folder .. "/p/sandbox.lua",
-        "-c",
-        [[
+    local printed = harness.ok({
+      "run",
+      "-f",
+      folder .. "/p/sandbox.lua",
+      "-c",
+      [[
       cat /ro/f; ls state; echo passed >/shared/f
       for file in new .git/index /ro/g sandbox.lua .git/config .git/hooks/pre-commit; do
         (echo >>$file) 2>/dev/null && echo $file
       done
       chmod 755 new && ! chmod u+s new 2>/dev/null && echo plain
       mv .git aside 2>/dev/null || echo pinned]],
-      },
-      { env = { MOONBOX_HOME = folder .. "/p/state" } }
-    )
+    }, { env = { MOONBOX_HOME = folder .. "/p/state" } })
     assert.equal("read\nnew\n.git/index\nplain\npinned\n", printed)
     assert.equal("\n", moonbox.fs.readFile(folder .. "/p/new"))
     local other <close> =

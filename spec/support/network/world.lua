@@ -84,7 +84,7 @@ end
 -- The source of a definition with this policy, in which CA is the path of the servers' root.
 function World:source(policy, fields)
   local source = 'local moonbox = require "moonbox"\nlocal CA = %q\n'
-    .. 'return moonbox.defineSandbox { backend = moonbox.backend(%s networkPolicy = %s }), %s }\n'
+    .. "return moonbox.defineSandbox { backend = moonbox.backend(%s networkPolicy = %s }), %s }\n"
   return source:format(self.ca, World.backend, policy, fields or "")
 end
 
