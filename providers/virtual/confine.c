@@ -125,3 +125,8 @@ int confine(struct error *error) {
                ? error_from_errno(error, "cannot install the system call filter")
                : 0;
 }
+
+const char *confine_description(void) {
+    return has_rules() ? "confined by seccomp and Landlock"
+                       : "confined by seccomp alone, since this kernel has no usable Landlock";
+}

@@ -10,3 +10,5 @@ void confine_allow(const char *path, bool writable);
 void confine_allow_descriptor(int fd, bool writable);
 
 int confine(struct error *error);
+
+const char *confine_description(void);

@@ -39,7 +39,7 @@ end
 
 ---@param policy moonbox.NetworkPolicy
 local function checkPolicy(policy)
-  if not plan.allowsNothing(policy) then
+  if not require("moonbox.network.policy").allowsNothing(policy) then
     errors.raise(
       "capability_unsupported",
       'the provider virtual has no network, so its networkPolicy can only be "deny-all"',
@@ -67,7 +67,8 @@ require("moonbox.registry").register("virtual", function(context)
       end)
     end,
     doctor = function()
-      return "needs neither namespaces nor root, and runs only its own shell and utilities"
+      local probe = { argv = { require("moonbox.paths").installed "moonbox-virtual", "--", "walls" } }
+      return (require("moonbox.host.process").run(probe).stderr:gsub("\n", ""))
     end,
   }, plan.prepare, instance)
 end)

@@ -6,6 +6,7 @@
 //   lua POINT ro|rw                a filesystem that the host answers for
 //   pinned|readOnly|hidden PATH
 //   fileBytes SIZE                 the limit on one file
+//   walls                          says how commands would be confined, and ends
 #include "guest/machine.h"
 
 #include "base/cleanup.h"
@@ -20,6 +21,7 @@
 #include "virtual/program_files.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -62,6 +64,12 @@ static int limit_files(char **words) {
     return 0;
 }
 
+static int report_walls(char **words) {
+    (void)words;
+    fprintf(stderr, "%s\n", confine_description());
+    _exit(EXIT_SUCCESS);
+}
+
 static const struct step {
     const char *name;
     int word_count;
@@ -69,7 +77,8 @@ static const struct step {
 } steps[] = {
     {"own", 3, mount_own},         {"ro", 3, mount_host},         {"rw", 3, mount_host},
     {"overlay", 4, mount_overlay}, {"pinned", 2, protect},        {"readOnly", 2, protect},
-    {"hidden", 2, protect},        {"fileBytes", 2, limit_files}, {"lua", 3, mount_lua},
+    {"hidden", 2, protect},        {"fileBytes", 2, limit_files}, {"walls", 1, report_walls},
+    {"lua", 3, mount_lua},
 };
 
 static const struct step *step_at(char **words) {

@@ -33,15 +33,6 @@ function plan.places(spec)
   return require("moonbox.tables").joined(ownFolders, overlays)
 end
 
----@param policy moonbox.NetworkPolicy
----@return boolean
-function plan.allowsNothing(policy)
-  if type(policy) == "string" then
-    return policy == "deny-all"
-  end
-  return not next(policy.allow or {}) and not next((policy.subnets or {}).allow or {})
-end
-
 ---@param options table
 ---@return table<string, { limit: number, enforcedBy: string }>
 function plan.describeLimits(options)
