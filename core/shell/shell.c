@@ -20,7 +20,7 @@ void shell_open(struct shell *sh, const char *name, char **environment) {
 }
 
 void shell_close(struct shell *sh) {
-    input_give_back(sh);
+    reading_give_back(sh);
     traps_free(sh);
     children_forget(sh);
     regex_cache_free(sh);

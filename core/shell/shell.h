@@ -81,7 +81,7 @@ struct separators {
 // What `read` has taken from a file beyond the lines that it used.
 struct read_ahead {
     int fd;
-    enum { INPUT_UNKNOWN, INPUT_FILE, INPUT_PIPE, INPUT_STREAM } kind;
+    enum { READING_UNKNOWN, READING_FILE, READING_PIPE, READING_STREAM } kind;
     size_t block; // the size of the next read
     struct str bytes;
     size_t at;

@@ -28,8 +28,9 @@ static bool read_line(struct parser *parser, struct str *text) {
         show_prompt(sh, parser->in_command);
     }
     struct str line = scratch_str(sh);
-    int stop = sh->unwind ? INPUT_END
-                          : input_line(sh, &(struct input){STDIN_FILENO, '\n', SIZE_MAX, 0}, &line);
+    int stop = sh->unwind
+                   ? READING_END
+                   : reading_line(sh, &(struct reading){STDIN_FILENO, '\n', SIZE_MAX, 0}, &line);
     str_drop_nuls(&line);
     str_add(text, str_text(&line), line.size);
     if (sh->options[OPTION_HISTORY] && line.size > 1) {

@@ -139,7 +139,7 @@ int builtin_compgen(struct shell *sh, struct call *call) {
         return STATUS_USAGE;
     }
     if (flag(&flags, 'G')) {
-        glob_expand(sh, flag(&flags, 'G'), &names);
+        paths_expand(sh, flag(&flags, 'G'), &names);
     }
     if (flag(&flags, 'W')) {
         add_words(sh, flag(&flags, 'W'), &names);

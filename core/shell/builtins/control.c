@@ -122,7 +122,7 @@ int builtin_source(struct shell *sh, struct call *call) {
     }
     const char *path = find_source(sh, call_shift(call));
     struct str text = scratch_str(sh);
-    input_give_back(sh);
+    reading_give_back(sh);
     if (!run_read_file(path, &text)) {
         sh->builtin_misused = true;
         if (errno == EISDIR) {

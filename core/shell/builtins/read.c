@@ -22,26 +22,26 @@ static bool read_count(struct shell *sh, const char *text, const char *problem, 
     return true;
 }
 
-static bool choose_input(struct shell *sh, const struct flags *flags, struct input *input) {
+static bool choose_input(struct shell *sh, const struct flags *flags, struct reading *input) {
     int64_t fd = STDIN_FILENO;
     if (!read_count(sh, flag(flags, 'u'), "invalid file descriptor specification", &fd)) {
         return false;
     }
     bool is_known =
-        fd == STDIN_FILENO || (fd == sh->read_ahead.fd && sh->read_ahead.kind != INPUT_UNKNOWN);
+        fd == STDIN_FILENO || (fd == sh->read_ahead.fd && sh->read_ahead.kind != READING_UNKNOWN);
     if (!is_known && (fd > INT_MAX || !redirect_fd_is_open(sh, (int)fd))) {
         return !shell_error(sh, "%s: invalid file descriptor: Bad file descriptor",
                             flag(flags, 'u'));
     }
-    *input = (struct input){(int)fd, flag(flags, 'd') ? (unsigned char)*flag(flags, 'd') : '\n',
-                            SIZE_MAX, 0};
+    *input = (struct reading){(int)fd, flag(flags, 'd') ? (unsigned char)*flag(flags, 'd') : '\n',
+                              SIZE_MAX, 0};
     return true;
 }
 
-static int finish_character(struct shell *sh, struct input input, int first, struct str *text) {
+static int finish_character(struct shell *sh, struct reading input, int first, struct str *text) {
     input.wanted = 1;
     for (int more = first >= 0xf0 ? 3 : first >= 0xe0 ? 2 : first >= 0xc2; more > 0; more--) {
-        int c = input_byte(sh, &input);
+        int c = reading_byte(sh, &input);
         if (c < 0) {
             return c;
         }
@@ -54,10 +54,10 @@ static int finish_character(struct shell *sh, struct input input, int first, str
 }
 
 // Returns 0, or why it stopped short.
-static int read_characters(struct shell *sh, struct input input, bool raw, struct line *line) {
+static int read_characters(struct shell *sh, struct reading input, bool raw, struct line *line) {
     bool is_counted = input.wanted != SIZE_MAX;
     for (bool escaped = false; input.wanted > 0;) {
-        int c = input_byte(sh, &input);
+        int c = reading_byte(sh, &input);
         if (c < 0 || (c == input.delimiter && !escaped)) {
             return c < 0 ? c : 0;
         }
@@ -80,10 +80,10 @@ static int read_characters(struct shell *sh, struct input input, bool raw, struc
     return 0;
 }
 
-static int read_line(struct shell *sh, const struct input *input, const struct flags *flags,
+static int read_line(struct shell *sh, const struct reading *input, const struct flags *flags,
                      struct line *line) {
     if (flag(flags, 'r') && input->wanted == SIZE_MAX) {
-        int stop = input_line(sh, input, &line->text);
+        int stop = reading_line(sh, input, &line->text);
         str_truncate(&line->text, line->text.size - (stop == 0));
         str_drop_nuls(&line->text);
         return stop;
@@ -92,11 +92,12 @@ static int read_line(struct shell *sh, const struct input *input, const struct f
 }
 
 // On a terminal, it prompts, and turns off echo and line editing where the options ask for it.
-static int read_from_user(struct shell *sh, const struct input *input, const struct flags *flags,
+static int read_from_user(struct shell *sh, const struct reading *input, const struct flags *flags,
                           struct line *line) {
     bool by_key = input->wanted != SIZE_MAX || input->delimiter != '\n';
     struct termios before;
-    if (!(flag(flags, 'p') || flag(flags, 's') || (by_key && sh->read_ahead.kind != INPUT_FILE)) ||
+    if (!(flag(flags, 'p') || flag(flags, 's') ||
+          (by_key && sh->read_ahead.kind != READING_FILE)) ||
         tcgetattr(input->fd, &before) < 0) {
         return read_line(sh, input, flags, line);
     }
@@ -182,7 +183,7 @@ static bool assign_fields(struct shell *sh, struct call *call, const struct flag
 
 int builtin_read(struct shell *sh, struct call *call) {
     struct flags flags;
-    struct input input;
+    struct reading input;
     int64_t count = -1;
     if (!call_options(sh, call, "ersa:d:i:n:N:p:t:u:", &flags)) {
         return STATUS_USAGE;
@@ -201,18 +202,18 @@ int builtin_read(struct shell *sh, struct call *call) {
         if (strtod(timeout, NULL) <= 0) {
             return poll(&(struct pollfd){.fd = input.fd, .events = POLLIN}, 1, 0) <= 0;
         }
-        input.deadline = input_clock() + strtod(timeout, NULL);
+        input.deadline = reading_clock() + strtod(timeout, NULL);
     }
     struct line line = {scratch_str(sh), scratch_str(sh)};
     str_reserve(&line.text, 0);
     int stop = read_from_user(sh, &input, &flags, &line);
-    if (stop == INPUT_FAILED) {
+    if (stop == READING_FAILED) {
         return shell_system_error(sh, scratch_format(sh, "read error: %d", input.fd));
     }
     if (sh->unwind || !assign_fields(sh, call, &flags, &line)) {
         return 1;
     }
-    return stop == INPUT_TIMED_OUT ? STATUS_SIGNAL + SIGALRM : stop != 0;
+    return stop == READING_TIMED_OUT ? STATUS_SIGNAL + SIGALRM : stop != 0;
 }
 
 static void run_callback(struct shell *sh, const char *callback, int64_t index, const char *line) {
@@ -223,11 +224,11 @@ static void run_callback(struct shell *sh, const char *callback, int64_t index, 
 }
 
 // The next line. `whole` holds all of the input, if it was read at once.
-static bool next_line(struct shell *sh, const struct input *input, struct str *whole,
+static bool next_line(struct shell *sh, const struct reading *input, struct str *whole,
                       struct str *line) {
     line->size = 0;
     if (!whole->data) {
-        input_line(sh, input, line);
+        reading_line(sh, input, line);
         return line->size > 0;
     }
     const char *delimiter = memchr(whole->data, input->delimiter, whole->size);
@@ -239,7 +240,7 @@ static bool next_line(struct shell *sh, const struct input *input, struct str *w
 
 int builtin_mapfile(struct shell *sh, struct call *call) {
     struct flags flags;
-    struct input input;
+    struct reading input;
     int64_t most = 0;
     int64_t origin = 0;
     int64_t skipped = 0;
@@ -266,7 +267,7 @@ int builtin_mapfile(struct shell *sh, struct call *call) {
     struct str line = scratch_str(sh);
     if (most == 0 && !flag(&flags, 'C')) {
         str_reserve(&whole, 0);
-        input_line(sh, &(struct input){input.fd, -1, SIZE_MAX, 0}, &whole);
+        reading_line(sh, &(struct reading){input.fd, -1, SIZE_MAX, 0}, &whole);
     }
     while (skipped-- > 0 && next_line(sh, &input, &whole, &line)) {
     }

@@ -22,12 +22,13 @@ static int refuse_signal(struct shell *sh, const char *name) {
 }
 
 static void show_trap(struct shell *sh, int trap) {
-    if (!sh->traps.actions[trap]) {
+    const char *action = trap_is_locked(sh, trap) ? "" : sh->traps.actions[trap];
+    if (!action) {
         return;
     }
     const char *name = trap_name(sh, trap);
     shell_print(sh, "trap -- ");
-    str_add_quoted(&sh->output, sh->traps.actions[trap], QUOTING_SINGLE, sh->utf8);
+    str_add_quoted(&sh->output, action, QUOTING_SINGLE, sh->utf8);
     shell_print(sh, " %s\n",
                 !name                                       ? scratch_integer(sh, trap)
                 : sh->options[OPTION_POSIX] && *name == 'S' ? name + 3

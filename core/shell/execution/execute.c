@@ -141,8 +141,8 @@ int execute(struct shell *sh, struct node *node, bool is_last) {
         !node->redirects || redirects_itself || redirects_apply(sh, node->redirects, true);
     int status = redirected ? dispatch(sh, node, is_last) : 1;
 
-    if (sh->saved_fds != saved_fds) {
-        redirects_undo(sh, saved_fds);
+    if (sh->saved_fds != saved_fds && !redirects_undo(sh, saved_fds)) {
+        status = 1;
     }
     if (sh->substitution_fds.size != substitution_fds) {
         substitutions_close(sh, substitution_fds);

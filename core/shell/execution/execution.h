@@ -69,13 +69,14 @@ const char *program_find(struct shell *sh, const char *name, const char *path, b
 // Returns only if it failed.
 int program_replace_shell(struct shell *sh, const char *file, const char **argv,
                           char **environment);
-int program_run(struct shell *sh, const struct call *call, const char *path,
-                struct redirect *redirects, bool is_last);
+int execute_program(struct shell *sh, const struct call *call, const char *path,
+                    struct redirect *redirects, bool is_last);
 
 // redirect.c. With `temporary`, descriptors are saved until redirects_undo or redirects_keep is
 // given what `sh->saved_fds` was before.
 bool redirects_apply(struct shell *sh, struct redirect *redirects, bool temporary);
-void redirects_undo(struct shell *sh, const struct saved_fd *before);
+// False if a file that is stored when it is closed could not be.
+bool redirects_undo(struct shell *sh, const struct saved_fd *before);
 void redirects_keep(struct shell *sh, const struct saved_fd *before);
 // Whether scripts may use it: it is open, and not the shell's own.
 bool redirect_fd_is_open(const struct shell *sh, int fd);
@@ -134,6 +135,8 @@ size_t jobs_count(const struct shell *sh);
 int trap_of_name(struct shell *sh, const char *name);
 // As "SIGINT" or "EXIT"; NULL if the number has no name.
 const char *trap_name(struct shell *sh, int trap);
+// Whether it is a signal that was ignored when the shell started, which stays so.
+bool trap_is_locked(struct shell *sh, int trap);
 // A NULL action restores the default.
 void trap_set(struct shell *sh, int trap, const char *action);
 // Takes a trap away for the time of a call. It comes back unless the call has set another.
@@ -164,27 +167,27 @@ void trace_assignment(struct shell *sh, const struct assignment *assignment, con
 // timing.c
 int execute_timed(struct shell *sh, struct node *node);
 
-// input.c: reading that takes no byte beyond those it uses, as other commands may need them.
-enum { INPUT_END = -1, INPUT_FAILED = -2, INPUT_TIMED_OUT = -3 };
+// reading.c: reading that takes no byte beyond those it uses, as other commands may need them.
+enum { READING_END = -1, READING_FAILED = -2, READING_TIMED_OUT = -3 };
 
-struct input {
+struct reading {
     int fd;
     int delimiter;   // reading ends at this byte, or -1 if it goes on to the end of the input
     size_t wanted;   // reading may end after this many bytes
     double deadline; // on the monotonic clock, or 0
 };
 
-int input_refill(struct shell *sh, const struct input *input);
+int reading_refill(struct shell *sh, const struct reading *input);
 // Appends up to and including the delimiter. Returns 0, or why it stopped short.
-int input_line(struct shell *sh, const struct input *input, struct str *line);
+int reading_line(struct shell *sh, const struct reading *input, struct str *line);
 // Puts the file's offset where the shell has read to. Due before anything else can use the file.
-void input_give_back(struct shell *sh);
-double input_clock(void);
+void reading_give_back(struct shell *sh);
+double reading_clock(void);
 
-static inline int input_byte(struct shell *sh, const struct input *input) {
+static inline int reading_byte(struct shell *sh, const struct reading *input) {
     struct read_ahead *ahead = &sh->read_ahead;
     int stop =
-        ahead->fd == input->fd && ahead->at < ahead->bytes.size ? 0 : input_refill(sh, input);
+        ahead->fd == input->fd && ahead->at < ahead->bytes.size ? 0 : reading_refill(sh, input);
     return stop ? stop : (unsigned char)ahead->bytes.data[ahead->at++];
 }
 

@@ -117,7 +117,7 @@ static const char *ask_for_choice(struct shell *sh, const struct strings *words,
     str_add_text(&text, prompt ? prompt : "#? ");
     file_write_all(STDERR_FILENO, text.data, text.size);
     text.size = 0;
-    if (input_line(sh, &(struct input){STDIN_FILENO, '\n', SIZE_MAX, 0}, &text) != 0) {
+    if (reading_line(sh, &(struct reading){STDIN_FILENO, '\n', SIZE_MAX, 0}, &text) != 0) {
         file_write_all(STDOUT_FILENO, "\n", 1);
         return NULL;
     }

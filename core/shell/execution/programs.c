@@ -91,7 +91,7 @@ static _Noreturn void run_as_script(struct shell *sh, const char *file, const ch
 
 int program_replace_shell(struct shell *sh, const char *file, const char **argv,
                           char **environment) {
-    input_give_back(sh);
+    reading_give_back(sh);
     execve(file, (char **)argv, environment);
     int cause = errno;
     if (cause == ENOEXEC) {
@@ -129,8 +129,8 @@ static int report_missing(struct shell *sh, const struct call *call) {
 }
 
 // The name stands just before `call->args`.
-int program_run(struct shell *sh, const struct call *call, const char *path,
-                struct redirect *redirects, bool is_last) {
+int execute_program(struct shell *sh, const struct call *call, const char *path,
+                    struct redirect *redirects, bool is_last) {
     sh->builtin_name = NULL;
     const char *file = program_find(sh, call->name, path, true);
     if (!file && !symbol_find(sh, "command_not_found_handle")) {

@@ -49,7 +49,7 @@ static bool vacate(struct shell *sh, int fd, bool temporary) {
         return false;
     }
     if (fd == sh->read_ahead.fd) {
-        input_give_back(sh);
+        reading_give_back(sh);
     }
     struct saved_fd *occupant = find_copy(sh, fd);
     int copy = occupant || temporary ? fcntl(fd, F_DUPFD_CLOEXEC, FIRST_HIGH_FD) : -1;
@@ -87,17 +87,19 @@ bool redirect_input_from(struct shell *sh, int fd) {
     return vacated;
 }
 
-void redirects_undo(struct shell *sh, const struct saved_fd *before) {
+bool redirects_undo(struct shell *sh, const struct saved_fd *before) {
+    bool written = true;
     while (sh->saved_fds && sh->saved_fds != before) {
         const struct saved_fd *saved = sh->saved_fds;
         sh->saved_fds = saved->older;
         vacate(sh, saved->fd, false);
-        if (saved->copy < 0) {
-            close(saved->fd);
-        } else {
-            redirect_move_fd(saved->copy, saved->fd);
+        written &= (saved->copy < 0 ? close(saved->fd) : dup2(saved->copy, saved->fd)) >= 0 ||
+                   errno == EBADF;
+        if (saved->copy >= 0) {
+            close(saved->copy);
         }
     }
+    return written;
 }
 
 void redirects_keep(struct shell *sh, const struct saved_fd *before) {
@@ -124,7 +126,7 @@ static int open_file(struct shell *sh, const char *path, enum redirect_kind kind
     }
     // It may be the file that `read` has read ahead in.
     if (!(flags & O_APPEND) && !same_text(path, "/dev/null")) {
-        input_give_back(sh);
+        reading_give_back(sh);
     }
     int fd;
     while ((fd = open(path, flags, 0666)) < 0 && errno == EINTR) {
@@ -207,7 +209,7 @@ static bool copy_descriptor(struct shell *sh, const struct redirect *redirect, c
         return false;
     }
     if (source == sh->read_ahead.fd) {
-        input_give_back(sh);
+        reading_give_back(sh);
     }
     bool copied = redirect->variable
                       ? assign_copy(sh, redirect->variable, (int)source)

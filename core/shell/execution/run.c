@@ -18,7 +18,8 @@ static void echo_input(const struct shell *sh, struct parser *parser) {
 // After an error that gives up one command, most input goes on with the next.
 static void recover(struct shell *sh, const struct parser *parser) {
     if (sh->subshell_depth == 0 &&
-        (sh->unwind == UNWIND_COMMAND || (sh->unwind == UNWIND_INPUT && parser->is_main_input))) {
+        (sh->unwind == UNWIND_COMMAND ||
+         (sh->unwind == UNWIND_INPUT && parser->is_main_input && !sh->command_text))) {
         sh->unwind = sh->options[OPTION_ERREXIT] && !sh->interactive && !sh->condition_depth
                          ? UNWIND_EXIT
                          : UNWIND_NONE;
@@ -35,11 +36,11 @@ int run_commands(struct shell *sh, struct parser *parser, bool is_last) {
         if (more && command && !sh->options[OPTION_NOEXEC]) {
             status = execute(sh, command, is_last && parser_is_finished(parser));
             recover(sh, parser);
-            more = !sh->options[OPTION_ONECMD] || !parser->is_main_input;
+            more = !sh->options[OPTION_ONECMD] || !parser->is_main_input || sh->command_text;
         }
         syntax_tree_release(tree);
     }
-    return sh->unwind ? sh->status : parser->failed ? STATUS_USAGE : status;
+    return sh->unwind ? sh->status : parser->failed ? parser->failure_status : status;
 }
 
 int run_text(struct shell *sh, const char *text, const char *label, bool is_last) {
@@ -47,6 +48,7 @@ int run_text(struct shell *sh, const char *text, const char *label, bool is_last
     struct parser parser;
     parser_open(&parser, sh, text, strlen(text), line ? line : 1);
     parser.label = label;
+    parser.is_main_input = text == sh->command_text;
     int status = run_commands(sh, &parser, is_last);
     sh->syntax_failed = parser.failed;
     parser_close(&parser);
@@ -100,6 +102,6 @@ int run_exit(struct shell *sh, int status) {
     sh->line = 1;
     trap_run(sh, TRAP_EXIT);
     sh->traps.running[TRAP_EXIT] = true;
-    input_give_back(sh);
+    reading_give_back(sh);
     return sh->status & 0xff;
 }

@@ -149,7 +149,7 @@ int function_call(struct shell *sh, const struct symbol *symbol, const struct ca
 
 int execute_call(struct shell *sh, struct call *call, const char *path) {
     const struct builtin *builtin = builtin_named(sh, call->name);
-    return builtin ? builtin_run(sh, builtin, call) : program_run(sh, call, path, NULL, false);
+    return builtin ? builtin_run(sh, builtin, call) : execute_program(sh, call, path, NULL, false);
 }
 
 // Sets *is_special for a builtin that POSIX mode treats as special.
@@ -160,7 +160,7 @@ static int run_call(struct shell *sh, struct node *node, struct call *call, bool
     const struct builtin *builtin = builtin_of(symbol);
     *is_special = builtin && builtin->flags & BUILTIN_SPECIAL && sh->options[OPTION_POSIX];
     if (!builtin && !symbol->function.body) {
-        return program_run(sh, call, NULL, node->redirects, is_last);
+        return execute_program(sh, call, NULL, node->redirects, is_last);
     }
     const struct saved_fd *saved_fds = sh->saved_fds;
     if (node->redirects && !redirects_apply(sh, node->redirects, true)) {

@@ -30,7 +30,7 @@ static void become_subshell(struct shell *sh) {
 pid_t subshell_fork(struct shell *sh) {
     shell_pid(sh);
     variables_load(sh);
-    input_give_back(sh);
+    reading_give_back(sh);
     // A signal for the child must not reach the parent's handlers there.
     bool blocks = sh->traps.catching;
     sigset_t all;

@@ -110,7 +110,7 @@ static int capture_file(struct shell *sh, struct word *word, struct str *output)
     if (fields.count != 1) {
         return shell_error(sh, "%s: ambiguous redirect", word->text);
     }
-    input_give_back(sh);
+    reading_give_back(sh);
     return run_read_file(fields.items[0], output) ? 0 : shell_system_error(sh, fields.items[0]);
 }
 
@@ -189,7 +189,7 @@ void substitutions_close(struct shell *sh, size_t size) {
         sh->substitution_fds.size -= sizeof(int);
         int fd = *(const int *)(sh->substitution_fds.data + sh->substitution_fds.size);
         if (fd == sh->read_ahead.fd) {
-            input_give_back(sh);
+            reading_give_back(sh);
         }
         close(fd);
     }

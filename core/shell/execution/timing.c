@@ -21,7 +21,7 @@ static struct durations read_clocks(void) {
     struct rusage children = {0};
     getrusage(RUSAGE_SELF, &own);
     getrusage(RUSAGE_CHILDREN, &children);
-    return (struct durations){input_clock(),
+    return (struct durations){reading_clock(),
                               seconds_of(own.ru_utime) + seconds_of(children.ru_utime),
                               seconds_of(own.ru_stime) + seconds_of(children.ru_stime)};
 }

@@ -49,23 +49,30 @@ int trap_of_name(struct shell *sh, const char *name) {
     return -1;
 }
 
-// False for a signal that was ignored when the shell started, which stays so.
-static bool dispose(struct shell *sh, int signal, enum disposition wanted) {
-    unsigned char *current = &sh->traps.dispositions[signal];
-    struct sigaction action = {0};
+bool trap_is_locked(struct shell *sh, int trap) {
+    if (trap <= 0 || trap >= NSIG) {
+        return false;
+    }
+    unsigned char *current = &sh->traps.dispositions[trap];
     if (*current == DISPOSITION_UNKNOWN) {
-        sigaction(signal, NULL, &action);
+        struct sigaction action = {0};
+        sigaction(trap, NULL, &action);
         *current = action.sa_handler == SIG_IGN ? DISPOSITION_LOCKED : DISPOSITION_DEFAULT;
     }
-    if (*current == DISPOSITION_LOCKED || *current == wanted) {
+    return *current == DISPOSITION_LOCKED;
+}
+
+static bool dispose(struct shell *sh, int signal, enum disposition wanted) {
+    unsigned char *current = &sh->traps.dispositions[signal];
+    if (trap_is_locked(sh, signal) || *current == wanted) {
         return *current == wanted;
     }
     arrived[signal] = 0;
     // An ignored SIGCHLD would lose the statuses of children.
-    action = (struct sigaction){.sa_handler = wanted == DISPOSITION_CAUGHT ? note_signal
-                                              : wanted == DISPOSITION_IGNORED && signal != SIGCHLD
-                                                  ? SIG_IGN
-                                                  : SIG_DFL};
+    struct sigaction action = {.sa_handler = wanted == DISPOSITION_CAUGHT ? note_signal
+                                             : wanted == DISPOSITION_IGNORED && signal != SIGCHLD
+                                                 ? SIG_IGN
+                                                 : SIG_DFL};
     sigaction(signal, &action, NULL);
     *current = (unsigned char)wanted;
     sh->traps.catching |= wanted == DISPOSITION_CAUGHT;

@@ -29,7 +29,7 @@ unsigned expand_pattern_flags(const struct shell *sh, bool follows_nocasematch);
 // The words that the braces in a word's text stand for, still unexpanded.
 struct strings brace_expand(struct shell *sh, const char *text);
 // Adds the matching paths in order, and returns their number.
-size_t glob_expand(struct shell *sh, const char *pattern, struct strings *paths);
+size_t paths_expand(struct shell *sh, const char *pattern, struct strings *paths);
 // `text` starts with ~. NULL if it names no folder.
 const char *tilde_expand(struct shell *sh, const char *text);
 

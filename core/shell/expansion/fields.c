@@ -60,7 +60,7 @@ static bool expand_file_names(struct expansion *x) {
     if (!wildcard_is_pattern(pattern, expand_pattern_flags(sh, false))) {
         return false;
     }
-    if (glob_expand(sh, pattern, x->fields) > 0) {
+    if (paths_expand(sh, pattern, x->fields) > 0) {
         return true;
     }
     if (sh->options[OPTION_FAILGLOB]) {

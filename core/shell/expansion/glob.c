@@ -146,7 +146,7 @@ static bool is_ignored(struct shell *sh, const char *patterns, const char *path,
     return ignored;
 }
 
-size_t glob_expand(struct shell *sh, const char *pattern, struct strings *paths) {
+size_t paths_expand(struct shell *sh, const char *pattern, struct strings *paths) {
     unsigned flags = expand_pattern_flags(sh, false) |
                      (sh->options[OPTION_NOCASEGLOB] ? WILDCARD_IGNORE_CASE : 0);
     struct strings current = scratch_strings(sh);

@@ -104,5 +104,9 @@ struct condition *parse_test_command(struct parser *p) {
     if (!token_accept_keyword(p, KEYWORD_CLOSE_TEST)) {
         parser_fail(p, "syntax error in conditional expression");
     }
+    // After an error in a test, bash 5.2 ends a script with the status of the command before.
+    if (p->failed && p->is_main_input && !p->failed_at_end && p->failure_status == STATUS_USAGE) {
+        p->failure_status = p->shell->status;
+    }
     return condition;
 }

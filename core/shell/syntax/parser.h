@@ -86,10 +86,12 @@ struct parser {
     size_t counted;    // `line` is the line of this offset
     int line;
     size_t echoed;      // for `set -v`
-    bool is_main_input; // a script or standard input, which goes on after any error but a fatal one
+    bool is_main_input; // not that of `eval`, `source` or a trap
     bool in_command;
     bool failed;
+    bool failed_at_end;
     bool quiet;
+    int failure_status;
 
     struct syntax_tree *tree;
     struct pool *pool;

@@ -21,8 +21,12 @@ void syntax_tree_release(struct syntax_tree *tree) {
 }
 
 void parser_open(struct parser *p, struct shell *sh, const char *text, size_t size, int line) {
-    *p = (struct parser){
-        .shell = sh, .text = text, .size = size, .line = line, .pool = &sh->scratch};
+    *p = (struct parser){.shell = sh,
+                         .text = text,
+                         .size = size,
+                         .line = line,
+                         .pool = &sh->scratch,
+                         .failure_status = STATUS_USAGE};
 }
 
 void parser_drop_nuls(struct parser *p) {
@@ -185,6 +189,12 @@ void parser_fail(struct parser *p, const char *format, ...) {
         va_end(arguments);
         report(p, source_line(p) - (p->has_token && p->token.kind == TOKEN_NEWLINE), message.data);
         str_free(&message);
+    }
+    p->failed_at_end |=
+        !p->failed && p->at >= p->size && (!p->has_token || p->token.kind == TOKEN_END);
+    if (!p->failed && p->substitution_depth && !p->failed_at_end && p->is_main_input &&
+        p->shell->command_text) {
+        p->failure_status = STATUS_NOT_FOUND;
     }
     p->failed = true;
     p->at = p->size;

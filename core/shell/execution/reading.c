@@ -8,18 +8,18 @@
 
 enum { FIRST_BLOCK = 512, LARGEST_BLOCK = 64 * 1024 };
 
-double input_clock(void) {
+double reading_clock(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-void input_give_back(struct shell *sh) {
+void reading_give_back(struct shell *sh) {
     struct read_ahead *ahead = &sh->read_ahead;
-    if (ahead->kind == INPUT_FILE && ahead->at < ahead->bytes.size) {
+    if (ahead->kind == READING_FILE && ahead->at < ahead->bytes.size) {
         lseek(ahead->fd, -(off_t)(ahead->bytes.size - ahead->at), SEEK_CUR);
     }
-    ahead->kind = INPUT_UNKNOWN;
+    ahead->kind = READING_UNKNOWN;
     ahead->at = ahead->bytes.size = ahead->preview_at = ahead->preview.size = 0;
 }
 
@@ -37,7 +37,7 @@ static void preview_pipe(struct read_ahead *ahead) {
     }
     ssize_t size = tee(ahead->fd, ends[1], next_block(ahead), SPLICE_F_NONBLOCK);
     if (size < 0 && errno != EAGAIN) {
-        ahead->kind = INPUT_STREAM;
+        ahead->kind = READING_STREAM;
     }
     size = size > 0 ? read(ends[0], str_reserve(&ahead->preview, size), size) : 0;
     ahead->preview.size = size > 0 ? size : 0;
@@ -45,14 +45,14 @@ static void preview_pipe(struct read_ahead *ahead) {
     close(ends[1]);
 }
 
-static size_t safe_size(struct read_ahead *ahead, const struct input *input) {
-    if (ahead->kind == INPUT_FILE) {
+static size_t safe_size(struct read_ahead *ahead, const struct reading *input) {
+    if (ahead->kind == READING_FILE) {
         return next_block(ahead);
     }
     if (input->delimiter < 0) {
         return input->wanted < LARGEST_BLOCK ? input->wanted : LARGEST_BLOCK;
     }
-    if (ahead->kind == INPUT_PIPE && ahead->preview_at >= ahead->preview.size &&
+    if (ahead->kind == READING_PIPE && ahead->preview_at >= ahead->preview.size &&
         input->wanted > 1) {
         preview_pipe(ahead);
     }
@@ -66,21 +66,21 @@ static size_t safe_size(struct read_ahead *ahead, const struct input *input) {
     return size < input->wanted ? size : input->wanted;
 }
 
-// Returns 0 once there is input. A signal gives INPUT_FAILED with EINTR.
-static int await(const struct input *input) {
-    double left = input->deadline - input_clock();
+// Returns 0 once there is input. A signal gives READING_FAILED with EINTR.
+static int await(const struct reading *input) {
+    double left = input->deadline - reading_clock();
     int ready = left > 0 ? poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1,
                                 left < 1e6 ? (int)(left * 1000) + 1 : 1000 * 1000 * 1000)
                          : 0;
-    return ready > 0 ? 0 : ready == 0 ? INPUT_TIMED_OUT : INPUT_FAILED;
+    return ready > 0 ? 0 : ready == 0 ? READING_TIMED_OUT : READING_FAILED;
 }
 
-static int fill_once(struct shell *sh, const struct input *input) {
+static int fill_once(struct shell *sh, const struct reading *input) {
     struct read_ahead *ahead = &sh->read_ahead;
-    if (ahead->fd != input->fd || ahead->kind == INPUT_UNKNOWN) {
-        input_give_back(sh);
+    if (ahead->fd != input->fd || ahead->kind == READING_UNKNOWN) {
+        reading_give_back(sh);
         ahead->fd = input->fd;
-        ahead->kind = lseek(input->fd, 0, SEEK_CUR) >= 0 ? INPUT_FILE : INPUT_PIPE;
+        ahead->kind = lseek(input->fd, 0, SEEK_CUR) >= 0 ? READING_FILE : READING_PIPE;
         ahead->block = FIRST_BLOCK;
     }
     int stop = input->deadline > 0 ? await(input) : 0;
@@ -91,19 +91,19 @@ static int fill_once(struct shell *sh, const struct input *input) {
     ahead->at = ahead->bytes.size = 0;
     ssize_t size = read(input->fd, str_reserve(&ahead->bytes, wanted), wanted);
     if (size <= 0) {
-        return size == 0 ? INPUT_END : INPUT_FAILED;
+        return size == 0 ? READING_END : READING_FAILED;
     }
     ahead->bytes.size = size;
     ahead->preview_at += size;
     return 0;
 }
 
-int input_refill(struct shell *sh, const struct input *input) {
+int reading_refill(struct shell *sh, const struct reading *input) {
     int stop;
-    while ((stop = fill_once(sh, input)) == INPUT_FAILED && errno == EINTR) {
+    while ((stop = fill_once(sh, input)) == READING_FAILED && errno == EINTR) {
         traps_run_pending(sh);
         if (sh->unwind) {
-            return INPUT_END;
+            return READING_END;
         }
         if (sh->read_ahead.fd == input->fd && sh->read_ahead.at < sh->read_ahead.bytes.size) {
             return 0;
@@ -112,11 +112,11 @@ int input_refill(struct shell *sh, const struct input *input) {
     return stop;
 }
 
-int input_line(struct shell *sh, const struct input *input, struct str *line) {
+int reading_line(struct shell *sh, const struct reading *input, struct str *line) {
     struct read_ahead *ahead = &sh->read_ahead;
     for (;;) {
         int stop =
-            ahead->fd == input->fd && ahead->at < ahead->bytes.size ? 0 : input_refill(sh, input);
+            ahead->fd == input->fd && ahead->at < ahead->bytes.size ? 0 : reading_refill(sh, input);
         if (stop) {
             return stop;
         }
