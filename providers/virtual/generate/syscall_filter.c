@@ -23,7 +23,7 @@ static const char allowed[] =
     "recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn "
     "rt_sigsuspend rt_sigtimedwait sched_getaffinity sched_yield select sendfile sendmsg sendto "
     "set_robust_list setfsgid setfsuid setitimer setpgid setsid shutdown signalfd4 splice sysinfo "
-    "tgkill time timer_create timer_delete timer_settime timerfd_create timerfd_settime times "
+    "tee tgkill time timer_create timer_delete timer_settime timerfd_create timerfd_settime times "
     "umask "
     "uname wait4 waitid write writev";
 
