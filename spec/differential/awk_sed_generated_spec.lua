@@ -60,7 +60,8 @@ end
 
 local function printf()
   local conversion = pick { "d", "i", "o", "u", "x", "X", "e", "E", "f", "g", "G", "s" }
-  local format = pick { "", "", "-", "0", "+", " ", "#", "-+" }
+  local alternate = conversion:find "[oxX]" and "" or "#" -- there gawk departs from C, and we do not
+  local format = pick { "", "", "-", "0", "+", " ", alternate, "-+" }
     .. pick { "", "7", "12" }
     .. pick { "", ".3", ".10" }
   local value =

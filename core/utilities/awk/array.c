@@ -211,5 +211,9 @@ void awk_array_delete(struct array *array, const struct key *key) {
     empty_entry(entry);
     if (--array->count == 0) {
         awk_array_clear(array);
+    } else if (array->capacity > MOST_KEPT_CAPACITY && array->count < array->capacity / 8) {
+        array->capacity /= 2;
+        compact_and_index(array);
+        array->entries = memory_resize(array->entries, array->capacity * sizeof *array->entries);
     }
 }

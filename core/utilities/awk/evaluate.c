@@ -190,10 +190,11 @@ OUT_OF_LINE static struct view concatenate(struct awk *awk, const struct node *n
 }
 
 OUT_OF_LINE static struct view append(struct awk *awk, const struct node *node) {
-    struct value *slot = awk_scalar(awk, node->first);
     size_t mark = push_all(awk, node->second);
+    struct value *slot = awk_scalar(awk, node->first);
     if (!has_string(slot->type)) {
-        slot->string = awk_text(awk, node->first).owner;
+        struct view view = view_of(*slot);
+        slot->string = awk_view_to_text(awk, &view).owner;
     }
     struct piece more = scratch_pop(awk, mark);
     *slot = string_value(awk_string_append(slot->string, more.data, more.size));

@@ -71,9 +71,31 @@ static const struct infix *next_infix(const struct parser *parser) {
     return continues_concatenation(token) ? &concatenation : NULL;
 }
 
-static bool is_same_variable(const struct node *one, const struct node *other) {
-    return is_variable(one) && one->kind == other->kind &&
-           (one->kind == NODE_GLOBAL ? one->global == other->global : one->local == other->local);
+static bool is_same(const struct node *one, const struct node *other);
+
+static bool are_same(const struct node *one, const struct node *other) {
+    for (; one && other && is_same(one, other); one = one->next) {
+        other = other->next;
+    }
+    return !one && !other;
+}
+
+// Whether both surely give the same, and change nothing.
+static bool is_same(const struct node *one, const struct node *other) {
+    if (one->kind != other->kind) {
+        return false;
+    }
+    switch (one->kind) {
+    case NODE_GLOBAL: return one->global == other->global;
+    case NODE_LOCAL: return one->local == other->local;
+    case NODE_NUMBER: return one->number == other->number;
+    case NODE_ELEMENT:
+    case NODE_FIELD:
+    case NODE_CONCATENATE:
+    case NODE_ADD ... NODE_POWER:
+        return are_same(one->first, other->first) && are_same(one->second, other->second);
+    default: return false;
+    }
 }
 
 static struct node *parse_assignment(struct parser *parser, struct node *target) {
@@ -86,7 +108,7 @@ static struct node *parse_assignment(struct parser *parser, struct node *target)
         update->operation = NODE_ADD + (token - TOKEN_ADD_ASSIGN);
         return update;
     }
-    if (value->kind == NODE_CONCATENATE && is_same_variable(target, value->first) &&
+    if (value->kind == NODE_CONCATENATE && has_slot(target) && is_same(target, value->first) &&
         effects == parser->effects) {
         return awk_parser_node(parser, NODE_APPEND, target, value->first->next);
     }

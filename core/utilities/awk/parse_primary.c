@@ -68,8 +68,9 @@ static struct node *parse_builtin(struct parser *parser) {
     for (struct node *argument = arguments; argument; argument = argument->next, count++) {
         int use = count < strlen(builtin->arguments) ? builtin->arguments[count] : '.';
         if (use == 'a') {
+            parser->effects++;
             awk_parser_as_array(parser, argument);
-        } else if (use == 't' && argument->kind != NODE_STRING) {
+        } else if (use == 't' && argument->kind != NODE_STRING && argument->kind != NODE_NUMBER) {
             awk_parser_as_target(parser, argument);
         }
     }

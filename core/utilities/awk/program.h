@@ -15,7 +15,7 @@ enum node_kind {
     NODE_FIELD,       // number
     NODE_GROUP,       // list
     NODE_ASSIGN,      // target, value
-    NODE_APPEND,      // variable, list: stands for `variable = variable list`
+    NODE_APPEND,      // target, list: stands for `target = target list`
     NODE_CONDITIONAL, // condition, then, else
     NODE_CONCATENATE, // list
     NODE_CALL,        // arguments
@@ -82,7 +82,8 @@ enum redirection {
     X(FS)                                                                                          \
     X(FPAT)                                                                                        \
     X(FIELDWIDTHS)                                                                                 \
-    X(RS) X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT) X(IGNORECASE) X(NR) X(FNR) X(RT) X(RSTART)    \
+    X(RS)                                                                                          \
+    X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT) X(IGNORECASE) X(NR) X(FNR) X(RT) X(RSTART)          \
         X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC) X(ARGIND) X(ARGV) X(ENVIRON) X(PROCINFO)
 
 #define AWK_VARIABLE_ENUM(name) VARIABLE_##name,

@@ -76,16 +76,19 @@ static int close_stream(struct awk *awk, struct array *streams, struct stream *s
     return result;
 }
 
-void awk_close_streams(struct awk *awk) {
-    struct array *tables[] = {awk->outputs, awk->inputs};
-    for (size_t table = 0; table < COUNT_OF(tables); table++) {
-        for (size_t i = tables[table]->used; i > 0 && tables[table]->count > 0; i--) {
-            struct stream *stream = stream_at(tables[table], i - 1);
-            if (stream) {
-                close_stream(awk, tables[table], stream);
-            }
+// The newest first. Closing one may move the others down.
+static void close_all(struct awk *awk, struct array *streams) {
+    for (size_t i = streams->used; i-- > 0;) {
+        struct stream *stream = i < streams->used ? stream_at(streams, i) : NULL;
+        if (stream) {
+            close_stream(awk, streams, stream);
         }
     }
+}
+
+void awk_close_streams(struct awk *awk) {
+    close_all(awk, awk->outputs);
+    close_all(awk, awk->inputs);
 }
 
 static void flush_all(const struct awk *awk) {
