@@ -19,7 +19,7 @@ end
 
 describe("a host command", function()
   local released, running, most = false, 0, 0
-  local sandbox
+  local sandbox, computing
   setup(function()
     sandbox = define({
       size = function(ctx)
@@ -36,6 +36,12 @@ describe("a host command", function()
       end,
       touchfile = function(ctx)
         ctx.fs.writeFile(ctx.args[1], "")
+      end,
+      compute = function(ctx)
+        computing = true
+        repeat
+        until ctx.signal.aborted
+        computing = false
       end,
       held = function()
         running = running + 1
@@ -77,6 +83,18 @@ describe("a host command", function()
     if harness.isRoot then
       assert.matches("Permission denied", sandbox:run("USER=root touchfile /root/b").stderr)
     end
+  end)
+
+  it("lets others run while it computes and looks at its signal", function()
+    local process = sandbox:spawn "compute"
+    harness.eventually(function()
+      return computing
+    end)
+    assert.equal("x", sandbox:run("big 1").stdout)
+    process:kill()
+    harness.eventually(function()
+      return not computing
+    end)
   end)
 
   it("waits its turn past 64 at once", function()
@@ -183,6 +201,15 @@ describe("the commands of a file", function()
     assert.equal("new", run(file, "slow").stdout)
     moonbox.fs.removePath(gate)
     assert.equal("old", harness.ok { "logs", "-f", file, "-s", "s", "--follow", id })
+  end)
+
+  it("outlast a pause and a restore, and come with a fork", function()
+    local sandbox =
+      moonbox.load(harness.definition '{ commands = { a = function() return "a" end } }'):session "s"
+    sandbox:pause()
+    assert.equal("a", sandbox:run("a").stdout)
+    sandbox:restore(sandbox:snapshot())
+    assert.same({ "a", "a" }, { sandbox:run("a").stdout, sandbox:fork():run("a").stdout })
   end)
 
   it("are there in onSession and in a throwaway, and not in bootstrap", function()

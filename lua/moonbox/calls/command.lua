@@ -1,5 +1,6 @@
 ---Runs one of a definition's `commands` for a process of the sandbox.
 local Input = require "moonbox.calls.input"
+local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local schema = require "moonbox.schema"
 local streams = require "moonbox.calls.stream"
@@ -20,6 +21,7 @@ local tasks = require "moonbox.tasks"
 ---@field exitCode? integer
 
 local MOST_WORDS = 200000
+local TURN_MS = 2
 
 local resultRules = { stdout = "string", stderr = "string", exitCode = schema.integer(0, 255) }
 
@@ -48,19 +50,31 @@ local function parse(request)
   return { name = words[1], cwd = cwd, args = table.move(words, 4, count + 3, 1, {}), env = env }
 end
 
+---A function that computes hears of nothing unless it waits, so looking at the signal does that.
+---@param stream moonbox.CallStream
+---@return { aborted: boolean }
+local function newSignal(stream)
+  local lastWait = core.now()
+  return setmetatable({}, {
+    __index = function(_, key)
+      if key ~= "aborted" then
+        return nil
+      elseif not stream.hasEnded and core.now() - lastWait > TURN_MS and coroutine.isyieldable() then
+        tasks.shielded(core.sleep, 0)
+        lastWait = core.now()
+      end
+      return stream.hasEnded == true
+    end,
+  })
+end
+
 ---@param context table
 ---@param stream moonbox.CallStream
 ---@param input moonbox.CallInput
 ---@return moonbox.CommandContext
 local function complete(context, stream, input)
   local cwd, hasAsked = context.cwd, false
-  context.signal = setmetatable({}, {
-    __index = function(_, key)
-      if key == "aborted" then
-        return stream.hasEnded == true
-      end
-    end,
-  })
+  context.signal = newSignal(stream)
   return setmetatable(context, {
     __index = function(_, key)
       if key == "stdin" then
