@@ -8,7 +8,7 @@ describe("awk and sed in a virtual sandbox", function()
   end)
 
   lazy_teardown(function()
-    sandbox:delete()
+    sandbox:destroy()
   end)
 
   -- `argv(size)` must give `output` for the size that fits, and `message` for the one that does not.
