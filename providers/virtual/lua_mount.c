@@ -5,7 +5,6 @@
 #include "virtual/host_files.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -38,11 +37,9 @@ static ino_t inode_of(struct place place) {
 
 static int stat_place(struct place place, struct stat *status) {
     *status = vfs_made_up_status(S_IFDIR | 0755, inode_of(place));
+    status->st_uid = status->st_gid = VFS_USER_ID;
     if (is_root(place) || drafts_find_temporary(place, status)) {
         return 0;
-    }
-    if (replacement_is_temporary(basename(place.name), NULL)) {
-        return fail_with(ENOENT);
     }
     drafts_send(place);
     AUTO_BUFFER struct buffer answer = {0};

@@ -41,6 +41,12 @@ local function fail(reason)
   error(reason, 0)
 end
 
+---@param path string
+---@return string
+local function checkLength(path)
+  return #path > LONGEST_PATH and fail "EINVAL" or path
+end
+
 ---@param files moonbox.LuaFilesystem
 ---@param path string
 ---@return table?
@@ -144,6 +150,24 @@ function changes.rmdir(files, path)
   remove(path)
 end
 
+---@param files moonbox.LuaFilesystem
+---@param from string
+---@param to string
+---@param copied string[] Gets each original, a folder after what it holds.
+local function copy(files, from, to, copied)
+  if (lookUp(files, checkLength(from)) or fail "ENOENT").type == "file" then
+    files.writeFile(to, read(files, from))
+  else
+    if not lookUp(files, to) then
+      changes.mkdir(files, to)
+    end
+    for name in lookups.list(files, from):gmatch "[^\0]+" do
+      copy(files, from .. "/" .. name, to .. "/" .. name, copied)
+    end
+  end
+  copied[#copied + 1] = from
+end
+
 function changes.rename(files, from, _, to)
   local info = lookUp(files, from) or fail "ENOENT"
   if not to or (to ~= from and paths.isInside(to, from)) then
@@ -162,17 +186,18 @@ function changes.rename(files, from, _, to)
   elseif files.rename then
     return files.rename(from, to)
   end
-  -- As between mounts, `mv` then copies a folder.
-  local remove = info.type ~= "file" and fail "EXDEV" or files.rm or fail "EPERM"
-  files.writeFile(to, read(files, from))
-  remove(from)
+  local remove, copied = files.rm or fail "EPERM", {}
+  copy(files, from, to, copied)
+  for _, path in ipairs(copied) do
+    remove(path)
+  end
 end
 
 ---No ".." gets to the functions, whatever the sandbox sends.
 ---@param name string
 ---@return string
 local function pathOf(name)
-  return #name > LONGEST_PATH and fail "EINVAL" or paths.normalize("/" .. name)
+  return paths.normalize("/" .. checkLength(name))
 end
 
 ---@param definition moonbox.Definition
