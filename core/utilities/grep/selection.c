@@ -25,6 +25,9 @@ struct selector {
 };
 
 static struct span take_line(struct span *text, char delimiter) {
+    if (!text->data) {
+        return *text;
+    }
     char *end = memchr(text->data, delimiter, text->size);
     struct span line = {text->data, end ? (size_t)(end + 1 - text->data) : text->size};
     *text = (struct span){text->data + line.size, text->size - line.size};
@@ -56,7 +59,7 @@ static void hold(struct selector *selector, struct span lines) {
 
 static void print_held(struct selector *selector) {
     struct span held = span_of_buffer(&selector->held);
-    for (; held.data && selector->held_lines > 0; selector->held_lines--) {
+    for (; selector->held_lines > 0; selector->held_lines--) {
         struct place place = {selector->next.number - selector->held_lines,
                               selector->next.offset - held.size};
         print_line(&selector->printer, take_line(&held, selector->query->delimiter), place, false);
