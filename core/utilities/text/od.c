@@ -165,7 +165,7 @@ static int od_main(int argc, char **argv) {
         case 'N': od.most = parse_size(optarg); break;
         case 't': od_types_parse(&od.type_list, optarg); break;
         case 'v': od.shows_repeats = true; break;
-        case 'w': od.row_size = optarg ? option_int(1, "width") : BARE_W_ROW; break;
+        case 'w': od.row_size = option_has_argument() ? option_int(1, "width") : BARE_W_ROW; break;
         case ENDIAN: od.is_big_endian = option_choice(endians, EXIT_FAILURE); break;
         default: od_types_parse(&od.type_list, meanings[strchr(shorthands, option) - shorthands]);
         }

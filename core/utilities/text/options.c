@@ -19,6 +19,10 @@ int option_next(int argc, char **argv, const char *letters, const struct option 
     return option < 0 ? 0 : option;
 }
 
+bool option_has_argument(void) {
+    return optarg != NULL;
+}
+
 int option_choice(const char *const *choices, int status) {
     int chosen = 0;
     int candidates = 0;

@@ -10,6 +10,9 @@ enum { OPTION_LONG = 256 };
 // The next option's code, or 0 after the last. Wrong usage ends the process with `status`.
 int option_next(int argc, char **argv, const char *letters, const struct option *words, int status);
 
+// For an option whose argument may be left out.
+bool option_has_argument(void);
+
 // The index in `choices`, which ends in NULL, of the one that the option's argument abbreviates.
 int option_choice(const char *const *choices, int status);
 

@@ -173,8 +173,8 @@ static void read_options(struct split *split, int argc, char **argv) {
         case 'd':
         case 'x':
             split->digits = option == 'd' ? "0123456789" : "0123456789abcdef";
-            split->widens = !optarg;
-            split->next = optarg ? (uint64_t)count_require(optarg, 0, "start value") : 0;
+            split->widens = !option_has_argument();
+            split->next = split->widens ? 0 : (uint64_t)count_require(optarg, 0, "start value");
             break;
         case 'e': split->omits_empty = true; break;
         case 't': split->delimiter = (char)sort_parse_separator(optarg, EXIT_FAILURE); break;

@@ -65,7 +65,7 @@ static void show_input(const struct tac *tac, struct input *input) {
     for (struct span block; input_block_within(input, left, &block); left -= (int64_t)block.size) {
         buffer_append(&text, block.data, block.size);
     }
-    if (buffer_size(&text) > 0) {
+    if (buffer_data(&text)) {
         output_bytes(buffer_data(&text), show_backwards(tac, span_of_buffer(&text)));
     }
     lseek(input->fd, 0, SEEK_END);

@@ -173,7 +173,9 @@ static void read_options(struct tail *tail, int argc, char **argv) {
                                           {0}};
     for (int option; (option = option_next(argc, argv, ENDS_LETTERS "fFs:", words, 1));) {
         switch (option) {
-        case 'f': tail->follow = optarg ? option_choice(follows, 1) : FOLLOW_DESCRIPTOR; break;
+        case 'f':
+            tail->follow = option_has_argument() ? option_choice(follows, 1) : FOLLOW_DESCRIPTOR;
+            break;
         case 'F': tail->follow = FOLLOW_NAME; // fall through
         case RETRY: tail->retries = true; break;
         case PID: tail->writer = (pid_t)(count_require(optarg, 0, "PID") & INT_MAX); break;

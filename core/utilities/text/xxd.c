@@ -119,7 +119,7 @@ static int xxd_main(int argc, char **argv) {
         case 'g': xxd.group = parse_number(optarg); break;
         case 'l': xxd.most = parse_number(optarg); break;
         case 'p':
-            if (optarg) {
+            if (option_has_argument()) {
                 option_choice((const char *const[]){"s", "lain", NULL}, EXIT_FAILURE);
             }
             xxd.is_plain = true;
