@@ -7,7 +7,7 @@
 static double modulo(double left, double right) {
     int64_t dividend;
     int64_t divisor;
-    if (left > 0 && as_integer(left, &dividend) && as_integer(right, &divisor)) {
+    if (left > 0 && as_integer(left, &dividend) && as_integer(right, &divisor) && divisor > 0) {
         return (double)(dividend % divisor); // many times quicker
     }
     return fmod(left, right);

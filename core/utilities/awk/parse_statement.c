@@ -95,7 +95,8 @@ static struct node *parse_for(struct parser *parser) {
     struct node *loop = take_keyword(parser, NODE_WHILE);
     awk_parser_expect(parser, '(');
     struct node *start = parser->lexer.token == ';' ? NULL : parse_simple(parser);
-    if (start && start->kind == NODE_IN && !start->second->next && awk_parser_accept(parser, ')')) {
+    if (start && start->kind == NODE_IN && list_length(start->second) == 1 &&
+        awk_parser_accept(parser, ')')) {
         loop->kind = NODE_FOR_IN;
         loop->first = awk_parser_as_target(parser, start->second);
         loop->third = start->first;

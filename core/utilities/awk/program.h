@@ -77,14 +77,12 @@ enum redirection {
 };
 
 // The first ones are watched, and are NODE_SPECIAL.
+// clang-format off
 #define AWK_VARIABLES(X)                                                                           \
-    X(NF)                                                                                          \
-    X(FS)                                                                                          \
-    X(FPAT)                                                                                        \
-    X(FIELDWIDTHS)                                                                                 \
-    X(RS)                                                                                          \
-    X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT) X(IGNORECASE) X(NR) X(FNR) X(RT) X(RSTART)          \
-        X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC) X(ARGIND) X(ARGV) X(ENVIRON) X(PROCINFO)
+    X(NF) X(FS) X(FPAT) X(FIELDWIDTHS) X(RS) X(OFS) X(ORS) X(SUBSEP) X(CONVFMT) X(OFMT)            \
+    X(IGNORECASE) X(NR) X(FNR) X(RT) X(RSTART) X(RLENGTH) X(FILENAME) X(ERRNO) X(ARGC)             \
+    X(ARGIND) X(ARGV) X(ENVIRON) X(PROCINFO)
+// clang-format on
 
 #define AWK_VARIABLE_ENUM(name) VARIABLE_##name,
 enum variable { AWK_VARIABLES(AWK_VARIABLE_ENUM) VARIABLE_COUNT };

@@ -91,7 +91,7 @@ static size_t after_character(const struct sed *sed, struct span text, size_t at
 
 static bool replace_matches(struct sed *sed, const struct command *command) {
     const struct substitution *substitution = &command->substitution;
-    struct span text = span_of_buffer(&sed->pattern.text);
+    struct span text = pattern_of(sed);
     struct regex_group groups[NAMED_GROUPS];
     const struct regex_group *match = groups;
     size_t copied = 0;
@@ -121,9 +121,10 @@ static bool replace_matches(struct sed *sed, const struct command *command) {
 void sed_evaluate_pattern(struct sed *sed) {
     *buffer_reserve(&sed->pattern.text, 1) = '\0';
     sed_capture(sed, buffer_data(&sed->pattern.text));
-    struct span output = span_of_buffer(&sed->scratch);
-    sed->scratch.end -= output.size > 0 && output.data[output.size - 1] == sed->settings.terminator;
     adopt_scratch(sed);
+    struct span output = pattern_of(sed);
+    sed->pattern.text.end -=
+        output.size > 0 && output.data[output.size - 1] == sed->settings.terminator;
 }
 
 void sed_substitute(struct sed *sed, const struct command *command) {
@@ -170,7 +171,7 @@ static const signed char *ascii_table(struct command *command) {
 
 void sed_transliterate(struct sed *sed, struct command *command) {
     const signed char *table = ascii_table(command);
-    struct span text = span_of_buffer(&sed->pattern.text);
+    struct span text = pattern_of(sed);
     size_t done = 0;
     for (unsigned char byte;
          done < text.size && (byte = (unsigned char)text.data[done]) < ASCII_COUNT &&

@@ -95,14 +95,15 @@ static void read_options(struct settings *settings, struct source *source, int a
         {0},
     };
     for (int option; (option = getopt_long(argc, argv, "Ebe:f:i::l:nrsuz", options, NULL)) != -1;) {
+        const char *argument = optarg ? optarg : "";
         switch (option) {
         case 'E':
         case 'r': settings->dialect.is_extended = true; break;
         case 'b': break; // every file is binary here
-        case 'e': add_text(source, NULL, optarg, strlen(optarg)); break;
-        case 'f': add_file(source, optarg); break;
-        case 'i': settings->backup = optarg ? optarg : ""; break;
-        case 'l': settings->line_length = line_length_of(optarg); break;
+        case 'e': add_text(source, NULL, argument, strlen(argument)); break;
+        case 'f': add_file(source, argument); break;
+        case 'i': settings->backup = argument; break;
+        case 'l': settings->line_length = line_length_of(argument); break;
         case 'n': settings->is_quiet = true; break;
         case 's': settings->is_separate = true; break;
         case 'u': settings->is_unbuffered = true; break;

@@ -59,7 +59,7 @@ static int spell(unsigned char byte, char spelling[static sizeof "\\000"]) {
 }
 
 void sed_list(struct sed *sed, int width) {
-    struct span pattern = span_of_buffer(&sed->pattern.text);
+    struct span pattern = pattern_of(sed);
     struct buffer *listing = &sed->scratch;
     clear_buffer(listing);
     int column = 0;

@@ -113,7 +113,7 @@ static void exchange_spaces(struct sed *sed) {
 
 // Returns whether more follows it.
 static bool find_first_line(const struct sed *sed, struct span *line) {
-    *line = span_of_buffer(&sed->pattern.text);
+    *line = pattern_of(sed);
     const char *end = memchr(line->data, sed->settings.terminator, line->size);
     line->size = end ? (size_t)(end - line->data) : line->size;
     return end != NULL;

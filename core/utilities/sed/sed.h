@@ -107,8 +107,14 @@ void sed_substitute(struct sed *sed, const struct command *command);
 void sed_transliterate(struct sed *sed, struct command *command);
 void sed_evaluate_pattern(struct sed *sed);
 
+// The pattern space always has a block.
+static inline struct span pattern_of(const struct sed *sed) {
+    const struct buffer *text = &sed->pattern.text;
+    return (struct span){text->block + text->start, buffer_size(text)};
+}
+
 static inline void sed_write_pattern(struct sed *sed, struct output *output) {
-    sed_write_line(sed, output, span_of_buffer(&sed->pattern.text), sed->pattern.is_terminated);
+    sed_write_line(sed, output, pattern_of(sed), sed->pattern.is_terminated);
 }
 
 static inline void clear_buffer(struct buffer *buffer) {
