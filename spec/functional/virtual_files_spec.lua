@@ -44,6 +44,16 @@ describe("the virtual sandbox's file utilities", function()
     assert.equal("d\nd/f\ne\ne/f\ndata\n", output(sandbox, script))
   end)
 
+  it("rename a file in a patch only onto a free name", function()
+    local sandbox <close> = sandboxWith "ro"
+    local script = [[
+      echo first >a; echo second >b
+      try() { printf "diff --git a/a b/$1\nrename from a\nrename to $1\n" | patch -p1 >/dev/null; echo $? * $(cat *); }
+      try b; try c
+    ]]
+    assert.equal("1 a b first second\n0 b c second first\n", output(sandbox, script))
+  end)
+
   it("refuse a time zone that needs a file", function()
     local sandbox <close> = sandboxWith "ro"
     assert.matches("^date: no time zone file for 'Asia/Tokyo'.*\n1\n$", output(sandbox, "TZ=Asia/Tokyo date; echo $?"))

@@ -128,6 +128,20 @@ static void take_long_option(struct ls_options *options, int option) {
     }
 }
 
+// Where an option that is known by its letter is kept.
+static char *choice_of(struct ls_options *options, int letter) {
+    if (strchr("lCxm", letter)) {
+        return &options->format;
+    }
+    if (strchr("UtSXv", letter)) {
+        return &options->order;
+    }
+    if (strchr("aA", letter)) {
+        return &options->hidden;
+    }
+    return strchr("Fp", letter) ? &options->marks : &options->links;
+}
+
 static void take_option(struct ls_options *options, int option) {
     switch (option) {
     case '1': options->format = options->format == 'l' ? 'l' : '1'; break;
@@ -142,15 +156,16 @@ static void take_option(struct ls_options *options, int option) {
         options->hidden = 'a';
         options->order = 'U';
         break;
-    case 'G': options->hides_group = true; break;
     case 'g':
-    case 'n':
-    case 'o':
         options->format = 'l';
-        *(option == 'g'   ? &options->hides_user
-          : option == 'n' ? &options->numeric_ids
-                          : &options->hides_group) = true;
+        options->hides_user = true;
         break;
+    case 'n':
+        options->format = 'l';
+        options->numeric_ids = true;
+        break;
+    case 'o': options->format = 'l'; // fall through
+    case 'G': options->hides_group = true; break;
     case 'h': options->sizes = options->blocks = size_format_require("human-readable"); break;
     case 'i': options->shows_inode = true; break;
     case 'I': patterns_add(&options->ignored, optarg); break;
@@ -163,12 +178,7 @@ static void take_option(struct ls_options *options, int option) {
     case 's': options->shows_blocks = true; break;
     case 'u': options->time = TIME_ACCESSED; break;
     case 'w': options->width = (size_t)count_require(optarg, 0, "line width"); break;
-    default:
-        *(strchr("lCxm", option)    ? &options->format
-          : strchr("UtSXv", option) ? &options->order
-          : strchr("aA", option)    ? &options->hidden
-          : strchr("Fp", option)    ? &options->marks
-                                    : &options->links) = (char)option;
+    default: *choice_of(options, option) = (char)option;
     }
 }
 

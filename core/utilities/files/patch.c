@@ -197,6 +197,9 @@ static const char *find_obstacle(const struct file_patch *patch, const struct ta
     if (patch->is_absent[0] && target->exists && target->status.st_size > 0) {
         return "the patch would create it, but it already exists";
     }
+    if (strcmp(target->from, target->to) != 0 && access(target->to, F_OK) == 0) {
+        return "its new name is taken";
+    }
     if (patch->is_absent[1] && !target->exists) {
         return "the patch would delete it, but it does not exist";
     }

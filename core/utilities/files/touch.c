@@ -74,12 +74,13 @@ static int touch_main(int argc, char **argv) {
     };
     struct options options = {0};
     for (int option;
-         (option = option_next(argc, argv, "acd:hmr:t:", long_options, EXIT_FAILURE));) {
+         (option = option_next(argc, argv, "acd:fhmr:t:", long_options, EXIT_FAILURE));) {
         switch (option) {
         case 'a': options.chosen[ACCESSED] = true; break;
         case 'm': options.chosen[MODIFIED] = true; break;
         case 'c': options.no_create = true; break;
         case 'd': options.date = optarg; break;
+        case 'f': break; // means nothing to GNU either
         case 'h': options.no_follow = true; break;
         case 'r': options.reference = optarg; break;
         case 't': options.stamp = optarg; break;

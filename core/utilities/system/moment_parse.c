@@ -106,9 +106,11 @@ static bool read_shift(struct parser *parser) {
     parser->at += !is_unit(parser->at);
     const struct date_word *unit = parser->at++;
     count *= unit->value * (parser->at->kind == WORD_DIRECTION ? parser->at++->value : 1);
-    *(unit->kind == WORD_MONTHS ? &parser->shift_months
-      : unit->kind == WORD_DAYS ? &parser->shift_days
-                                : &parser->shift_seconds) += count;
+    switch (unit->kind) {
+    case WORD_MONTHS: parser->shift_months += count; break;
+    case WORD_DAYS: parser->shift_days += count; break;
+    default: parser->shift_seconds += count;
+    }
     parser->has_shift = true;
     return true;
 }
