@@ -6,6 +6,7 @@
 #include "utilities/output.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
+#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -196,7 +197,7 @@ static void run_batches(struct finder *finder, struct find_node *node) {
 }
 
 static int find_main(int argc, char **argv) {
-    (void)argc;
+    option_answer_version(argc, argv);
     struct finder finder = {.walk = {.enter = enter, .report = report, .context = &finder},
                             .deepest = INT64_MAX};
     char **roots = parse_options(&finder.walk, argv + 1);
