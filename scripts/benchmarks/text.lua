@@ -7,7 +7,7 @@ local COMMANDS = {
   "wc",
   "tail -n 10000",
   "grep -i error",
-  "grep -En '[0-9]{3}7 [a-c]'",
+  "grep -En '[0-9]{3}7 1[a-c]'",
   "rg -w error",
   "sort",
   "sort -k3,3n",
