@@ -127,7 +127,9 @@ function changes.append(files, path, input)
   files.writeFile(path, #whole > Input.LARGEST and fail "EFBIG" or whole)
 end
 
-function changes.mkdir(files, path)
+---@param files moonbox.LuaFilesystem
+---@param path string
+local function makeFolder(files, path)
   if lookUp(files, path) then
     fail "EEXIST"
   end
@@ -135,6 +137,8 @@ function changes.mkdir(files, path)
   local mkdir = files.mkdir or fail "EPERM"
   mkdir(path)
 end
+
+changes.mkdir = makeFolder
 
 function changes.unlink(files, path)
   requireType(files, path, "file")
@@ -159,7 +163,7 @@ local function copy(files, from, to, copied)
     files.writeFile(to, read(files, from))
   else
     if not lookUp(files, to) then
-      changes.mkdir(files, to)
+      makeFolder(files, to)
     end
     for name in lookups.list(files, from):gmatch "[^\0]+" do
       copy(files, from .. "/" .. name, to .. "/" .. name, copied)
