@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "regex/translate.h"
+#include "utilities/utf8.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -277,22 +278,6 @@ static enum regex_result search_plain(const struct search *search, size_t start)
     return REGEX_MATCH;
 }
 
-static bool is_short_ascii(const char *text, size_t size) {
-    if (size > SHORT_TEXT) {
-        return false;
-    }
-    uint64_t bits = 0;
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        bits |= word;
-    }
-    for (; at < size; at++) {
-        bits |= (unsigned char)text[at];
-    }
-    return (bits & 0x8080808080808080) == 0;
-}
-
 enum regex_result regex_search(struct regex *regex, const char *text, size_t size, size_t start,
                                struct regex_group *groups, size_t group_count) {
     const struct regex_translation *translation = &regex->translation;
@@ -306,6 +291,6 @@ enum regex_result regex_search(struct regex *regex, const char *text, size_t siz
     }
     // Bytes are matched about twice as fast as characters.
     search.is_unicode = translation->is_utf8 && translation->needs_unicode &&
-                        !(translation->is_ascii && is_short_ascii(text, size));
+                        !(translation->is_ascii && size <= SHORT_TEXT && utf8_is_ascii(text, size));
     return search_expression(&search, start);
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { UTF8_LONGEST = 4, UTF8_INVALID = -1 };
 
@@ -32,3 +33,16 @@ size_t utf8_count(const char *text, size_t size);
 size_t utf8_offset(const char *text, size_t size, size_t count);
 
 bool utf8_is_valid(const char *text, size_t size);
+
+static inline bool utf8_is_ascii(const char *text, size_t size) {
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < size; at++) {
+        bits |= (unsigned char)text[at];
+    }
+    return (bits & 0x8080808080808080) == 0;
+}

@@ -4,23 +4,10 @@
 
 enum { SHORTEST_BOOKMARKED = 128 };
 
-static bool is_ascii(const struct string *string) {
-    uint64_t bits = 0;
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= string->size; at += sizeof word) {
-        memcpy(&word, string->data + at, sizeof word);
-        bits |= word;
-    }
-    for (; at < string->size; at++) {
-        bits |= (unsigned char)string->data[at];
-    }
-    return (bits & 0x8080808080808080) == 0;
-}
-
 static bool is_bytes(const struct awk *awk, const struct text *text) {
     struct string *owner = text->owner;
     if (awk->program.utf8 && owner->alphabet == ALPHABET_UNKNOWN) {
-        owner->alphabet = is_ascii(owner) ? ALPHABET_ASCII : ALPHABET_WIDER;
+        owner->alphabet = utf8_is_ascii(owner->data, owner->size) ? ALPHABET_ASCII : ALPHABET_WIDER;
     }
     return !awk->program.utf8 || owner->alphabet == ALPHABET_ASCII;
 }
