@@ -34,13 +34,15 @@ describe("the virtual sandbox's file utilities", function()
 
   it("lose nothing in a move to or from a read-only mount", function()
     local sandbox <close> = sandboxWith("ro", { f = "theirs\n" })
-    local script = "exec 2>/dev/null; echo ours >g; mv g /mnt/x; echo $?; mv /mnt/x/f .; echo $?; cat g /mnt/x/f"
+    local script =
+      "exec 2>/dev/null; echo ours >g; mv g /mnt/x; echo $?; mv /mnt/x/f .; echo $?; cat g /mnt/x/f"
     assert.equal("1\n1\nours\ntheirs\n", output(sandbox, script))
   end)
 
   it("copy nothing of a folder into itself", function()
     local sandbox <close> = sandboxWith("overlay", { ["d/f"] = "data\n" })
-    local script = "cd /mnt/x; exec 2>/dev/null; cp -r d d/copy; cp d/f d/../d/f; cp -r d e; find * | sort; cat d/f"
+    local script =
+      "cd /mnt/x; exec 2>/dev/null; cp -r d d/copy; cp d/f d/../d/f; cp -r d e; find * | sort; cat d/f"
     assert.equal("d\nd/f\ne\ne/f\ndata\n", output(sandbox, script))
   end)
 
@@ -56,7 +58,10 @@ describe("the virtual sandbox's file utilities", function()
 
   it("refuse a time zone that needs a file", function()
     local sandbox <close> = sandboxWith "ro"
-    assert.matches("^date: no time zone file for 'Asia/Tokyo'.*\n1\n$", output(sandbox, "TZ=Asia/Tokyo date; echo $?"))
+    assert.matches(
+      "^date: no time zone file for 'Asia/Tokyo'.*\n1\n$",
+      output(sandbox, "TZ=Asia/Tokyo date; echo $?")
+    )
     assert.equal("09 JST\n", output(sandbox, "TZ=JST-9 date -d @0 '+%H %Z'"))
   end)
 
