@@ -101,6 +101,14 @@ int shell_unwind(struct shell *sh, enum unwind kind, int status) {
 }
 
 void shell_abandon(struct shell *sh) {
+    if (sh->options[OPTION_POSIX] || sh->options[OPTION_ERREXIT]) {
+        shell_fatal(sh);
+    } else {
+        shell_unwind(sh, UNWIND_COMMAND, 1);
+    }
+}
+
+void shell_abandon_arithmetic(struct shell *sh) {
     if (sh->options[OPTION_POSIX]) {
         shell_fatal(sh);
     } else {

@@ -14,6 +14,7 @@ enum {
     LIMIT_SYNTAX_DEPTH = 200,
     LIMIT_CALL_DEPTH = 5000,
     LIMIT_ARITHMETIC_DEPTH = 1024,
+    LIMIT_NAMEREF_CHAIN = 8,
     LIMIT_BRACE_WORDS = 10 * 1000 * 1000,
     LIMIT_STACK_BYTES = 5 * 1024 * 1024,
 };
@@ -136,7 +137,6 @@ struct shell {
     uint32_t random_seed;
     int last_random;
     int64_t seconds_origin;
-    size_t getopts_offset;
 
     pid_t pid; // $$; 0 until needed
     pid_t parent_pid;
@@ -170,6 +170,8 @@ const char *shell_source_name(const struct shell *sh);
 int shell_unwind(struct shell *sh, enum unwind kind, int status);
 // After a failed expansion or assignment: gives up the current command.
 void shell_abandon(struct shell *sh);
+// The same, except that errexit does not end the script.
+void shell_abandon_arithmetic(struct shell *sh);
 // After an error that ends a script, such as an unbound variable.
 void shell_fatal(struct shell *sh);
 

@@ -34,7 +34,7 @@ static bool read_plain_number(const char *text, int64_t *result) {
 
 static int64_t load(struct evaluator *e, const struct arith_node *node, const struct place *place) {
     struct shell *sh = e->shell;
-    const struct str *value = place_get(sh, place);
+    const struct str *value = place->all ? NULL : place_get(sh, place);
     int64_t number = 0;
     if (value) {
         if (!read_plain_number(str_text(value), &number)) {

@@ -68,7 +68,13 @@ int builtin_exit(struct shell *sh, struct call *call) {
     }
     int64_t number = sh->traps.running[TRAP_EXIT] ? sh->traps.status_before : sh->status;
     int status = take_number(sh, call, &number) ? (int)(number & 0xff) : STATUS_USAGE;
-    return sh->unwind ? 1 : shell_unwind(sh, UNWIND_EXIT, status);
+    if (sh->unwind) {
+        return 1;
+    }
+    // The EXIT trap sees the locals of the function that calls `exit`.
+    return shell_unwind(sh, UNWIND_EXIT,
+                        scope_of_function(sh) && trap_is_armed(sh, TRAP_EXIT) ? run_exit(sh, status)
+                                                                              : status);
 }
 
 int builtin_shift(struct shell *sh, struct call *call) {

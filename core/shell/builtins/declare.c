@@ -136,10 +136,7 @@ void builtin_list_variables(struct shell *sh) {
 
 static bool read_declaration(struct shell *sh, const struct request *request, const char *argument,
                              struct declaration *declaration) {
-    *declaration = (struct declaration){.list = request->call->lists};
-    while (declaration->list && declaration->list->argument != argument) {
-        declaration->list = declaration->list->next;
-    }
+    *declaration = (struct declaration){.list = call_find_list(request->call, argument)};
     if (!is_name_start(*argument)) {
         return false;
     }
@@ -261,6 +258,11 @@ static int declare_one(struct shell *sh, const struct request *request, const ch
     if (request->on & ATTRIBUTE_NAMEREF && !check_reference(sh, request, &declaration)) {
         return 1;
     }
+    // A local that refers to its own name stands for the variable that it would hide.
+    if (request->on & ATTRIBUTE_NAMEREF && declaration.value &&
+        same_text(declaration.value, declaration.name.text)) {
+        return 0;
+    }
     if (request->only_marks && request->off && !declaration.value &&
         !declaration.name.symbol->variable) {
         return 0;
@@ -268,10 +270,13 @@ static int declare_one(struct shell *sh, const struct request *request, const ch
     struct variable *variable = find_variable(sh, request, &declaration, &place);
     const char *conflict = variable ? find_conflict(request, &declaration, variable) : NULL;
     if (conflict) {
+        sh->builtin_misused = true;
         shell_error(sh, "%s: %s", place.symbol->name, conflict);
     }
     if (!variable || conflict) {
-        return declaration.list && !request->scope ? shell_unwind(sh, UNWIND_COMMAND, 1) : 1;
+        return declaration.list && !request->scope && !(request->on & ATTRIBUTE_NAMEREF)
+                   ? shell_unwind(sh, UNWIND_COMMAND, 1)
+                   : 1;
     }
     if ((request->on & ARRAY_ATTRIBUTES && (declaration.value || !request->only_marks)) ||
         declaration.name.subscript) {
@@ -280,11 +285,16 @@ static int declare_one(struct shell *sh, const struct request *request, const ch
     variable->attributes = (variable->attributes |
                             (request->on & ~(unsigned)(ARRAY_ATTRIBUTES | ATTRIBUTE_READONLY))) &
                            ~request->off;
+    if (sh->options[OPTION_XTRACE] && request->only_marks && declaration.value &&
+        !declaration.list) {
+        trace_assignment(
+            sh, &(struct assignment){.name = declaration.name, .append = declaration.append},
+            declaration.value);
+    }
     bool assigned = !declaration.value || assign(sh, request, &declaration, variable, &place);
     variable->attributes |= request->on & ATTRIBUTE_READONLY;
-    const struct scope *function = scope_of_function(sh);
     variable->outlasts_scope |= request->on & (ATTRIBUTE_READONLY | ATTRIBUTE_EXPORT) &&
-                                variable->depth > (function ? function->depth : 0);
+                                variable_is_temporary(sh, variable);
     if (!declaration.value && request->scope) {
         variable_changed(sh, place.symbol);
     }
@@ -360,7 +370,5 @@ int builtin_export(struct shell *sh, struct call *call) {
     if (flag(&flags, 'f')) {
         return declare_functions(sh, &request, &flags);
     }
-    int status = call->count == 0 ? list_variables(sh, &request, NULL) : declare_all(sh, &request);
-    sh->builtin_misused = status != 0;
-    return status;
+    return call->count == 0 ? list_variables(sh, &request, NULL) : declare_all(sh, &request);
 }

@@ -100,8 +100,10 @@ static int wait_for_all(struct shell *sh) {
             }
         }
     }
-    for (size_t i = 0; i < sh->child_count; i++) {
-        sh->children[i].job = 0;
+    for (size_t i = sh->child_count; i-- > 0;) {
+        if (sh->children[i].done && sh->children[i].in_background) {
+            child_remove(sh, &sh->children[i]);
+        }
     }
     return 0;
 }

@@ -165,12 +165,16 @@ int builtin_getopts(struct shell *sh, struct call *call) {
     if (!index_text || !integer_from_text(index_text, &index) || index < 1) {
         index = 1;
     }
-    struct parsed_option parsed = {'?', NULL, index - 1, sh->getopts_offset};
+    const struct symbol *position = variable_named(sh, "OPTIND");
+    struct parsed_option parsed = {'?', NULL, index - 1,
+                                   position->variable ? position->variable->getopts_offset : 0};
     bool found = parse_option(
         sh, letters,
         call->count ? &(struct arguments){call->args, call->count, NULL} : &sh->arguments, &parsed);
     variable_set(sh, "OPTIND", scratch_integer(sh, (int64_t)parsed.index + 1));
-    sh->getopts_offset = found ? parsed.offset : 0;
+    if (found && position->variable) {
+        position->variable->getopts_offset = parsed.offset;
+    }
     struct symbol *argument = variable_named(sh, "OPTARG");
     if (parsed.argument) {
         variable_set(sh, "OPTARG", parsed.argument);

@@ -1,8 +1,8 @@
 // Runs a command of any kind, and applies errexit and the ERR trap to its result.
 #include "shell/arithmetic/arithmetic.h"
-#include "shell/execution/execution.h"
+#include "shell/builtins/builtins.h"
 
-bool execute_announce(struct shell *sh, const struct node *node) {
+void execute_note(struct shell *sh, const struct node *node) {
     sh->line = node->line;
     if (!sh->traps.depth && sh->command != node) {
         node->tree->references++;
@@ -11,6 +11,10 @@ bool execute_announce(struct shell *sh, const struct node *node) {
         }
         sh->command = node;
     }
+}
+
+bool execute_announce(struct shell *sh, const struct node *node) {
+    execute_note(sh, node);
     bool skipped = sh->traps.actions[TRAP_DEBUG] && trap_run(sh, TRAP_DEBUG) != 0 &&
                    sh->options[OPTION_EXTDEBUG];
     return !skipped && !sh->unwind;
@@ -21,6 +25,15 @@ int execute_as_condition(struct shell *sh, struct node *node) {
     int status = execute(sh, node, false);
     sh->condition_depth--;
     return status;
+}
+
+// If the command itself turns errexit on, that counts inside it.
+static int execute_negated(struct shell *sh, struct node *node) {
+    if (sh->options[OPTION_ERREXIT] || node->kind != NODE_SIMPLE) {
+        return execute_as_condition(sh, node);
+    }
+    node->is_negated = true;
+    return execute(sh, node, false);
 }
 
 static int execute_list(struct shell *sh, struct node *node, bool is_last) {
@@ -73,6 +86,11 @@ static int define_function(struct shell *sh, const struct node *node) {
         return sh->options[OPTION_POSIX] ? shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE) : 1;
     }
     struct symbol *symbol = symbol_intern(sh, node->name, strlen(node->name));
+    if (sh->options[OPTION_POSIX] && builtin_of(symbol) &&
+        builtin_of(symbol)->flags & BUILTIN_SPECIAL) {
+        shell_error(sh, "`%s': is a special builtin", node->name);
+        return shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE);
+    }
     if (symbol->function.attributes & ATTRIBUTE_READONLY) {
         return shell_error(sh, "%s: readonly function", node->name);
     }
@@ -92,7 +110,7 @@ static int dispatch(struct shell *sh, struct node *node, bool is_last) {
     case NODE_AND_OR: return execute_and_or(sh, node->body, is_last);
     case NODE_PIPELINE: return execute_pipeline(sh, node);
     case NODE_BACKGROUND: return execute_background(sh, node->body);
-    case NODE_NOT: return !execute_as_condition(sh, node->body);
+    case NODE_NOT: return !execute_negated(sh, node->body);
     case NODE_TIME: return execute_timed(sh, node);
     case NODE_COPROCESS: return execute_coprocess(sh, node);
     case NODE_FUNCTION: return define_function(sh, node);
@@ -116,7 +134,7 @@ static int dispatch(struct shell *sh, struct node *node, bool is_last) {
 static void react_to_failure(struct shell *sh, const struct node *node, bool had_error_trap) {
     int status = sh->status;
     if (had_error_trap) {
-        sh->line = node->line;
+        sh->line = node->kind == NODE_PIPELINE ? sh->line : node->line;
         trap_run(sh, TRAP_ERR);
     }
     if (sh->options[OPTION_ERREXIT]) {
@@ -125,7 +143,7 @@ static void react_to_failure(struct shell *sh, const struct node *node, bool had
 }
 
 int execute(struct shell *sh, struct node *node, bool is_last) {
-    if (sh->unwind || !shell_has_stack(sh)) {
+    if (sh->unwind || sh->options[OPTION_NOEXEC] || !shell_has_stack(sh)) {
         return sh->status;
     }
     struct pool_mark mark = pool_mark(&sh->scratch);
@@ -159,7 +177,7 @@ int execute(struct shell *sh, struct node *node, bool is_last) {
     if (sh->traps.catching) {
         traps_run_pending(sh);
     }
-    if (status != 0 && !sh->condition_depth &&
+    if (status != 0 && !sh->condition_depth && !node->is_negated &&
         (is_single || kind == NODE_PIPELINE || !redirected)) {
         react_to_failure(sh, node, had_error_trap);
     }

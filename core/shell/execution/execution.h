@@ -20,7 +20,9 @@ int run_exit(struct shell *sh, int status);
 int execute(struct shell *sh, struct node *node, bool is_last);
 // Its failure triggers neither errexit nor the ERR trap.
 int execute_as_condition(struct shell *sh, struct node *node);
-// Sets LINENO and BASH_COMMAND, and runs the DEBUG trap. False if the command is not to run.
+// Sets LINENO and BASH_COMMAND.
+void execute_note(struct shell *sh, const struct node *node);
+// Also runs the DEBUG trap. False if the command is not to run.
 bool execute_announce(struct shell *sh, const struct node *node);
 bool execute_arithmetic(struct shell *sh, struct expression *expression, int64_t *result);
 int execute_while(struct shell *sh, struct node *node);
@@ -54,6 +56,15 @@ struct call {
     bool keeps_redirects; // set by `exec`
 };
 
+static inline const struct list_argument *call_find_list(const struct call *call,
+                                                         const char *argument) {
+    const struct list_argument *list = call->lists;
+    while (list && list->argument != argument) {
+        list = list->next;
+    }
+    return list;
+}
+
 // simple.c
 int execute_simple(struct shell *sh, struct node *node, bool is_last);
 // A builtin or a program, never a function. `path` replaces PATH if it is not NULL.
@@ -70,11 +81,13 @@ const char *program_find(struct shell *sh, const char *name, const char *path, b
 int program_replace_shell(struct shell *sh, const char *file, const char **argv,
                           char **environment);
 int execute_program(struct shell *sh, const struct call *call, const char *path,
-                    struct redirect *redirects, bool is_last);
+                    const struct node *node, bool is_last);
 
 // redirect.c. With `temporary`, descriptors are saved until redirects_undo or redirects_keep is
 // given what `sh->saved_fds` was before.
 bool redirects_apply(struct shell *sh, struct redirect *redirects, bool temporary);
+// For a simple command, whose own assignments its redirections do not see. `node` may be NULL.
+bool redirects_apply_for_call(struct shell *sh, const struct node *node, bool temporary);
 // False if a file that is stored when it is closed could not be.
 bool redirects_undo(struct shell *sh, const struct saved_fd *before);
 void redirects_keep(struct shell *sh, const struct saved_fd *before);
@@ -161,7 +174,7 @@ static inline bool trap_is_armed(const struct shell *sh, int trap) {
 
 // trace.c
 void trace_line(struct shell *sh, const char *text);
-void trace_words(struct shell *sh, const struct strings *words);
+void trace_call(struct shell *sh, const struct call *call);
 void trace_assignment(struct shell *sh, const struct assignment *assignment, const char *value);
 
 // timing.c

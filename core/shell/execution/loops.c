@@ -45,6 +45,9 @@ static struct symbol *start_loop(struct shell *sh, struct node *node, struct str
     sh->line = node->line;
     if (!is_name(node->name)) {
         shell_error(sh, "`%s': not a valid identifier", node->name);
+        if (sh->options[OPTION_POSIX] && !sh->interactive) {
+            shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE);
+        }
         return NULL;
     }
     *words = expand_words(sh, node->words);

@@ -64,6 +64,10 @@ const char *program_find(struct shell *sh, const char *name, const char *path, b
         symbol->path_uses += remember;
         return pool_copy_text(&sh->scratch, symbol->path);
     }
+    path = path ? path : variable_get(sh, "PATH");
+    if (!path || !*path) {
+        return !remember && !program_is_runnable(name) ? NULL : name;
+    }
     bool is_runnable = false;
     const char *file = search(sh, name, path, &is_runnable);
     if (file && is_runnable && uses_table && remember) {
@@ -130,18 +134,18 @@ static int report_missing(struct shell *sh, const struct call *call) {
 
 // The name stands just before `call->args`.
 int execute_program(struct shell *sh, const struct call *call, const char *path,
-                    struct redirect *redirects, bool is_last) {
+                    const struct node *node, bool is_last) {
     sh->builtin_name = NULL;
     const char *file = program_find(sh, call->name, path, true);
     if (!file && !symbol_find(sh, "command_not_found_handle")) {
-        return redirects_apply(sh, redirects, true) ? report_missing(sh, call) : 1;
+        return redirects_apply_for_call(sh, node, true) ? report_missing(sh, call) : 1;
     }
     bool replaces_shell = is_last && traps_allow_exec(sh);
     pid_t pid = replaces_shell ? 0 : subshell_fork(sh);
     if (pid != 0) {
         return pid < 0 ? 1 : child_wait(sh, pid);
     }
-    if (!redirects_apply(sh, redirects, false)) {
+    if (!redirects_apply_for_call(sh, node, false)) {
         _exit(1);
     }
     if (!file) {

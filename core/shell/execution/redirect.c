@@ -263,3 +263,15 @@ bool redirects_apply(struct shell *sh, struct redirect *redirects, bool temporar
     }
     return !redirects;
 }
+
+bool redirects_apply_for_call(struct shell *sh, const struct node *node, bool temporary) {
+    if (!node || !node->redirects) {
+        return true;
+    }
+    struct variable **hidden = node->assignments ? scope_hide(sh) : NULL;
+    bool applied = redirects_apply(sh, node->redirects, temporary);
+    if (hidden) {
+        scope_show(sh, hidden);
+    }
+    return applied;
+}

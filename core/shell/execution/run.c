@@ -6,7 +6,7 @@
 #include <fcntl.h>
 
 static void echo_input(const struct shell *sh, struct parser *parser) {
-    if (sh->options[OPTION_VERBOSE] && !sh->trace_depth && parser->echoed < parser->at) {
+    if (sh->options[OPTION_VERBOSE] && parser->echoed < parser->at) {
         file_write_all(STDERR_FILENO, parser->text + parser->echoed, parser->at - parser->echoed);
         if (parser->text[parser->at - 1] != '\n') {
             file_write_all(STDERR_FILENO, "\n", 1);
@@ -20,9 +20,7 @@ static void recover(struct shell *sh, const struct parser *parser) {
     if (sh->subshell_depth == 0 &&
         (sh->unwind == UNWIND_COMMAND ||
          (sh->unwind == UNWIND_INPUT && parser->is_main_input && !sh->command_text))) {
-        sh->unwind = sh->options[OPTION_ERREXIT] && !sh->interactive && !sh->condition_depth
-                         ? UNWIND_EXIT
-                         : UNWIND_NONE;
+        sh->unwind = UNWIND_NONE;
     }
 }
 
@@ -33,7 +31,11 @@ int run_commands(struct shell *sh, struct parser *parser, bool is_last) {
         struct node *command;
         more = parser_next_command(parser, tree, &command);
         echo_input(sh, parser);
-        if (more && command && !sh->options[OPTION_NOEXEC]) {
+        if (parser_resume(parser)) {
+            status = sh->status = 1;
+            more =
+                !sh->options[OPTION_ERREXIT] && !sh->options[OPTION_POSIX] && !sh->subshell_depth;
+        } else if (more && command) {
             status = execute(sh, command, is_last && parser_is_finished(parser));
             recover(sh, parser);
             more = !sh->options[OPTION_ONECMD] || !parser->is_main_input || sh->command_text;

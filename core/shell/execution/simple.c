@@ -44,6 +44,13 @@ static void expand_declaration(struct shell *sh, struct word *word, struct strin
     strings_add(fields, argument.data);
 }
 
+// `unset` expands the key in NAME[KEY] itself, and once is enough.
+static bool names_key(struct shell *sh, const struct word *word) {
+    struct parameter_name name;
+    return place_parse_name(sh, word->text, &name) && name.subscript && name.symbol->variable &&
+           name.symbol->variable->attributes & ATTRIBUTE_ASSOCIATIVE;
+}
+
 static struct strings expand_command(struct shell *sh, struct node *node, struct call *call) {
     struct strings fields = scratch_strings(sh);
     struct word *word = node->words;
@@ -58,6 +65,8 @@ static struct strings expand_command(struct shell *sh, struct node *node, struct
     for (; word && !sh->unwind; word = word->next) {
         if (word->is_assignment && builtin && builtin->flags & BUILTIN_DECLARES) {
             expand_declaration(sh, word, &fields, call);
+        } else if (builtin && builtin->run == builtin_unset && names_key(sh, word)) {
+            strings_add(&fields, word->text);
         } else {
             expand_word(sh, word, &fields);
         }
@@ -108,10 +117,7 @@ static int run_function_body(struct shell *sh, const struct function *function) 
     if (sh->traps.actions[TRAP_RETURN] && !sh->unwind) {
         trap_run(sh, TRAP_RETURN);
     }
-    // An EXIT trap sees the locals of the function that the shell ends in.
-    if (sh->unwind == UNWIND_EXIT && trap_is_armed(sh, TRAP_EXIT)) {
-        shell_unwind(sh, UNWIND_EXIT, run_exit(sh, status));
-    }
+
     trap_resume(sh, TRAP_DEBUG, debug_action);
     trap_resume(sh, TRAP_RETURN, return_action);
     trap_resume(sh, TRAP_ERR, error_action);
@@ -160,10 +166,10 @@ static int run_call(struct shell *sh, struct node *node, struct call *call, bool
     const struct builtin *builtin = builtin_of(symbol);
     *is_special = builtin && builtin->flags & BUILTIN_SPECIAL && sh->options[OPTION_POSIX];
     if (!builtin && !symbol->function.body) {
-        return execute_program(sh, call, NULL, node->redirects, is_last);
+        return execute_program(sh, call, NULL, node, is_last);
     }
     const struct saved_fd *saved_fds = sh->saved_fds;
-    if (node->redirects && !redirects_apply(sh, node->redirects, true)) {
+    if (node->redirects && !redirects_apply_for_call(sh, node, true)) {
         return *is_special && !sh->interactive ? shell_unwind(sh, UNWIND_EXIT, 1) : 1;
     }
     if (symbol->function.body && !*is_special) {
@@ -196,12 +202,13 @@ int execute_simple(struct shell *sh, struct node *node, bool is_last) {
     for (struct word *word = node->assignments; word && !sh->unwind; word = word->next) {
         assignment_run_temporary(sh, word);
     }
-    if (sh->options[OPTION_XTRACE] && !sh->unwind) {
-        trace_words(sh, &fields);
-    }
+
     call.name = fields.items[0];
     call.args = fields.items + 1;
     call.count = fields.count - 1;
+    if (sh->options[OPTION_XTRACE] && !sh->unwind) {
+        trace_call(sh, &call);
+    }
     bool is_special = false;
     int status = sh->unwind ? 1 : run_call(sh, node, &call, is_last, &is_special);
     if (node->assignments) {

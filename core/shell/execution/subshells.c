@@ -92,9 +92,11 @@ static int run_subshell_body(struct shell *sh, struct node *node) {
 }
 
 int execute_subshell(struct shell *sh, struct node *node, bool is_last) {
-    sh->line = node->line;
-    pid_t pid = is_last && sh->subshell_depth && traps_allow_exec(sh) ? 0 : subshell_fork(sh);
+    execute_note(sh, node);
+    int depth = sh->subshell_depth;
+    pid_t pid = is_last && depth > 0 && traps_allow_exec(sh) ? 0 : subshell_fork(sh);
     if (pid == 0) {
+        sh->subshell_depth = depth + 1;
         subshell_exit(sh, run_subshell_body(sh, node));
     }
     return pid < 0 ? 1 : child_wait(sh, pid);

@@ -5,6 +5,7 @@
 
 static _Noreturn void run_in_child(struct shell *sh, const char *text) {
     sh->trace_depth++;
+    sh->options[OPTION_VERBOSE] = false;
     sh->builtin_name = NULL;
     subshell_exit(sh, run_text(sh, text, "command substitution", true));
 }

@@ -23,13 +23,36 @@ void trace_line(struct shell *sh, const char *text) {
     file_write_all(is_usable ? (int)fd : STDERR_FILENO, line.data, line.size);
 }
 
-void trace_words(struct shell *sh, const struct strings *words) {
+static void trace_list(struct shell *sh, const struct list_argument *list) {
     struct str text = scratch_str(sh);
-    for (size_t i = 0; i < words->count; i++) {
-        str_add_text(&text, i ? " " : "");
-        str_add_quoted(&text, words->items[i], QUOTING_TRACE, sh->utf8);
+    str_add(&text, list->argument, strcspn(list->argument, "(") + 1);
+    for (const struct list_item *item = list->items; item; item = item->next) {
+        if (item->key) {
+            str_add_char(&text, '[');
+            str_add_quoted(&text, item->key, QUOTING_SINGLE, sh->utf8);
+            str_add_text(&text, "]=");
+        }
+        str_add_quoted(&text, item->value, QUOTING_SINGLE, sh->utf8);
+        str_add_text(&text, item->next ? " " : "");
     }
-    trace_line(sh, str_text(&text));
+    str_add_char(&text, ')');
+    trace_line(sh, text.data);
+}
+
+void trace_call(struct shell *sh, const struct call *call) {
+    struct str text = scratch_str(sh);
+    str_add_quoted(&text, call->name, QUOTING_TRACE, sh->utf8);
+    for (const char **argument = call->args; *argument; argument++) {
+        const struct list_argument *list = call_find_list(call, *argument);
+        str_add_char(&text, ' ');
+        if (list) {
+            trace_list(sh, list);
+            str_add(&text, *argument, name_length(*argument));
+        } else {
+            str_add_quoted(&text, *argument, QUOTING_TRACE, sh->utf8);
+        }
+    }
+    trace_line(sh, text.data);
 }
 
 void trace_assignment(struct shell *sh, const struct assignment *assignment, const char *value) {

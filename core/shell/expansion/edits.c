@@ -205,19 +205,21 @@ struct value parameter_slice(struct shell *sh, const struct parameter *parameter
                      (!parameter->length || arith_evaluate(sh, parameter->length, &length));
     sh->builtin_name = NULL;
     if (!evaluated) {
-        shell_abandon(sh);
+        shell_abandon_arithmetic(sh);
         return value_of_text(NULL);
     }
     const struct variable *variable =
         target->place.all ? variable_current(sh, target->place.symbol) : NULL;
     if ((variable && variable->array) ||
         (!target->place.symbol && is_one_of(*target->name, "@*"))) {
-        if (length < 0) {
+        int64_t most = length < 0 ? 1 : length;
+        struct value value = {.list = (char)(variable ? target->place.all : *target->name),
+                              .items = variable ? slice_array(sh, variable->array, offset, most)
+                                                : slice_arguments(sh, offset, most)};
+        if (length < 0 && (value.items.count > 0 || offset == (int64_t)sh->arguments.count + 1)) {
             refuse_length(sh, parameter);
         }
-        return (struct value){.list = (char)(variable ? target->place.all : *target->name),
-                              .items = variable ? slice_array(sh, variable->array, offset, length)
-                                                : slice_arguments(sh, offset, length)};
+        return value;
     }
     struct value value = parameter_fetch(sh, target);
     if (value.items.count > 0) {

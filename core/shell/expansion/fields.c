@@ -65,7 +65,7 @@ static bool expand_file_names(struct expansion *x) {
     }
     if (sh->options[OPTION_FAILGLOB]) {
         shell_error(sh, "no match: %s", x->text.data);
-        shell_unwind(sh, UNWIND_COMMAND, 1);
+        shell_unwind(sh, sh->options[OPTION_ERREXIT] ? UNWIND_EXIT : UNWIND_COMMAND, 1);
     }
     return sh->options[OPTION_NULLGLOB];
 }

@@ -11,6 +11,7 @@ struct stage {
     bool allows_dot;     // it starts with a dot, so it may match hidden names
     const char *slashes; // what follows it; if any, only folders match
     struct strings found;
+    bool follows_wildcard;
 };
 
 static const char *join(struct shell *sh, const char *folder, const char *name,
@@ -63,7 +64,9 @@ static void match_tree(struct stage *stage, const char *root, bool is_last) {
     struct strings before = stage->found;
     strings_add(&folders, root);
     if (is_last && *root && is_folder(root, DT_UNKNOWN, true)) {
-        strings_add(&stage->found, root);
+        strings_add(&stage->found,
+                    pool_copy(&stage->shell->scratch, root,
+                              strlen(root) - (stage->follows_wildcard && !*stage->slashes)));
     }
     if (!is_last) {
         stage->found = scratch_strings(stage->shell);
@@ -151,7 +154,7 @@ size_t paths_expand(struct shell *sh, const char *pattern, struct strings *paths
                      (sh->options[OPTION_NOCASEGLOB] ? WILDCARD_IGNORE_CASE : 0);
     struct strings current = scratch_strings(sh);
     strings_add(&current, "");
-    while (*pattern && current.count > 0) {
+    for (bool seen_wildcard = false; *pattern && current.count > 0;) {
         while (sh->options[OPTION_GLOBSTAR] && strncmp(pattern, "**/**", 5) == 0 &&
                (!pattern[5] || pattern[5] == '/')) {
             pattern += 3;
@@ -160,12 +163,18 @@ size_t paths_expand(struct shell *sh, const char *pattern, struct strings *paths
         const char *component = pool_copy(&sh->scratch, pattern, size);
         const char *slashes = pool_copy(&sh->scratch, pattern + size, strspn(pattern + size, "/"));
         pattern += size + strlen(slashes);
-        struct stage stage = {sh, wildcard_compile(&sh->scratch, component, flags),
-                              starts_with_dot(component, flags), slashes, scratch_strings(sh)};
+        struct stage stage = {sh,
+                              wildcard_compile(&sh->scratch, component, flags),
+                              starts_with_dot(component, flags),
+                              slashes,
+                              scratch_strings(sh),
+                              seen_wildcard};
+        bool is_pattern = wildcard_is_pattern(component, flags);
+        seen_wildcard |= is_pattern;
         for (size_t i = 0; i < current.count; i++) {
             if (sh->options[OPTION_GLOBSTAR] && same_text(component, "**")) {
                 match_tree(&stage, current.items[i], !*pattern);
-            } else if (wildcard_is_pattern(component, flags)) {
+            } else if (is_pattern) {
                 match_entries(&stage, current.items[i], NULL);
             } else {
                 match_literal(&stage, current.items[i], component, !*pattern);

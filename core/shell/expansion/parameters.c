@@ -64,6 +64,9 @@ static void resolve(struct shell *sh, const struct parameter_name *name, struct 
         target->place.out_of_range = true;
     } else if (target->place.out_of_range) {
         shell_error(sh, "%s: bad array subscript", name->symbol->name);
+        if (sh->options[OPTION_ERREXIT]) {
+            shell_fatal(sh);
+        }
     }
 }
 
@@ -100,6 +103,9 @@ static struct value list_names(struct shell *sh, const struct parameter *paramet
 }
 
 static struct value measure(struct shell *sh, const struct target *target) {
+    if (target->place.out_of_range) {
+        shell_abandon(sh);
+    }
     const struct variable *variable =
         target->place.all ? variable_current(sh, target->place.symbol) : NULL;
     if (variable && variable->array) {
@@ -201,6 +207,16 @@ static struct value apply_operator(struct shell *sh, const struct part *part,
     }
 }
 
+// For a nameref, ${!name} is the name at the end of its chain.
+static const struct str *last_reference(struct shell *sh, const struct variable *variable) {
+    for (int followed = 0; followed < LIMIT_NAMEREF_CHAIN; followed++) {
+        const struct variable *next = variable_named(sh, str_text(&variable->value))->variable;
+        variable =
+            next && next->has_value && next->attributes & ATTRIBUTE_NAMEREF ? next : variable;
+    }
+    return &variable->value;
+}
+
 void expand_parameter(struct expansion *x, const struct part *part, bool quoted) {
     struct shell *sh = x->shell;
     const struct parameter *parameter = part->parameter;
@@ -209,11 +225,11 @@ void expand_parameter(struct expansion *x, const struct part *part, bool quoted)
         parameter->name.symbol ? parameter->name.symbol->variable : NULL;
     bool is_whole = variable && variable->has_value && !variable->array && !variable->computed &&
                     !parameter->name.subscript;
-    // A plain $name, or the ${!name} that shows what a nameref refers to.
     if (operation == PARAMETER_VALUE && is_whole &&
         parameter->indirect == !!(variable->attributes & ATTRIBUTE_NAMEREF)) {
-        field_add(x, str_text(&variable->value), variable->value.size,
-                  quoted ? FROM_QUOTES : FROM_EXPANSION);
+        const struct str *text =
+            parameter->indirect ? last_reference(sh, variable) : &variable->value;
+        field_add(x, str_text(text), text->size, quoted ? FROM_QUOTES : FROM_EXPANSION);
         return;
     }
     struct target target;
@@ -229,6 +245,12 @@ void expand_parameter(struct expansion *x, const struct part *part, bool quoted)
     } else if (!sh->options[OPTION_NOUNSET] || operation == PARAMETER_NAMES ||
                check_bound(sh, parameter, &target)) {
         struct value value = apply_operator(sh, part, &target);
+        // With an empty IFS, these two stay one word even without quotes.
+        if (value.list == '*' && (operation == PARAMETER_NAMES || operation == PARAMETER_KEYS) &&
+            !quoted && !*separators_current(sh)->first) {
+            value = value_of_text(
+                strings_join(&value.items, operation == PARAMETER_KEYS ? " " : "").data);
+        }
         field_add_value(x, &value, quoted);
     }
 }

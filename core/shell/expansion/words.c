@@ -30,7 +30,7 @@ void expand_report_invalid(struct shell *sh, const struct part *part) {
 static void expand_arithmetic(struct expansion *x, const struct part *part, enum origin origin) {
     int64_t number;
     if (!arith_evaluate(x->shell, part->expression, &number)) {
-        shell_abandon(x->shell);
+        shell_abandon_arithmetic(x->shell);
         return;
     }
     char text[INTEGER_SIZE];

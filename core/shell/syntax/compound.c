@@ -239,6 +239,7 @@ struct node *parse_compound_command(struct parser *p) {
     default: parse_parenthesis(p, node); break;
     }
     p->depth--;
+    node->line = kind == NODE_SUBSHELL ? source_line(p) : node->line;
     parse_redirects(p, node);
     return node;
 }

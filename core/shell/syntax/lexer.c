@@ -91,18 +91,34 @@ static bool take_descriptor(struct parser *p, const struct word *word, struct to
     return true;
 }
 
+// Leaves out the comments and line breaks in the list.
+static const char *take_with_list(struct parser *p, size_t start, const struct scanned_list *list,
+                                  size_t *size) {
+    struct str text = {.pool = p->pool};
+    str_add_text(&text, source_take(p, start, list->start, size));
+    for (const struct word *word = list->words; word; word = word->next) {
+        str_add_text(&text, word->text);
+        str_add_text(&text, word->next ? " " : "");
+    }
+    str_add_text(&text, source_take(p, list->end, p->at, size));
+    *size = text.size;
+    return text.data;
+}
+
 static struct token lex_word(struct parser *p, enum lex_mode mode) {
     size_t start = p->at;
     bool follows_copy =
         p->token.kind == TOKEN_REDIRECT &&
         (p->token.variant == REDIRECT_COPY_INPUT || p->token.variant == REDIRECT_COPY_OUTPUT);
     struct word *word = POOL_NEW(p->pool, struct word);
-    word->is_assignment = scan_word(p, mode);
+    struct scanned_list list = {0};
+    word->is_assignment = scan_word(p, mode, &list);
     if (p->failed) {
         return (struct token){.kind = TOKEN_END};
     }
     word->pool = p->pool;
-    word->text = source_take(p, start, p->at, &word->size);
+    word->text = list.words ? take_with_list(p, start, &list, &word->size)
+                            : source_take(p, start, p->at, &word->size);
     if (!word->is_assignment && mode != LEX_COMMAND && !p->substitution_depth &&
         word->text[name_length(word->text)] == '[') {
         word->is_assignment = assignment_equals_at(p->shell, word->text, word->size) > 0;
@@ -145,6 +161,7 @@ static struct token lex(struct parser *p, enum lex_mode mode) {
         may_be_alias |= source_leave_aliases(p, p->at);
         struct token token = {.kind = TOKEN_END, .text = "newline", .fd = -1};
         if (c == '\n' || c == END_OF_INPUT) {
+            token.line = source_line(p);
             if (c == '\n') {
                 token.kind = TOKEN_NEWLINE;
                 p->at++;
@@ -170,6 +187,7 @@ static struct token lex(struct parser *p, enum lex_mode mode) {
 struct token *token_peek(struct parser *p, enum lex_mode mode) {
     if (!p->has_token) {
         p->token = lex(p, mode);
+        p->token.line = p->token.line ? p->token.line : source_line(p);
         p->has_token = true;
     }
     return &p->token;

@@ -61,8 +61,10 @@ struct node *parse_simple_command(struct parser *p, struct word *first) {
     struct redirect **redirects = &node->redirects;
     enum lex_mode mode = first ? LEX_ARGUMENT : LEX_COMMAND;
     node->words = first;
-    for (;;) {
+    for (int count = 0;; count++) {
         const struct token *token = token_peek(p, mode);
+        // bash has read one token ahead when it notes the line.
+        node->line = count == 1 && !node->assignments ? token->line : node->line;
         if (token->kind == TOKEN_REDIRECT) {
             *redirects = parse_redirect(p);
             redirects = &(*redirects)->next;
@@ -235,9 +237,25 @@ struct word *parse_array_words(struct parser *p) {
     if (p->token.kind == TOKEN_END) {
         parser_fail(p, "unexpected EOF while looking for matching `)'");
     } else if (!token_accept(p, TOKEN_CLOSE, LEX_ARRAY_ITEM)) {
+        const char *newline = memchr(p->text + p->at, '\n', p->size - p->at);
+        p->resume_at = newline ? (size_t)(newline - p->text) + 1 : p->size;
         parser_unexpected(p);
     }
     return first;
+}
+
+bool parser_resume(struct parser *p) {
+    if (!p->resume_at) {
+        return false;
+    }
+    for (; p->counted > p->resume_at; p->counted--) {
+        p->line -= p->text[p->counted - 1] == '\n';
+    }
+    p->at = p->resume_at;
+    p->resume_at = 0;
+    p->failed = p->has_token = false;
+    p->failure_status = STATUS_USAGE;
+    return true;
 }
 
 bool parser_next_command(struct parser *p, struct syntax_tree *tree, struct node **command) {

@@ -53,6 +53,7 @@ struct token {
     struct word *word;
     int fd;               // before a redirection, or -1
     const char *variable; // likewise
+    int line;             // where it ends
 };
 
 // What the next word may be.
@@ -92,6 +93,7 @@ struct parser {
     bool failed_at_end;
     bool quiet;
     int failure_status;
+    size_t resume_at; // or 0
 
     struct syntax_tree *tree;
     struct pool *pool;
@@ -111,6 +113,8 @@ void parser_close(struct parser *p);
 // Reads up to the end of a line into `tree`. False at the end of input or after an error, which
 // sets `failed`. A blank line gives a NULL command.
 bool parser_next_command(struct parser *p, struct syntax_tree *tree, struct node **command);
+// After an error between the parentheses of NAME=(...), goes on with the next line and is true.
+bool parser_resume(struct parser *p);
 // Whether only blanks and comments remain.
 bool parser_is_finished(struct parser *p);
 
@@ -141,9 +145,16 @@ static inline bool source_accept(struct parser *p, int c) {
     return found;
 }
 
+// What stands between the parentheses of NAME=(...).
+struct scanned_list {
+    size_t start;
+    size_t end;
+    struct word *words;
+};
+
 // scan.c
 void scan_brackets(struct parser *p, int open, int close, bool in_quotes);
-bool scan_word(struct parser *p, enum lex_mode mode);
+bool scan_word(struct parser *p, enum lex_mode mode, struct scanned_list *list);
 
 // lexer.c
 struct token *token_peek(struct parser *p, enum lex_mode mode);

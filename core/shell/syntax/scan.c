@@ -117,15 +117,24 @@ size_t syntax_extent(struct shell *sh, const char *text, size_t size, bool in_qu
     return p.failed ? 0 : p.at;
 }
 
+static bool has_plain_subscript(struct parser *p) {
+    size_t ahead = 1;
+    while (source_peek(p) == '[' && is_name_part(source_byte(p, ahead))) {
+        ahead++;
+    }
+    return source_peek(p) == '[' && source_byte(p, ahead) == ']';
+}
+
 // Reads as much of NAME[SUBSCRIPT]+= as there is, and a list after it. True for an assignment.
-static bool scan_assignment(struct parser *p, enum lex_mode mode) {
+static bool scan_assignment(struct parser *p, enum lex_mode mode, struct scanned_list *list) {
     if (!is_name_start(source_peek(p))) {
         return false;
     }
     while (is_name_part(source_peek(p))) {
         p->at++;
     }
-    if (mode == LEX_COMMAND && source_accept(p, '[')) {
+    if ((mode == LEX_COMMAND || (mode == LEX_DECLARATION && has_plain_subscript(p))) &&
+        source_accept(p, '[')) {
         scan_brackets(p, '[', ']', false);
     }
     if (source_peek(p) == '+' && source_byte(p, 1) == '=') {
@@ -135,18 +144,20 @@ static bool scan_assignment(struct parser *p, enum lex_mode mode) {
         return false;
     }
     if ((mode == LEX_COMMAND || mode == LEX_DECLARATION) && source_accept(p, '(')) {
-        parse_array_words(p);
+        list->start = p->at;
+        list->words = parse_array_words(p);
+        list->end = p->at - 1;
     }
     return true;
 }
 
 // True if the word is certainly an assignment.
-bool scan_word(struct parser *p, enum lex_mode mode) {
+bool scan_word(struct parser *p, enum lex_mode mode, struct scanned_list *list) {
     bool extended = mode == LEX_PATTERN || p->shell->options[OPTION_EXTGLOB];
     if (mode == LEX_ARRAY_ITEM && source_accept(p, '[')) {
         scan_brackets(p, '[', ']', false);
     }
-    bool is_assignment = scan_assignment(p, mode);
+    bool is_assignment = scan_assignment(p, mode, list);
     for (;;) {
         int c = source_peek(p);
         switch (c) {

@@ -143,8 +143,8 @@ bool source_insert_alias(struct parser *p, const char *name) {
     *alias = (struct open_alias){p->aliases, symbol, p->at,
                                  size && is_one_of(symbol->alias[size - 1], " \t")};
     p->aliases = alias;
-    // A blank keeps the alias's last word apart from what follows.
-    if (size == 0 || !is_one_of(symbol->alias[size - 1], " \t\n\\|&;<>()")) {
+    // A blank keeps a last word that is a number from becoming part of a redirection.
+    if (size > 0 && is_digit(symbol->alias[size - 1]) && is_one_of(p->text[p->at], "<>")) {
         p->owned.data[--p->at] = ' ';
     }
     p->at -= size;

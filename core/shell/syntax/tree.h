@@ -209,6 +209,7 @@ struct node {
     enum node_kind kind;
     int line;
     bool after_or; // in an and-or list: || comes before it, not &&
+    bool is_negated;
     bool portable; // time -p
     struct syntax_tree *tree;
     struct node *next; // in a list or a pipeline
@@ -229,6 +230,7 @@ struct node {
 // How quotes, backslashes and tildes are read.
 enum word_context {
     WORD_PLAIN,
+    WORD_KEY,   // of an associative array, where ~ and <(...) are only text
     WORD_VALUE, // after = in an assignment
     WORD_IN_QUOTES,
     WORD_QUOTED_OPERAND, // the word in "${name:-word}"

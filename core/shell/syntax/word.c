@@ -34,7 +34,7 @@ static void add_text(struct compiler *c, enum part_kind kind, const char *text, 
 }
 
 static bool is_unquoted(const struct compiler *c) {
-    return c->context == WORD_PLAIN || c->context == WORD_VALUE;
+    return c->context <= WORD_VALUE;
 }
 
 static void take_literal(struct compiler *c, size_t size) {
@@ -147,7 +147,8 @@ static void compile_enclosed(struct compiler *c) {
     } else if (*inside == '(' && syntax_extent(c->shell, inside, size, false) == size) {
         add_arithmetic(c, inside + 1, size - 2);
     } else {
-        add_part(c, PART_COMMAND, inside, size);
+        size_t blanks = strspn(inside, " \t\n");
+        add_part(c, PART_COMMAND, inside + blanks, size - blanks);
     }
 }
 
@@ -197,7 +198,8 @@ static void compile_next(struct compiler *c) {
                (c->context == WORD_QUOTED_OPERAND || c->context == WORD_ARITHMETIC)) {
         c->in_inner_quotes = !c->in_inner_quotes;
         c->at++;
-    } else if ((first == '<' || first == '>') && c->at[1] == '(' && is_unquoted(c)) {
+    } else if ((first == '<' || first == '>') && c->at[1] == '(' && is_unquoted(c) &&
+               c->context != WORD_KEY) {
         compile_enclosed(c);
     } else if (first == ':' && c->context == WORD_VALUE) {
         take_literal(c, 1);
@@ -218,7 +220,7 @@ static struct part *compile(struct shell *sh, struct pool *pool, const char *tex
     if (value_at) {
         take_literal(&c, value_at);
     }
-    if (is_unquoted(&c)) {
+    if (context == WORD_PLAIN || context == WORD_VALUE) {
         compile_tilde(&c);
     }
     while (c.at < c.end) {
@@ -259,7 +261,8 @@ void word_compile(struct shell *sh, struct word *word, enum word_context context
     if (word->compiled) {
         return;
     }
-    size_t name = word->is_assignment && !sh->options[OPTION_POSIX] ? name_length(word->text) : 0;
+    size_t name =
+        word->is_assignment && !sh->options[OPTION_POSIX] ? strcspn(word->text, "=$`\\'\"") : 0;
     bool has_value = name > 0 && word->text[name] == '=';
     word->parts = compile(sh, word->pool, word->text, has_value ? WORD_VALUE : context,
                           has_value ? name + 1 : 0);

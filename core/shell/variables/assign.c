@@ -24,16 +24,9 @@ struct list_item *list_expand(struct shell *sh, const struct array_item *items, 
                 sh, tail,
                 (struct list_item){.value = expand_string(sh, item.word, WORD_PLAIN).data});
         } else if (item.subscript) {
-            const char *key = expand_string(sh, &item.subscript->key, WORD_PLAIN).data;
+            const char *key = expand_string(sh, &item.subscript->key, WORD_KEY).data;
             const char *value =
-                associative
-                    ? expand_parts(sh,
-                                   parts_compile(sh, &sh->scratch,
-                                                 scratch_format(sh, "''%s", item.value.text),
-                                                 WORD_PLAIN),
-                                   EXPAND_STRING)
-                          .data
-                    : expand_string(sh, &item.value, WORD_VALUE).data;
+                expand_string(sh, &item.value, associative ? WORD_KEY : WORD_VALUE).data;
             tail = add_item(sh, tail, (struct list_item){NULL, key, item.append, value});
         } else {
             struct strings fields = scratch_strings(sh);
@@ -83,6 +76,7 @@ static bool assign_indexes(struct shell *sh, struct place *place, struct variabl
     for (int64_t next = array_end(variable->array); item; item = item->next) {
         place->index = next;
         if (item->key && !arith_evaluate_text(sh, item->key, &place->index)) {
+            shell_unwind(sh, UNWIND_INPUT, 1);
             return false;
         }
         if (item->key && place->index < 0) {
@@ -167,7 +161,9 @@ void assignment_run_temporary(struct shell *sh, struct word *word) {
         return;
     }
     if (place.symbol->variable && !variable_for_writing(sh, place.symbol)) {
-        if (sh->options[OPTION_POSIX]) {
+        if (sh->options[OPTION_ERREXIT]) {
+            shell_fatal(sh);
+        } else if (sh->options[OPTION_POSIX]) {
             shell_unwind(sh, UNWIND_COMMAND, 1);
         }
         return;

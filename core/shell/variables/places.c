@@ -26,7 +26,7 @@ static bool resolve_subscript(struct shell *sh, struct subscript *subscript, str
     }
     place->is_element = true;
     if (variable && variable->attributes & ATTRIBUTE_ASSOCIATIVE) {
-        place->key = expand_string(sh, &subscript->key, WORD_PLAIN).data;
+        place->key = expand_string(sh, &subscript->key, WORD_KEY).data;
         place->out_of_range = !*place->key;
         return !sh->unwind;
     }
@@ -44,7 +44,7 @@ static bool resolve_subscript(struct shell *sh, struct subscript *subscript, str
 
 bool place_resolve_slowly(struct shell *sh, const struct parameter_name *name,
                           struct place *place) {
-    enum { LONGEST_CHAIN = 8 };
+
     struct subscript *subscript = name->subscript;
     for (int followed = 0;; followed++) {
         const struct variable *variable = place->symbol->variable;
@@ -54,7 +54,7 @@ bool place_resolve_slowly(struct shell *sh, const struct parameter_name *name,
                               &target)) {
             break;
         }
-        if (followed == LONGEST_CHAIN) {
+        if (followed == LIMIT_NAMEREF_CHAIN) {
             shell_error(sh, "warning: %s: circular name reference", name->symbol->name);
             return false;
         }
@@ -166,6 +166,7 @@ bool variable_store(struct shell *sh, struct variable *variable, const struct pl
     } else {
         str_set(value, text, size);
     }
+    variable->getopts_offset = 0;
     variable->has_value = true;
     if (variable->computed) {
         variable_accept(sh, variable);

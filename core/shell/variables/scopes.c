@@ -18,11 +18,45 @@ static void clear_value(struct variable *variable) {
     variable->has_value = false;
 }
 
-void variable_remove(struct symbol *symbol) {
-    struct variable *variable = symbol->variable;
-    symbol->variable = variable->hidden;
+// Returns the one that it hid.
+static struct variable *free_variable(struct variable *variable) {
+    struct variable *hidden = variable->hidden;
     clear_value(variable);
     free(variable);
+    return hidden;
+}
+
+void variable_remove(struct symbol *symbol) {
+    symbol->variable = free_variable(symbol->variable);
+}
+
+static struct symbol *symbol_at(const struct scope *scope, size_t index) {
+    return ((struct symbol **)scope->symbols.data)[index];
+}
+
+static size_t symbol_count(const struct scope *scope) {
+    return scope->symbols.size / sizeof(struct symbol *);
+}
+
+struct variable **scope_hide(struct shell *sh) {
+    struct variable **hidden =
+        pool_take(&sh->scratch, symbol_count(sh->scope) * sizeof(struct variable *));
+    for (size_t i = 0; i < symbol_count(sh->scope); i++) {
+        struct symbol *symbol = symbol_at(sh->scope, i);
+        hidden[i] = symbol->variable;
+        symbol->variable = hidden[i]->hidden;
+        sh->separators.current &= !symbol->changed;
+    }
+    return hidden;
+}
+
+void scope_show(struct shell *sh, struct variable **hidden) {
+    for (size_t i = 0; i < symbol_count(sh->scope); i++) {
+        struct symbol *symbol = symbol_at(sh->scope, i);
+        hidden[i]->hidden = symbol->variable;
+        symbol->variable = hidden[i];
+        sh->separators.current &= !symbol->changed;
+    }
 }
 
 // The innermost variable takes the place of the one that it hides.
@@ -41,8 +75,8 @@ static void move_outward(struct symbol *symbol) {
 void scope_leave(struct shell *sh, bool keep) {
     struct scope *scope = sh->scope;
     sh->scope = scope->outer;
-    for (size_t at = 0; at < scope->symbols.size; at += sizeof(struct symbol *)) {
-        struct symbol *symbol = *(struct symbol **)(scope->symbols.data + at);
+    for (size_t i = 0; i < symbol_count(scope); i++) {
+        struct symbol *symbol = symbol_at(scope, i);
         if (!symbol->variable || symbol->variable->depth != scope->depth) {
             continue;
         }
@@ -85,9 +119,17 @@ struct variable *variable_in_scope(struct symbol *symbol, struct scope *scope) {
     return *link = variable;
 }
 
+bool variable_is_temporary(const struct shell *sh, const struct variable *variable) {
+    const struct scope *scope = variable->depth > 0 ? sh->scope : NULL;
+    while (scope && scope->depth != variable->depth) {
+        scope = scope->outer;
+    }
+    return scope && !scope->is_function;
+}
+
 // NULL if it would hide a read-only global.
 struct variable *variable_make_local(struct shell *sh, struct symbol *symbol, struct scope *scope) {
-    const struct variable *outer = symbol->variable;
+    struct variable *outer = symbol->variable;
     if (outer && outer->depth == 0 && outer->attributes & ATTRIBUTE_READONLY) {
         return NULL;
     }
@@ -105,6 +147,10 @@ struct variable *variable_make_local(struct shell *sh, struct symbol *symbol, st
         variable->has_value = outer->has_value;
         variable->array = outer->array ? array_copy(outer->array) : NULL;
         str_set(&variable->value, str_text(&outer->value), outer->value.size);
+    }
+    // An assignment before the call and the local are one variable.
+    if (is_temporary && outer == variable->hidden) {
+        variable->hidden = free_variable(outer);
     }
     return variable;
 }

@@ -223,11 +223,6 @@ static void path_changed(struct shell *sh, struct symbol *symbol) {
     symbols_forget_paths(sh);
 }
 
-static void option_index_changed(struct shell *sh, struct symbol *symbol) {
-    (void)symbol;
-    sh->getopts_offset = 0;
-}
-
 static void ignored_globs_changed(struct shell *sh, struct symbol *symbol) {
     if (!symbol->variable || !symbol->variable->has_value || symbol->variable->value.size > 0) {
         sh->options[OPTION_DOTGLOB] = symbol->variable && symbol->variable->has_value;
@@ -271,7 +266,9 @@ static void provide_defaults(struct shell *sh) {
     provide(sh, "TERM", "dumb", false);
     provide(sh, "PS4", "+ ", false);
     provide(sh, "PWD", directory_current(sh), true)->attributes |= ATTRIBUTE_EXPORT;
-    provide(sh, "OLDPWD", NULL, false)->attributes |= ATTRIBUTE_EXPORT;
+    struct variable *previous = provide(sh, "OLDPWD", NULL, false);
+    previous->attributes |= ATTRIBUTE_EXPORT;
+    previous->has_value = previous->has_value && test_unary(sh, 'd', str_text(&previous->value));
     if (sh->command_text) {
         provide(sh, "BASH_EXECUTION_STRING", sh->command_text, true);
     }
@@ -290,10 +287,13 @@ void variables_load(struct shell *sh) {
         const char *name;
         void (*changed)(struct shell *sh, struct symbol *symbol);
     } WATCHED[] = {
-        {"IFS", separators_changed},        {"PATH", path_changed},
-        {"OPTIND", option_index_changed},   {"GLOBIGNORE", ignored_globs_changed},
-        {"POSIXLY_CORRECT", posix_changed}, {"LC_ALL", locale_changed},
-        {"LC_CTYPE", locale_changed},       {"LANG", locale_changed},
+        {"IFS", separators_changed},
+        {"PATH", path_changed},
+        {"GLOBIGNORE", ignored_globs_changed},
+        {"POSIXLY_CORRECT", posix_changed},
+        {"LC_ALL", locale_changed},
+        {"LC_CTYPE", locale_changed},
+        {"LANG", locale_changed},
     };
     if (sh->variables_loaded) {
         return;

@@ -27,7 +27,8 @@ struct variable {
     int depth;               // of its scope; 0 is global
     unsigned attributes;
     bool has_value;
-    bool outlasts_scope; // `export` or `readonly` kept this temporary variable
+    bool outlasts_scope;   // `export` or `readonly` kept this temporary variable
+    size_t getopts_offset; // of OPTIND: how far into a word of options `getopts` has come
     const struct computed_variable *computed;
     struct str value;
     struct array *array;
@@ -78,10 +79,15 @@ void function_remove(struct symbol *symbol);
 void scope_enter(struct shell *sh, struct scope *scope, bool is_function);
 // With `keep`, its variables become those of the scope around it.
 void scope_leave(struct shell *sh, bool keep);
+// Takes the variables of a scope that has only just been filled out of sight, and brings them back.
+struct variable **scope_hide(struct shell *sh);
+void scope_show(struct shell *sh, struct variable **hidden);
 struct scope *scope_of_function(const struct shell *sh);
 // The symbol's variable in exactly this scope, made without a value if need be. NULL is global.
 struct variable *variable_in_scope(struct symbol *symbol, struct scope *scope);
 struct variable *variable_make_local(struct shell *sh, struct symbol *symbol, struct scope *scope);
+// Whether an assignment before a command made it.
+bool variable_is_temporary(const struct shell *sh, const struct variable *variable);
 void variable_unset(struct shell *sh, struct symbol *symbol);
 void variable_remove(struct symbol *symbol);
 
