@@ -40,22 +40,36 @@ size_t utf8_encode(int32_t character, char bytes[UTF8_LONGEST]) {
     return length;
 }
 
-size_t utf8_count(const char *text, size_t size) {
-    size_t count = 0;
-    int32_t character;
-    for (size_t at = 0; at < size; count++) {
+// Passes over at most *count characters, and leaves there how many were missing.
+static size_t advance(const char *text, size_t size, size_t *count) {
+    size_t at = 0;
+    size_t left = *count;
+    while (at < size && left > 0) {
+        uint64_t words[4];
+        if (size - at >= sizeof words && left >= sizeof words) {
+            memcpy(words, text + at, sizeof words);
+            if (!((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080U)) {
+                at += sizeof words;
+                left -= sizeof words;
+                continue;
+            }
+        }
+        int32_t character;
         at += utf8_decode(text + at, size - at, &character);
+        left--;
     }
-    return count;
+    *count = left;
+    return at;
+}
+
+size_t utf8_count(const char *text, size_t size) {
+    size_t missing = size;
+    advance(text, size, &missing);
+    return size - missing;
 }
 
 size_t utf8_offset(const char *text, size_t size, size_t count) {
-    size_t at = 0;
-    int32_t character;
-    for (; at < size && count > 0; count--) {
-        at += utf8_decode(text + at, size - at, &character);
-    }
-    return at;
+    return advance(text, size, &count);
 }
 
 bool utf8_is_valid(const char *text, size_t size) {
