@@ -154,7 +154,7 @@ static bool read_record(uint32_t id, struct buffer *contents, struct message *re
 
 struct job *job_store_load(uint32_t id) {
     char name[NAME_SIZE];
-    if (faccessat(directory, part_name(name, id, PART_RECORD), F_OK, 0) < 0) {
+    if (fstatat(directory, part_name(name, id, PART_RECORD), &(struct stat){0}, 0) < 0) {
         return NULL;
     }
     struct job *job = job_new(id);

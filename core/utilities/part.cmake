@@ -9,3 +9,5 @@ foreach(library libarchive.a libz.a libbz2.a liblzma.a jq)
   find_library(utilities_${library} ${library} REQUIRED)
   target_link_libraries(utility_objects PUBLIC "${utilities_${library}}")
 endforeach()
+set_source_files_properties(core/utilities/utility.c PROPERTIES
+                            COMPILE_DEFINITIONS MOONBOX_VERSION="${PROJECT_VERSION}")

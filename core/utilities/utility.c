@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <locale.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -58,6 +59,31 @@ void utilities_init(void) {
     on_exit(flush_on_exit, NULL);
 }
 
+// These answer for themselves, or take such a word as data.
+static bool has_own_answers(const char *name) {
+    static const char *const names[] = {"[",      "awk", "bash", "echo", "gawk", "jq",
+                                        "printf", "sed", "sh",   "test", NULL};
+    const char *const *other = names;
+    while (*other && strcmp(*other, name) != 0) {
+        other++;
+    }
+    return *other != NULL;
+}
+
+// Scripts and agents ask these to learn whether a program is there, and what it is.
+static bool answer_question(const char *name, const char *word) {
+    bool wants_help = strcmp(word, "--help") == 0;
+    if ((!wants_help && strcmp(word, "--version") != 0) || has_own_answers(name)) {
+        return false;
+    }
+    printf("%s (moonbox) %s\n", name, MOONBOX_VERSION);
+    if (wants_help) {
+        printf("It takes the common options of the usual %s on Linux, and refuses the others.\n",
+               name);
+    }
+    return true;
+}
+
 int utility_run(const struct utility *utility, int argc, char **argv) {
     optind = 0;
     opterr = 1;
@@ -66,6 +92,9 @@ int utility_run(const struct utility *utility, int argc, char **argv) {
     clearerr_unlocked(stdin);
     clearerr_unlocked(stdout);
     program_invocation_name = argv[0];
+    if (argc == 2 && answer_question(utility->name, argv[1])) {
+        return flush_output(EXIT_SUCCESS);
+    }
     return flush_output(utility->main(argc, argv));
 }
 

@@ -9,6 +9,10 @@ describe("the contract is kept by", function()
     conformance.expectPass({ "local" }, "edgeEgressEnforcement isolation users")
   end)
 
+  it("virtual", function()
+    conformance.expectPass({ "virtual" }, "previewUrls users git")
+  end)
+
   it("a plugin with connect", function()
     local lacking = "edgeEgressEnforcement isolation users previewUrls rawProviderHandle journaledExec stop"
     conformance.expectPass({ "piped" }, lacking .. " snapshots templates pause")

@@ -41,6 +41,7 @@ function conformance.expectPass(arguments, lacking)
   assert(report.failed == 0 and result.exitCode == 0, conformance.lines(report, "failed") .. result.stderr)
   local unexpected = conformance
     .lines(report, "skipped")
+    :gsub("the sandbox has no", "the provider lacks")
     :gsub("[^\n]*: the provider lacks (%a+)\n", function(need)
       return (" " .. lacking .. " "):find(" " .. need .. " ") and "" or nil
     end)

@@ -168,7 +168,8 @@ end
 ---@param pid string
 ---@return boolean
 function Trial:isAlive(pid)
-  local state = self:run("cat /proc/" .. pid .. "/stat").stdout:match "^.*%) (%a)"
+  local probe = ("cat /proc/%s/stat || { kill -0 %s && echo ') R'; }"):format(pid, pid)
+  local state = self:run(probe).stdout:match "^.*%) (%a)"
   return state ~= nil and state ~= "Z"
 end
 

@@ -61,6 +61,7 @@ int main(void) {
     const unsigned namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
                                 CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     allow_if("clone", SCMP_A0(SCMP_CMP_MASKED_EQ, namespaces, 0));
+    allow_if("setsockopt", SCMP_A2(SCMP_CMP_EQ, SO_SNDBUF));
     allow_if("prctl", SCMP_A0(SCMP_CMP_EQ, PR_SET_NAME));
     allow_if("prctl", SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));
     // A pair of datagram sockets could send to a socket of the host.

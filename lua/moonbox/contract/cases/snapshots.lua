@@ -143,7 +143,7 @@ return {
     needs = { "pause", "backgroundProcesses" },
     run = function(t)
       local sandbox = t:create()
-      sandbox:spawn "for n in $(seq 2000); do cat /proc/uptime >> ticks; sleep 0.01; done"
+      sandbox:spawn "for n in $(seq 2000); do { cat /proc/uptime || date '+%s.%N .'; } >> ticks; sleep 0.01; done"
       t:eventually("the process runs", function()
         return (sandbox:readFile "ticks" or ""):find "\n"
       end)
