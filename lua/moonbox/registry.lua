@@ -35,6 +35,7 @@ local registry = {}
 ---@field records? moonbox.SharedRecords Where callers on several machines share its sandboxes.
 ---@field state? fun(id: string): string Such as "running". Must not wake the sandbox.
 ---@field idleSince? fun(id: string): integer? Bundled providers on this host have it, and moonbox expires their sandboxes.
+---@field waitUntilStopped? fun(id: string) With `idleSince`, for a guest that is no process of this host.
 ---@field destroy fun(id: string) Can be repeated.
 ---@field checkPolicy? fun(policy: moonbox.NetworkPolicy) Raises for a policy that it cannot enforce.
 ---@field startsFromSnapshot? boolean Its `get` heeds `spec.snapshot`. Otherwise `restore` follows it.

@@ -102,7 +102,21 @@ function containers.borrow(engine, id, image, mounts)
   return borrowed
 end
 
----The engine drops a limit that it cannot enforce, and only warns.
+---An engine drops a limit that it cannot enforce, with a warning at most.
+---@param engine moonbox.docker.Engine
+---@param containerId string
+---@param asked table
+---@return string? option
+local function droppedLimit(engine, containerId, asked)
+  local kept
+  for option, key in pairs { memory = "Memory", cpus = "NanoCpus", pids = "PidsLimit" } do
+    kept = kept or asked[key] and engine:call({ path = "/containers/" .. containerId .. "/json" }).HostConfig
+    if asked[key] and (kept[key] or 0) <= 0 then
+      return option
+    end
+  end
+end
+
 ---@param engine moonbox.docker.Engine
 ---@param id string
 ---@param name string
@@ -123,15 +137,14 @@ local function make(engine, id, name, planned, image)
   if not made then
     errors.raise("unavailable", failure.message)
   end
-  for _, warning in ipairs(made.Warnings or {}) do
-    if warning:lower():find "discarded" then
-      remove(engine, made.Id)
-      errors.raise(
-        "capability_unsupported",
-        "the engine cannot enforce the sandbox's limits: " .. warning,
-        "give the engine that cgroup controller, or take the limit out"
-      )
-    end
+  local dropped = droppedLimit(engine, made.Id, planned.HostConfig)
+  if dropped then
+    remove(engine, made.Id)
+    errors.raise(
+      "capability_unsupported",
+      ("the engine at %s cannot enforce the option %s"):format(engine.endpoint.host, dropped),
+      (made.Warnings or {})[1] or "it needs that cgroup controller, and cgroup v2 if it is rootless"
+    )
   end
   return made.Id
 end

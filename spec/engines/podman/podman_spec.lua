@@ -7,7 +7,7 @@ describe("the provider docker, on Podman's socket,", function()
   it("runs a session through a stop, a snapshot, a diff and a fork, and leaves nothing", function()
     local before = docker.inventory()
     checks.contains(harness.ok { "doctor", "--provider", "docker" }, "Podman")
-    local sandbox = docker.define("pids = 40"):session "one"
+    local sandbox = docker.define("pids = 40, cpus = 0.5"):session "one"
     docker.sh(sandbox, "echo first >file")
     sandbox:snapshot "first"
     sandbox:stop()
@@ -36,6 +36,17 @@ describe("the provider docker, on Podman's socket,", function()
     assert.equal("hidden", box:got("https://api.test").headers.authorization)
     assert.equal("000 000", box:statuses("a.test", "203.0.113.1"))
     checks.lacks(box:sh "env; cat /run/moonbox/*", "hidden")
+  end)
+
+  it("refuses a limit that Podman would drop", function()
+    local definition = docker.define "memory = 64"
+    local made, result = pcall(definition.createScoped, definition)
+    if made then -- under cgroup v2 a box has the controller
+      local sandbox <close> = result
+      assert.equal("67108864\n", docker.sh(sandbox, "cat /sys/fs/cgroup/memory.max"))
+    else
+      checks.contains(result.message, "cannot enforce the option memory")
+    end
   end)
 
   it("ends a throwaway with its caller", function()
