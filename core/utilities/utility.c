@@ -70,13 +70,14 @@ static bool has_own_answers(const char *name) {
     return *other != NULL;
 }
 
-// Scripts and agents ask these to learn whether a program is there, and what it is.
+// Scripts and agents ask these to learn whether a program is there, and whether it is GNU's or
+// BSD's.
 static bool answer_question(const char *name, const char *word) {
     bool wants_help = strcmp(word, "--help") == 0;
     if ((!wants_help && strcmp(word, "--version") != 0) || has_own_answers(name)) {
         return false;
     }
-    printf("%s (moonbox) %s\n", name, MOONBOX_VERSION);
+    printf("%s (moonbox, with GNU-style options) %s\n", name, MOONBOX_VERSION);
     if (wants_help) {
         printf("It takes the common options of the usual %s on Linux, and refuses the others.\n",
                name);

@@ -5,7 +5,10 @@ local JUST_BASH = { ["just-bash"] = "3.6.0" }
 local LINES = 100000
 
 local workloads = {
-  { work = "a loop of 10,000 turns", script = "s=0; for ((i = 0; i < 10000; i++)); do s=$((s + i)); done; echo $s" },
+  {
+    work = "a loop of 10,000 turns",
+    script = "s=0; for ((i = 0; i < 10000; i++)); do s=$((s + i)); done; echo $s",
+  },
   {
     work = "the same with `while [ ]` and a function",
     script = 'f() { s=$((s + $1)); }; i=0; while [ "$i" -lt 10000 ]; do f "$i"; i=$((i + 1)); done; echo $s',

@@ -1,8 +1,10 @@
--- Runs scripts under the real bash with the GNU tools and under the virtual shell, each in an empty
+-- Runs scripts under the real bash with the GNU tools and in a virtual sandbox, each in an empty
 -- folder. Their output and status must agree, and so must whether they wrote to stderr.
 --
 -- In a file of cases, a line "#### title" starts a script. What precedes the first is put before
 -- each, and suits sample files and helper functions.
+--
+-- A script that names a program in /usr/bin means the real one, so our side then runs on the host.
 local assert = require "luassert"
 local busted = require "busted"
 local harness = require "spec.support.harness"
@@ -12,23 +14,24 @@ local differential = {}
 
 local TIMEOUT_MS = 60000
 
-local function runIn(path, script)
-  local links = path:match "^[^:]*"
+local ENVIRONMENT = { PATH = "/usr/bin:/bin", LANG = "C.UTF-8", TZ = "UTC" }
+
+local function onHost(bash, path, script)
   return moonbox.process.run {
-    argv = { moonbox.fs.stat(links .. "/bash") and links .. "/bash" or "/bin/bash", "-c", script, "bash" },
+    argv = { "/bin/bash", "-c", 'umask 022; exec -a bash "$0" -c "$1" bash', bash, script },
     cwd = harness.folder(),
-    env = { PATH = path, LANG = "C.UTF-8", TZ = "UTC" },
+    env = require("moonbox.tables").copy(ENVIRONMENT, { PATH = path }),
     timeoutMs = TIMEOUT_MS,
   }
 end
 
 local function real(script)
-  return runIn("/usr/bin:/bin", script)
+  return onHost("/bin/bash", ENVIRONMENT.PATH, script)
 end
 
-local links
+local links, sandbox
 
-local function ours(script)
+local function oursBesideReal(script)
   if not links then
     links = harness.folder()
     local program = harness.program:gsub("bin/moonbox$", "utilities")
@@ -37,11 +40,25 @@ local function ours(script)
       cwd = links,
     }
   end
-  return runIn(links .. ":/usr/bin:/bin", script)
+  return onHost(links .. "/bash", links .. ":" .. ENVIRONMENT.PATH, script)
+end
+
+local function ours(script)
+  if script:find "/usr/bin/%a" then
+    return oursBesideReal(script)
+  end
+  sandbox = sandbox or moonbox.defineSandbox({ backend = "virtual" }):createScoped()
+  local folder = harness.unique "folder"
+  sandbox:makeDir(folder)
+  return sandbox:run { command = script, workingDirectory = folder, env = ENVIRONMENT, timeoutMs = TIMEOUT_MS }
 end
 
 local function outcome(result)
-  return { stdout = result.stdout, status = result.exitCode or -result.signal, complained = result.stderr ~= "" }
+  return {
+    stdout = result.stdout,
+    status = result.exitCode or -result.signal,
+    complained = result.stderr ~= "",
+  }
 end
 
 -- Asserts that both run `script` alike.

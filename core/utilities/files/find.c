@@ -197,7 +197,6 @@ static void run_batches(struct finder *finder, struct find_node *node) {
 }
 
 static int find_main(int argc, char **argv) {
-    option_answer_version(argc, argv);
     struct finder finder = {.walk = {.enter = enter, .report = report, .context = &finder},
                             .deepest = INT64_MAX};
     char **roots = parse_options(&finder.walk, argv + 1);

@@ -10,16 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-void option_answer_version(int argc, char **argv) {
-    if (argc == 2 && strcmp(argv[1], "--version") == 0) {
-        printf("%s (moonbox, with GNU-style options)\n", basename(argv[0]));
-        utility_exit(EXIT_SUCCESS);
-    }
-}
-
 int option_next(int argc, char **argv, const char *letters, const struct option *words,
                 int status) {
-    option_answer_version(argc, argv);
     int option = getopt_long(argc, argv, letters, words, NULL);
     if (option == '?') {
         utility_refuse(status, NULL);

@@ -7,9 +7,6 @@
 // The first code for options that have no letter.
 enum { OPTION_LONG = 256 };
 
-// Answers a lone --version, by which scripts tell GNU's tools from BSD's. option_next calls it.
-void option_answer_version(int argc, char **argv);
-
 // The next option's code, or 0 after the last. Wrong usage ends the process with `status`.
 int option_next(int argc, char **argv, const char *letters, const struct option *words, int status);
 

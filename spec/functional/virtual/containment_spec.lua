@@ -78,11 +78,15 @@ describe("a virtual sandbox", function()
 
   it("honours deny-all, and refuses any other policy", function()
     for _, policy in ipairs { "allow-all", { allow = { "example.com" } } } do
-      local failure = harness.failure(virtual.create, { networkPolicy = policy, allowUnenforcedEgress = true })
+      local failure =
+        harness.failure(virtual.create, { networkPolicy = policy, allowUnenforcedEgress = true })
       checks.contains(failure.message, "no network", "deny-all")
     end
     local sandbox <close> = virtual.create { networkPolicy = "deny-all" }
-    assert.equal("capability_unsupported", harness.failure(sandbox.setNetworkPolicy, sandbox, "allow-all").code)
+    assert.equal(
+      "capability_unsupported",
+      harness.failure(sandbox.setNetworkPolicy, sandbox, "allow-all").code
+    )
     sandbox:setNetworkPolicy { allow = {} }
     assert.is_false(succeeds(sandbox, "echo > /dev/tcp/127.0.0.1/1"))
   end)
@@ -125,7 +129,11 @@ describe("a virtual sandbox's limit", function()
 
   it("on time ends loops, pipelines and background jobs", function()
     local sandbox <close> = virtual.create()
-    for _, command in ipairs { "while :; do :; done", "yes | awk '{}'", "trap '' TERM; jq -n 'last(repeat(1))'" } do
+    for _, command in ipairs {
+      "while :; do :; done",
+      "yes | awk '{}'",
+      "trap '' TERM; jq -n 'last(repeat(1))'",
+    } do
       local result = sandbox:run { command = "sleep 600 & echo $!; " .. command, timeoutMs = 300 }
       assert.is_true(result.timedOut, command)
       assert.is_false(isAlive(tonumber(result.stdout)))

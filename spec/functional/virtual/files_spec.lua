@@ -16,7 +16,10 @@ local LISTING = "find . -mindepth 1 -printf '%P %y %m\\n' | sort; find . -type f
 describe("a virtual sandbox's files", function()
   it("last across commands, a stop and a killed guest", function()
     local sandbox <close> = virtual.create()
-    output(sandbox, "echo 1 > a; echo 2 > /tmp/b; echo 3 > ~/c; mkdir -p /usr/local/bin; echo 4 > /usr/local/bin/d")
+    output(
+      sandbox,
+      "echo 1 > a; echo 2 > /tmp/b; echo 3 > ~/c; mkdir -p /usr/local/bin; echo 4 > /usr/local/bin/d"
+    )
     sandbox:stop()
     output(sandbox, "mv /tmp/b b")
     checks.killGuest(sandbox:raw().directory)
@@ -30,7 +33,13 @@ describe("a virtual sandbox's files", function()
     local sandbox <close> = virtual.create { envs = { OUT = outside } }
     output(sandbox, 'ln -s "$OUT" absolute; ln -s "../../../../../../../..$OUT" relative; ln -s .. up')
     for _, path in ipairs { "$OUT", "absolute", "relative", "../../../../../../..$OUT", "up/up/../..$OUT" } do
-      for _, command in ipairs { "cat %s/secret", "cd %s", "echo x > %s/new", "chmod 0 %s/secret", "rm %s/secret" } do
+      for _, command in ipairs {
+        "cat %s/secret",
+        "cd %s",
+        "echo x > %s/new",
+        "chmod 0 %s/secret",
+        "rm %s/secret",
+      } do
         assert.is_false(succeeds(sandbox, command:format(path)), command:format(path))
       end
     end
@@ -109,7 +118,12 @@ describe("a mount in a virtual sandbox", function()
       sandbox:stop()
       assert.same(
         { before, before, expected, expected },
-        { host(LISTING, ro), host(LISTING, lower), host(LISTING, rw), output(sandbox, "cd /overlay; " .. LISTING) },
+        {
+          host(LISTING, ro),
+          host(LISTING, lower),
+          host(LISTING, rw),
+          output(sandbox, "cd /overlay; " .. LISTING),
+        },
         change
       )
     end
