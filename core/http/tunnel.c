@@ -4,6 +4,8 @@
 #include "http/transfer.h"
 #include "runtime/binding.h"
 
+#include <stdlib.h>
+
 enum { LARGEST_CHUNK = 64 << 10 };
 
 // Reading TLS may need to write, and the other way round, so all waiters try again.

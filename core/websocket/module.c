@@ -76,7 +76,8 @@ static int l_feed(lua_State *L) {
                              "limit of 16 MiB");
     }
     lua_pushboolean(L, is_open);
-    return 1;
+    lua_pushboolean(L, is_open && wslay_event_want_write(framer->context));
+    return 2;
 }
 
 static int l_next(lua_State *L) {
@@ -93,8 +94,7 @@ static int l_next(lua_State *L) {
 
 static int l_output(lua_State *L) {
     struct framer *framer = check_framer(L);
-    struct wslay_event_msg message = {.opcode =
-                                          lua_toboolean(L, 3) ? WSLAY_PING : WSLAY_BINARY_FRAME};
+    struct wslay_event_msg message = {.opcode = WSLAY_BINARY_FRAME};
     message.msg = (const uint8_t *)luaL_optlstring(L, 2, NULL, &message.msg_length);
     if ((message.msg && wslay_event_queue_msg(framer->context, &message) != 0) ||
         wslay_event_send(framer->context) != 0) {

@@ -5,6 +5,7 @@ local Framer = {}
 
 ---@param bytes string From the server.
 ---@return boolean open False once the server has said that it closes.
+---@return boolean owesAnswer
 function Framer:feed(bytes) end
 
 ---The next whole message that is not empty.
@@ -13,9 +14,8 @@ function Framer:next() end
 
 ---What is to go to the server: the answers to its pings, and this message.
 ---@param message? string
----@param isPing? boolean
 ---@return string
-function Framer:output(message, isPing) end
+function Framer:output(message) end
 
 function Framer:close() end
 

@@ -154,11 +154,10 @@ function Cluster:each(kind, selectors, visit)
 end
 
 ---Shows `judge` each state of an object, and nil once it is gone, until that gives a true value.
----@generic T
 ---@param kind moonbox.kubernetes.Kind
 ---@param object table As it was last seen.
----@param judge fun(object: table?): T?
----@return T
+---@param judge fun(object: table?): any
+---@return any
 function Cluster:await(kind, object, judge)
   local name, uid = object.metadata.name, object.metadata.uid
   ---@return any

@@ -78,7 +78,9 @@ end
 local function awaitFirstWords(socket)
   local stream = setmetatable({ socket = socket, said = "" }, Stream)
   local _ <close> = tasks.defer(function()
-    return stream.unread or socket:close()
+    if not stream.unread then
+      socket:close()
+    end
   end)
   stream.unread = stream:read()
   if not stream.unread then

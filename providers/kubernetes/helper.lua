@@ -39,9 +39,9 @@ function helper.gateway()
     errors.raise("capability_unsupported", ("%s: %s"):format(layout.CANNOT_DIVERT, families))
   end
   require("moonbox.extension.gateway").markSockets(firewall.GATEWAY_MARK)
-  require("moonbox.keeper.resolver").lookUp = function(name, recordType)
+  require("moonbox.keeper.resolver").use(function(name, recordType)
     return require("moonbox.extension.pod").resolve(firewall.GATEWAY_MARK, name, recordType)
-  end
+  end)
   local listener = require("moonbox.core.socket").listen(layout.GATEWAY, layout.GATEWAY_SOCKET)
   -- Only now, so that no command can run in a pod whose network is open.
   helper.deliver()

@@ -13,7 +13,8 @@ local DIAGNOSIS_PATIENCE_MS = 5000
 ---@class moonbox.kubernetes.Start
 ---@field cluster moonbox.kubernetes.Cluster
 ---@field metadata table
----@field shape fun(): moonbox.kubernetes.Shape
+---@field shape moonbox.kubernetes.Shape
+---@field beforeCreating fun()
 ---@field goWithout fun(cause: string) Raises unless the sandbox may run with no gateway.
 ---@field isNew? boolean It has no pod yet.
 ---@field neverStarts? boolean
@@ -49,7 +50,7 @@ local function refusesGateway(start, failure)
         start.cluster.create,
         start.cluster,
         "pods",
-        manifest.pod(start.metadata, start.shape(), false),
+        manifest.pod(start.metadata, start.shape, false),
         true
       )
     )
@@ -59,10 +60,11 @@ end
 ---@param withGateway boolean
 ---@return table? # Nil where another caller came first.
 local function create(start, withGateway)
-  local cluster, wanted = start.cluster, manifest.pod(start.metadata, start.shape(), withGateway)
+  local cluster, wanted = start.cluster, manifest.pod(start.metadata, start.shape, withGateway)
   if withGateway then
     manifest.checkSeal(wanted)
   end
+  start.beforeCreating()
   local ok, pod = pcall(cluster.create, cluster, "pods", wanted)
   if not ok and withGateway and refusesGateway(start, pod) then
     start.goWithout("the cluster forbids the gateway's privileges (" .. pod --[[@as table]].message .. ")")
@@ -108,7 +110,7 @@ function pods.wake(start)
       remove(cluster, pod)
       pod = nil
     end
-    pod = pod or create(start, withGateway ~= false and start.shape().gateway ~= false)
+    pod = pod or create(start, withGateway ~= false and start.shape.gateway ~= false)
     if pod and manifest.hasGateway(pod) then
       manifest.checkSeal(pod)
     end

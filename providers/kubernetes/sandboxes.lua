@@ -41,11 +41,12 @@ function Sandboxes.new(context)
 end
 
 ---@param throwaway? boolean
+---@param stored? moonbox.kubernetes.Shape That of the sandbox's last start. Its image is part of what it is.
 ---@return moonbox.kubernetes.Shape
-function Sandboxes:shape(throwaway)
+function Sandboxes:shape(throwaway, stored)
   local options = self.options
   local shape = {
-    image = options.image or DEFAULT_IMAGE,
+    image = stored and stored.image or options.image or DEFAULT_IMAGE,
     moonboxImage = options.moonboxImage
       or paths.variable "MOONBOX_KUBERNETES_IMAGE"
       or errors.raise(
@@ -54,7 +55,7 @@ function Sandboxes:shape(throwaway)
         "build examples/kubernetes/Dockerfile, and name it in the option moonboxImage or in MOONBOX_KUBERNETES_IMAGE"
       ),
     guestArguments = container.guestArguments(
-      { options = options, throwaway = throwaway } --[[@as moonbox.SandboxSpec]],
+      { options = options, throwaway = throwaway } --[[@as any]],
       { jobs = layout.JOBS, user = options.user }
     ),
   }
@@ -94,8 +95,10 @@ function Sandboxes:makeClaim(id)
   self.cluster:create("persistentvolumeclaims", manifest.claim(metadata, options.storage))
 end
 
-function Sandboxes:makeVolumes()
-  for _, volume in ipairs(self.options.volumes or {}) do
+---@private
+---@param shape moonbox.kubernetes.Shape
+function Sandboxes:makeVolumes(shape)
+  for _, volume in ipairs(shape.volumes or {}) do
     local name = manifest.volumeClaim(volume.name)
     if not self.cluster:get("persistentvolumeclaims", name) then
       self.cluster:create("persistentvolumeclaims", manifest.claim({ name = name }, self.options.storage))
@@ -128,40 +131,29 @@ end
 ---@param spec moonbox.SandboxSpec
 ---@return moonbox.kubernetes.Start
 function Sandboxes:prepareStart(id, spec)
-  local cluster, unborn, shape = self.cluster, self.unborn[id], nil
+  local cluster, unborn = self.cluster, self.unborn[id]
   self.unborn[id] = nil
   local secret = not spec.throwaway and (unborn or secrets.find(cluster, id)) or nil
-  if not (secret or spec.throwaway) then
+  if secret then
+    secrets.notePod(cluster, secret)
+  elseif not spec.throwaway then
     local failure = errors.new("not_found", ("the sandbox %s has been destroyed"):format(id))
     failure.reason = "gone"
     error(failure)
   end
-  if secret then
-    secrets.notePod(cluster, secret)
-  end
   local stored = secret and secrets.field(secret, "shape")
+  local shape = not spec.isOwn and stored or self:shape(spec.throwaway, stored)
   return {
     cluster = cluster,
-    metadata = names.metadata(
-      names.pod(id, secret),
-      id,
-      (spec.isOwn and self.options or stored or {}).labels,
-      secret
-    ),
+    metadata = names.metadata(names.pod(id, secret), id, shape.labels, secret),
+    shape = shape,
     neverStarts = spec.neverStarts,
     isNew = unborn ~= nil,
-    shape = function()
-      if not shape and (spec.isOwn or not secret) then
-        self.options.moonboxImage = self.options.moonboxImage
-          or paths.variable "MOONBOX_KUBERNETES_IMAGE"
-          or stored and stored.moonboxImage
-        shape = self:shape(spec.throwaway)
-        self:makeVolumes()
-        if secret then
-          secrets.keepShape(cluster, secret, shape)
-        end
+    beforeCreating = function()
+      self:makeVolumes(shape)
+      if secret then
+        secrets.keepShape(cluster, secret, shape)
       end
-      return shape or stored
     end,
     goWithout = function(cause)
       goWithout(spec, cause)
@@ -260,7 +252,7 @@ end
 
 ---@private
 ---@param selector string
----@return table<string, table> # By the label that stands for the id.
+---@return table<string, string> # Their states, by the label that stands for the id.
 function Sandboxes:livePods(selector)
   local found = {}
   self.cluster:each("pods", { labelSelector = selector }, function(pod)

@@ -57,6 +57,12 @@ describe("the provider kubernetes", function()
     return { status = { phase = "Pending", [list] = { { name = "moonbox", image = "a/b", state = state } } } }
   end
 
+  local function pulling(message)
+    return {
+      pod = waiting("initContainerStatuses", { waiting = { reason = "ErrImagePull", message = message } }),
+    }
+  end
+
   setup(function()
     folder = harness.folder()
     assert.equal(0, checks.shell(CERTIFY, { cwd = folder }).exitCode)
@@ -204,25 +210,9 @@ describe("the provider kubernetes", function()
   end)
 
   it("fails at once for an image that a registry refuses, and waits for one that it may yet give", function()
-    control(
-      "/plan",
-      {
-        pod = waiting(
-          "initContainerStatuses",
-          { waiting = { reason = "ErrImagePull", message = "access denied" } }
-        ),
-      }
-    )
+    control("/plan", pulling "access denied")
     fails("provider_misconfigured", "create", {}, "a/b", "access denied", "imagePullSecrets")
-    control(
-      "/plan",
-      {
-        pod = waiting(
-          "initContainerStatuses",
-          { waiting = { reason = "ErrImagePull", message = "i/o timeout" } }
-        ),
-      }
-    )
+    control("/plan", pulling "i/o timeout")
     fails("timeout", "create", { startupTimeoutMs = 1000 }, "ErrImagePull: i/o timeout")
   end)
 
@@ -257,13 +247,10 @@ describe("the provider kubernetes", function()
 
   it("names a missing right, a full quota and what it lacks", function()
     local forbidden = 'User "u" cannot get resource "pods/exec"'
-    control(
-      "/plan",
-      {
-        pod = waiting("initContainerStatuses", { running = {} }),
-        faults = { { on = "exec", status = 403, message = forbidden } },
-      }
-    )
+    control("/plan", {
+      pod = waiting("initContainerStatuses", { running = {} }),
+      faults = { { on = "exec", status = 403, message = forbidden } },
+    })
     fails("authentication", "create", {}, forbidden, "Role")
     control("/plan", { faults = { { on = "POST.*pods", status = 403, message = "exceeded quota: pods" } } })
     fails("unavailable", "create", { allowUnenforcedEgress = true }, "exceeded quota")

@@ -19,10 +19,9 @@ WebSocket.__index = WebSocket
 
 ---A frame that was cut short would spoil all later ones, so a failure closes the socket.
 ---@param message? string
----@param isPing? boolean
-function WebSocket:send(message, isPing)
+function WebSocket:send(message)
   local _ <close> = self.writing:hold()
-  local ok, failure = pcall(self.transfer.send, self.transfer, self.framer:output(message, isPing))
+  local ok, failure = pcall(self.transfer.send, self.transfer, self.framer:output(message))
   if not ok then
     self:close()
     error(failure, 0)
@@ -35,9 +34,13 @@ function WebSocket:receive()
   local message = self.framer:next()
   while not message and self.isOpen do
     local bytes = self.transfer:receive()
-    self.isOpen = bytes ~= nil and self.framer:feed(bytes)
+    if not bytes then
+      return nil
+    end
+    local owesAnswer
+    self.isOpen, owesAnswer = self.framer:feed(bytes)
     message = self.framer:next()
-    if not message and self.isOpen then -- perhaps a ping; reading must not wait for the writers
+    if owesAnswer then -- to a ping; reading must not wait for the writers
       tasks.spawn(function()
         self:send()
       end)
@@ -78,7 +81,7 @@ function websocket.open(options, protocols)
     transfer = transfer,
     framer = framer,
     writing = tasks.mutex(),
-    isOpen = framer:feed(response.body),
+    isOpen = (framer:feed(response.body)),
   }, WebSocket)
   return socket
 end

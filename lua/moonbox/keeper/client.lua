@@ -83,7 +83,8 @@ function client.update(sandbox, mayStart)
   local plumbing = require(sandbox._instance.plumbing).open(sandbox._folder)
     or error(errors.new("not_running", "the sandbox stopped while its network was being set up"))
   if sandbox._definition.provider.records and not sandbox._instance.reachOutpost then
-    local running <close> = require("moonbox.core.socket").connect(sandbox._folder .. "/network", "keeper.sock")
+    local running <close> =
+      require("moonbox.core.socket").connect(sandbox._folder .. "/network", "keeper.sock")
     if not running then -- another machine may have ended it, with a policy that this copy lacks
       sandbox:_currentRecord()
     end

@@ -65,7 +65,9 @@ local function attempt(sandbox)
   end
   local isKept = false
   local _ <close> = tasks.defer(function()
-    return isKept or socket:close()
+    if not isKept then
+      socket:close()
+    end
   end)
   local functions = sendOrder(sandbox, channels.new(socket))
   if functions then

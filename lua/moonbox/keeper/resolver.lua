@@ -14,13 +14,18 @@ local running, finished = 0, core.event()
 ---@type table<string, { task: moonbox.Task, expires: number }>
 local remembered, rememberedCount = {}, 0
 
----A gateway in a pod replaces this.
 ---@param name string
 ---@param recordType? integer
 ---@return string?
-function resolver.lookUp(name, recordType)
+local function lookUp(name, recordType)
   local answer <close> = extension.resolve(name, recordType)
   return answer:read()
+end
+
+---For a gateway in a pod, which cannot use the C library's.
+---@param other fun(name: string, recordType?: integer): string?
+function resolver.use(other)
+  lookUp = other
 end
 
 ---@param name string
@@ -32,7 +37,7 @@ local function ask(name, recordType)
     finished:wait()
   end
   running = running + 1
-  local ok, result = pcall(resolver.lookUp, name, recordType)
+  local ok, result = pcall(lookUp, name, recordType)
   running = running - 1
   finished:wake()
   result = ok and result or "!"

@@ -66,7 +66,7 @@ function Fleet:newId()
 end
 
 ---A sandbox that no client has yet.
----@private
+---@package
 ---@param definition moonbox.Definition
 ---@return moonbox.Sandbox
 function Fleet:make(definition)

@@ -70,7 +70,7 @@ end
 function Replicas:leaseOf(id, record)
   local terms = (record.lease or {}).terms
   local definition = terms and self.fleet.templates[terms.template]
-  return definition and definition.scope == record.scope and Lease.new(definition, id, terms) or nil
+  return terms and definition and definition.scope == record.scope and Lease.new(definition, id, terms) or nil
 end
 
 ---@param lease moonbox.serve.Lease
@@ -95,7 +95,7 @@ function Replicas:find(id)
   for _, definition in ipairs(fleet.leases[id] and { fleet.leases[id].definition } or self.places) do
     record = record or records.fetch(definition, id)
   end
-  local lease = fleet.leases[id]
+  local lease = fleet.leases[id] ---@type moonbox.serve.Lease?
   if lease and not (record and (record.lease or {}).terms) then
     return not lease.ended and self:drop(lease) or nil
   elseif lease and record then
