@@ -45,15 +45,19 @@ end
 ---@return moonbox.kubernetes.Shape
 function Sandboxes:shape(throwaway, stored)
   local options = self.options
+  local moonboxImage = options.moonboxImage
+    or paths.variable "MOONBOX_KUBERNETES_IMAGE"
+    or stored and stored.moonboxImage
+  if not moonboxImage then
+    errors.raise(
+      "provider_misconfigured",
+      "the provider kubernetes needs an image of moonbox, from which a pod gets its guest and its gateway",
+      "build examples/kubernetes/Dockerfile, and name it in the option moonboxImage or in MOONBOX_KUBERNETES_IMAGE"
+    )
+  end
   local shape = {
     image = stored and stored.image or options.image or DEFAULT_IMAGE,
-    moonboxImage = options.moonboxImage
-      or paths.variable "MOONBOX_KUBERNETES_IMAGE"
-      or errors.raise(
-        "provider_misconfigured",
-        "the provider kubernetes needs an image of moonbox, from which a pod gets its guest and its gateway",
-        "build examples/kubernetes/Dockerfile, and name it in the option moonboxImage or in MOONBOX_KUBERNETES_IMAGE"
-      ),
+    moonboxImage = moonboxImage,
     guestArguments = container.guestArguments(
       { options = options, throwaway = throwaway } --[[@as any]],
       { jobs = layout.JOBS, user = options.user }
