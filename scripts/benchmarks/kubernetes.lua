@@ -215,7 +215,7 @@ local function growth(bench, api)
       server.call("GET", "/v2/sandboxes")
     end)
   end
-  measure "no sandbox"
+  measure "one sandbox"
   for _, total in ipairs { 20, 60 } do
     while #ids < total do
       table.move(

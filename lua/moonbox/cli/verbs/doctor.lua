@@ -29,10 +29,11 @@ end
 
 ---Only a sandbox that costs nothing is really started.
 ---@param name string
+---@param configured? moonbox.Provider With the options of the definition in use.
 ---@return string
-local function checkProvider(name)
+local function checkProvider(name, configured)
   local definitions = require "moonbox.definition"
-  local provider = definitions.bare(name).provider
+  local provider = configured or definitions.bare(name).provider
   local remarks = { provider.doctor and provider.doctor() or nil }
   if provider.capabilities.endsWithCaller then
     local began = require("moonbox.core.task").now()
@@ -62,10 +63,10 @@ local function examine(options)
   end
   check("state", true, checkState)
   check("guest", true, checkGuest)
-  local inUse = options.provider or "native"
+  local inUse, configured = options.provider or "native", nil
   check("definition", true, function()
     local definition = require("moonbox.cli.target").definition(options)
-    inUse = definition.providerName
+    inUse, configured = definition.providerName, definition.provider
     definition:check()
     return (definition.file or "none, so the defaults") .. ", on " .. inUse
   end)
@@ -73,7 +74,7 @@ local function examine(options)
     check("plugin", true, error, failure, 0)
   end
   for _, name in ipairs(registry.names()) do
-    check("provider " .. name, name == inUse, checkProvider, name)
+    check("provider " .. name, name == inUse, checkProvider, name, name == inUse and configured or nil)
   end
   return findings
 end
