@@ -2,6 +2,8 @@
 
 #include "runtime/binding.h"
 
+#include <string.h>
+
 static const char *const type_names[] = {
 #define X(symbol, name) name,
     PROTOCOL_TYPES(X)
@@ -59,12 +61,23 @@ static size_t put_value(lua_State *L, struct frame_writer *writer, enum field fi
     return size;
 }
 
+// The field that the key of a traversal names.
+static enum field check_field(lua_State *L) {
+    const char *name = luaL_checkstring(L, -2);
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        if (field_names[field][0] == name[0] && strcmp(field_names[field], name) == 0) {
+            return field;
+        }
+    }
+    return luaL_error(L, "the protocol has no field %s", name);
+}
+
 static size_t put_fields(lua_State *L, int index, struct frame_writer *writer) {
     size_t size = 0;
     if (!lua_isnoneornil(L, index)) {
         luaL_checktype(L, index, LUA_TTABLE);
         for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-            size += put_value(L, writer, luaL_checkoption(L, -2, NULL, field_names));
+            size += put_value(L, writer, check_field(L));
         }
     }
     return size;

@@ -28,6 +28,7 @@ jobs.KILL_GRACE_MS = 500
 
 local INPUT_STEP = 256 << 10
 local LOST = 2
+local NONE = {}
 local LIMIT_NAMES = { "memory", "pids" }
 
 jobs.terminalSize = schema.integer(1, 65535)
@@ -61,11 +62,8 @@ end
 ---@param options moonbox.CommandOptions
 ---@return string[]
 local function environment(sandbox, options)
-  local layers = { options.env or {} }
-  if options.inheritEnv ~= false then
-    layers[2], layers[3], layers[4] =
-      sandbox._envs or {}, sandbox._definition.options.envs, sandbox._instance.env
-  end
+  local layers = options.inheritEnv == false and { options.env }
+    or { options.env or NONE, sandbox._envs or NONE, sandbox._definition.options.envs, sandbox._instance.env }
   local list, seen = {}, {}
   for _, layer in ipairs(layers) do
     for name, value in pairs(layer) do
