@@ -17,7 +17,6 @@ Control.__index = Control
 ---@field record table
 
 local LONGEST_NAME, PAGE_SIZE = 49, 200
-local PREPARE = "mkdir -p /workspace 2>&1 && echo ready"
 local PREVIEW_TOKEN_SECONDS = 24 * 3600
 
 ---A record stays readable for some minutes after its sandbox has gone.
@@ -104,8 +103,7 @@ function Control:post(body, secrets)
   if not record or claimOf(record) == claimOf(body) then
     return record
   elseif not dead[record.status] then
-    local code = claimOf(record) and "already_exists" or "provider_misconfigured"
-    moonbox.errors.raise(code, ("Blaxel has another sandbox named %s"):format(id))
+    hosted.refuseTakenName("Blaxel", id, claimOf(record))
   elseif record.status == "FAILED" then
     self:remove(id)
   end
@@ -217,10 +215,7 @@ end
 ---@param remote moonbox.blaxel.Remote
 function Control:prepare(_, remote)
   local _, probe = self:inside(remote)
-  local said = probe(PREPARE)
-  if said ~= "ready\n" then
-    moonbox.errors.raise("io_failed", "cannot make /workspace: " .. said:sub(1, 200))
-  end
+  hosted.makeWorkspace(probe)
 end
 
 ---@param remote moonbox.blaxel.Remote

@@ -149,7 +149,8 @@ function inside.instance(url, login, startupTimeoutMs)
       action = "cannot write " .. path,
     }
   end
-  local spool = Spool.new {
+  ---@type moonbox.spool.Service
+  local service = {
     run = function(command, options)
       return run(client, command, options)
     end,
@@ -158,20 +159,12 @@ function inside.instance(url, login, startupTimeoutMs)
     end,
     writeFile = writeFile,
   }
-  return {
-    exec = function(command, options)
-      return spool:exec(command, options)
-    end,
-    setFollowing = function(following)
-      spool:setFollowing(following)
-    end,
-    readFile = function(path)
-      return download(client, path)
-    end,
-    writeFile = writeFile,
-  }, function(command)
-    return run(client, command, { repeatable = true, patienceMs = math.maxinteger })
-  end
+  return Spool.instance(service, function(path)
+    return download(client, path)
+  end),
+    function(command)
+      return run(client, command, { repeatable = true, patienceMs = math.maxinteger })
+    end
 end
 
 return inside

@@ -2,7 +2,10 @@
 ---give it an entry in spec/support/hosted/{vendors,sdks}.lua and in support/hosted_sdk.mjs.
 local moonbox = require "moonbox"
 
-local providers = { "blaxel", "e2b" }
+local providers = { "blaxel", "e2b", "daytona", "cloudflare", "computesdk" }
+
+---Cloudflare has no client SDK.
+local peers = { cloudflare = "Node's fetch" }
 
 ---@param bench Bench
 return function(bench)
@@ -15,16 +18,17 @@ return function(bench)
     }
     assert(result.exitCode == 0, result.stderr)
     local ours, theirs = table.unpack(moonbox.json.decode(result.stdout))
+    local wrapsItsSdk = provider == "computesdk"
     for _, row in ipairs {
       { key = "requests", what = "round trips", unit = "requests", atMost = 1 },
-      { key = "cpuMs", what = "the client's processor time", atMost = 0.5 },
+      { key = "cpuMs", what = "the client's processor time", atMost = not wrapsItsSdk and 0.5 or nil },
       { key = "wallMs", what = "from start to end, with the sandbox's work" },
     } do
       bench.report {
         work = ("`%s`, `echo hi`: %s"):format(provider, row.what),
         ours = ours[row.key],
         unit = row.unit,
-        peer = "its SDK",
+        peer = peers[provider] or "its SDK",
         theirs = theirs[row.key],
         atMost = row.atMost,
       }

@@ -227,4 +227,29 @@ function hosted.variable(context, name)
   return (context.env[name] or ""):match "^%s*(.*%S)"
 end
 
+---@param service string
+---@param id string
+---@param claim? string That of the sandbox which has the name. Without one it is not moonbox's.
+function hosted.refuseTakenName(service, id, claim)
+  local code = claim and "already_exists" or "provider_misconfigured"
+  errors.raise(code, ("%s has another sandbox named %s"):format(service, id))
+end
+
+---Many images have no /workspace, and a user who needs sudo to make it.
+local MAKE_WORKSPACE = [[
+{ mkdir -p /workspace && [ -w /workspace ] || sudo -n install -d -o "$(id -u)" -g "$(id -g)" /workspace; } 2>&1 &&
+  echo ready]]
+
+---@param run fun(command: string): string Gives its stdout.
+function hosted.makeWorkspace(run)
+  local said = run(require("moonbox.shell").join { "/bin/sh", "-c", MAKE_WORKSPACE })
+  if not said:find "ready%s*$" then
+    errors.raise(
+      "io_failed",
+      "cannot make /workspace: " .. said:match("[^\n]*"):sub(1, 200),
+      "use an image whose user can write there"
+    )
+  end
+end
+
 return hosted

@@ -186,10 +186,22 @@ function Client:open(request)
   end))
 end
 
----@param opened moonbox.http.Response
+---Gives what `read` makes of the response. Where that raises `unavailable`, the attempt has failed as
+---with a broken connection.
+---@param request moonbox.api.Request
+---@param read fun(response: moonbox.http.Response): any
+---@return any result Nil for a tolerated status.
+---@return any responseOrFailure
+function Client:consume(request, read)
+  return send(self, request, function(opened)
+    local response <close> = opened
+    return read(response)
+  end)
+end
+
+---@param response moonbox.http.Response
 ---@return string
-local function readWhole(opened)
-  local response <close> = opened
+local function readWhole(response)
   return response:readAll()
 end
 
@@ -197,7 +209,7 @@ end
 ---@return string? body Nil for a tolerated status.
 ---@return any responseOrFailure
 function Client:bytes(request)
-  return send(self, request, readWhole)
+  return self:consume(request, readWhole)
 end
 
 ---Gives the answer's JSON, which is `{}` where the body is empty.
@@ -205,7 +217,7 @@ end
 ---@return any data Nil for a tolerated status.
 ---@return any responseOrFailure
 function Client:call(request)
-  return send(self, request, function(response)
+  return self:consume(request, function(response)
     local body = readWhole(response)
     local ok, data = pcall(json.decode, body == "" and "{}" or body)
     if not ok or type(data) ~= "table" then

@@ -10,7 +10,7 @@ local system = require "moonbox.core.system"
 local tasks = require "moonbox.tasks"
 
 ---@class moonbox.spool.Service
----@field run fun(command: string, options: { env?: table<string, string>, repeatable: boolean }): string Waits for a command of up to 25 s, and gives its stdout.
+---@field run fun(command: string, options: { env?: table<string, string>, repeatable: boolean, follows?: boolean }): string Waits for a command of up to 25 s, and gives its stdout. One that `follows` another need not start a stopped sandbox.
 ---@field writeFile fun(path: string, bytes: string)
 ---@field readRange? fun(path: string, offset: integer, size: integer): string Quicker for long output.
 ---@field answerBytes? integer The most text that `run` returns whole (65536).
@@ -173,7 +173,7 @@ local function follow(command, ifMissing)
       spool.changed:wait()
     end
     local collect = scripts.collect(command.token, spool.piece, { stdout.offset, stderr.offset })
-    local state, drained = absorb(command, spool.service.run(collect, { repeatable = true }))
+    local state, drained = absorb(command, spool.service.run(collect, { repeatable = true, follows = true }))
     if not state or state == "missing" then
       error(state and ifMissing or errors.new("io_failed", "the command's output cannot be read from /tmp"))
     elseif state == "ended" and drained and not (stdout.status and stderr.status) then
@@ -200,12 +200,30 @@ function Spool:exec(text, options)
     and tasks.defer(function(failure)
       if not (errors.is(failure) and failure.transient) then
         pcall(tasks.within, CLEAN_UP_MS, "while the command's files are removed", function()
-          self.service.run("rm -rf " .. scripts.folder(command.token), { repeatable = true })
+          self.service.run("rm -rf " .. scripts.folder(command.token), { repeatable = true, follows = true })
         end)
       end
     end)
   follow(command, ifMissing)
   return { exitCode = command.streams[1].status }
+end
+
+---An instance whose commands go through a spool.
+---@param service moonbox.spool.Service
+---@param readFile fun(path: string): string?
+---@return moonbox.Instance
+function Spool.instance(service, readFile)
+  local spool = Spool.new(service)
+  return {
+    exec = function(command, options)
+      return spool:exec(command, options)
+    end,
+    setFollowing = function(following)
+      spool:setFollowing(following)
+    end,
+    readFile = readFile,
+    writeFile = service.writeFile,
+  }
 end
 
 return Spool

@@ -5,6 +5,7 @@ local bench = require "bench"
 local moonbox = require "moonbox"
 
 local WARM_UPS, BATCHES, COMMANDS = 3, 7, 30
+local TICK_MS = 10
 
 local service <close> = require("spec.support.hosted.vendors")[arg[1]]()
 local sandbox <close> = service:define():createScoped()
@@ -14,13 +15,25 @@ local argv = require("moonbox.tables").joined({ project.node }, arguments)
 table.move({ arg[1], sandbox.id }, 1, 2, #argv + 1, argv)
 local sdk <close> = moonbox.process.spawn { argv = argv, cwd = project.folder, env = env }
 
+---Of this process, and of the Node program that `computesdk` starts.
+---@return number
+local function cpuMs()
+  local raw, ticks = sandbox:raw(), 0
+  if raw.pid then
+    local stat = assert(require("moonbox.core.fs").readFile(("/proc/%d/stat"):format(raw.pid)))
+    local user, kernel = stat:match("%) " .. ("%S+ "):rep(11) .. "(%d+) (%d+)")
+    ticks = user + kernel
+  end
+  return os.clock() * 1000 + ticks * TICK_MS
+end
+
 ---@return table
 local function ourBatch()
-  local cpu, began = os.clock(), moonbox.now()
+  local cpu, began = cpuMs(), moonbox.now()
   for _ = 1, COMMANDS do
     assert(sandbox:run("echo hi").stdout == "hi\n")
   end
-  return { cpuMs = (os.clock() - cpu) * 1000, wallMs = moonbox.now() - began }
+  return { cpuMs = cpuMs() - cpu, wallMs = moonbox.now() - began }
 end
 
 ---@return table

@@ -3,11 +3,28 @@
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 
-// Each gives a function that runs a command in moonbox's sandbox and returns its stdout.
+// Each gives a function that runs a command in a sandbox, moonbox's where it can find that, and returns its stdout.
 const connectors = {
   async blaxel(id) {
     const sandbox = await (await import("@blaxel/core")).SandboxInstance.get(id);
     return async (command) => (await sandbox.process.exec({ command, waitForCompletion: true })).stdout;
+  },
+  async cloudflare() {
+    const { CLOUDFLARE_SANDBOX_WORKER_URL: url, CLOUDFLARE_SANDBOX_API_KEY: key } = process.env;
+    const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
+    return async (command) => {
+      const body = JSON.stringify({ argv: ["sh", "-c", command] });
+      const events = await (await fetch(`${url}/v1/sandbox/peer/exec`, { method: "POST", headers, body })).text();
+      return atob(events.match(/event: stdout\ndata: (.*)/)[1]);
+    };
+  },
+  async computesdk() {
+    const sandbox = await (await import("@computesdk/e2b")).e2b({}).sandbox.create();
+    return async (command) => (await sandbox.runCommand(command)).stdout;
+  },
+  async daytona(id) {
+    const sandbox = await new (await import("@daytona/sdk")).Daytona().get(id);
+    return async (command) => (await sandbox.process.executeCommand(command)).result;
   },
   async e2b(id) {
     const { Sandbox } = await import("e2b");

@@ -12,6 +12,7 @@ describe("blaxel", function()
 
   cases.faults(_ENV, service)
   cases.sharing(_ENV, service)
+  cases.headers(_ENV, service)
   cases.policies(_ENV, service, function()
     return created().spec.network.proxy.allowedDomains
   end)

@@ -11,6 +11,7 @@ describe("e2b", function()
 
   cases.faults(_ENV, service)
   cases.sharing(_ENV, service)
+  cases.headers(_ENV, service)
   cases.policies(_ENV, service, function()
     return created().network.allowOut
   end)

@@ -160,8 +160,7 @@ class Blaxel(Service):
         spec = sandbox.previews[preview]["spec"]
         if not spec.get("public") and request.headers.get("x-blaxel-preview-token") != f"for-{name}-{preview}":
             return self.failure(401, "the preview is private")
-        header = "authorization: " + request.headers.get("authorization", "")
-        return sandbox.box.run(["curl", "-s", "-H", header, f"http://127.0.0.1:{spec['port']}/"])[1]
+        return sandbox.box.visit(spec["port"], request)
 
     def awake(self, name):
         sandbox = self.all.get(name)

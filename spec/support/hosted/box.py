@@ -3,17 +3,18 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 class Box:
-    def __init__(self, env=None):
+    def __init__(self, env=None, mounts=()):
         self.env = {"PATH": PATH, "HOME": "/root", **(env or {})}
         reading, writing = os.pipe()
         argv = ["bwrap", "--unshare-all", "--uid", "0", "--gid", "0", "--info-fd", str(writing)]
         argv += ["--ro-bind", "/usr", "/usr", "--ro-bind-try", "/etc/alternatives", "/etc/alternatives"]
-        argv += ["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/root"]
+        argv += ["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/root", *mounts]
         for name in ("bin", "sbin", "lib", "lib64"):
             argv += ["--symlink", "usr/" + name, "/" + name]
         # It lasts until its input ends, and so never outlives the server.
@@ -39,6 +40,18 @@ class Box:
         with self.start(argv, stdin=pipe, stdout=pipe, stderr=pipe, **options) as process:
             stdout, stderr = process.communicate(stdin)
             return process.returncode, stdout, stderr
+
+    def text_of(self, argv, merged=False, **options):
+        """Gives the status, stdout and stderr as text, without waiting for what the command leaves running."""
+        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+            status = self.start(argv, stdout=stdout, stderr=stdout if merged else stderr, **options).wait()
+            texts = [os.pread(file.fileno(), 1 << 26, 0).decode(errors="replace") for file in (stdout, stderr)]
+        return max(status, -1), *texts
+
+    def visit(self, port, request):
+        """What a server on the port answers."""
+        header = "authorization: " + request.headers.get("authorization", "")
+        return self.run(["curl", "-s", "-H", header, f"http://127.0.0.1:{port}/"])[1]
 
     def read(self, path, first=0, last=1 << 40):
         """Gives the bytes, or None and the reason."""

@@ -1,6 +1,6 @@
 -- What every hosted provider must do when its service fails, and when several machines share it.
 -- Inside a `describe`, `cases.use(busted, start)` gives a stand-in that lasts for the block, and
--- `cases.faults` and `cases.sharing` add their cases. vendors.lua tells what they need of a vendor.
+-- the other functions add their cases. vendors.lua tells what they need of a vendor.
 local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
 local tables = require "moonbox.tables"
@@ -20,6 +20,9 @@ function cases.use(busted, start)
     local provider = standIn:define().provider
     for _, id in ipairs((provider.list())) do
       provider.destroy(id)
+    end
+    if standIn.clear then
+      standIn:clear()
     end
     assert(not standIn:report().sandboxes[1], "a sandbox cannot be removed")
   end)
@@ -102,7 +105,7 @@ function cases.faults(busted, service)
     for runs, fault in ipairs { { status = 502, acts = true }, { status = 503, acts = true }, { drop = true } } do
       inject("command", fault)
       local ok, result = pcall(sandbox.run, sandbox, COUNT .. "; echo done")
-      assert.equal(service.resumes and "done\n" or "unavailable", ok and result.stdout or result.code)
+      assert.equal(service.recovers and "done\n" or "unavailable", ok and result.stdout or result.code)
       assert.equal(("ran\n"):rep(runs), sandbox:readFile "runs")
     end
     inject("command", { status = 500 })
@@ -185,6 +188,7 @@ function cases.faults(busted, service)
   end)
 end
 
+-- For a provider whose sandboxes are found from any machine.
 function cases.sharing(busted, service)
   local it, assert = busted.it, busted.assert
   local function file(hook)
@@ -265,6 +269,12 @@ function cases.sharing(busted, service)
       harness.ok({ "run", "-f", path, "-s", "s", "--timeout", "20s", "-c", wait }, service:machine())
     )
   end)
+
+  cases.commands(busted, service)
+end
+
+function cases.commands(busted, service)
+  local it, assert = busted.it, busted.assert
 
   it("runs a small command in one request", function()
     local sandbox, fewest = service:define():create(), math.huge
@@ -351,6 +361,11 @@ function cases.policies(busted, service, inForce)
     service:define({ networkPolicy = { allow = { "a.test", "x.b.test" }, deny = { "*.b.test" } } }):create()
     assert.same({ "a.test" }, inForce())
   end)
+end
+
+-- For a provider that adds headers.
+function cases.headers(busted, service)
+  local it, assert = busted.it, busted.assert
 
   it("keeps a header's secret out of failures and of the sandbox, and refuses one that is not set", function()
     local header = moonbox.secret("UPSTREAM_TOKEN", "Bearer %s")

@@ -5,19 +5,23 @@ local tables = require "moonbox.tables"
 
 local sdks = {}
 
-local packages = {
+sdks.packages = {
   blaxel = { ["@blaxel/core"] = "0.3.21" },
+  cloudflare = { ["@cloudflare/sandbox"] = "0.12.7" },
+  computesdk = { ["@computesdk/e2b"] = "1.7.52", e2b = "2.62.1" },
+  daytona = { ["@daytona/sdk"] = "0.227.3" },
   e2b = { e2b = "2.62.1" },
 }
 
 -- Without these, Blaxel's would open connections to its own hosts ahead of need.
 local quiet = { BL_DISABLE_H2 = "1", BL_REGION = "", DO_NOT_TRACK = "1" }
+quiet.DAYTONA_USE_DEPRECATED_POLLING = "true" -- in place of a WebSocket for events
 
 -- A project that holds `script`, a file of the checkout. Also gives the arguments and variables for node.
 function sdks.prepare(service, script)
   local files = { ["main.mjs"] = script, ["loopback.mjs"] = "spec/clients/hosted/loopback.mjs" }
   local env = tables.copy(tables.copy(quiet, service.env), { HOME = harness.folder() })
-  return node.project(packages[service.provider], files), { "--import=./loopback.mjs", "main.mjs" }, env
+  return node.project(sdks.packages[service.provider], files), { "--import=./loopback.mjs", "main.mjs" }, env
 end
 
 -- Runs spec/clients/hosted/PROVIDER.mjs beside three sandboxes of moonbox's. That is to read the file

@@ -47,21 +47,21 @@ return {
     name = "exposed ports show on every handle, and after resume",
     needs = { "previewUrls", "find" },
     run = function(t)
-      local first = t:create(t:define({}, { ports = { 3000 } }))
+      local first = t:create(t:define({}, { ports = { 3100 } }))
       local second = t:define():resume(first.id)
-      t:same({ 3000 }, second:ports(), "the ports after resume")
-      local url = first:exposePort(3001).url
-      t:same({ 3000, 3001 }, second:ports(), "the other handle's ports")
-      t:same(url, second:endpoint(3001).url, "the other handle's URL")
+      t:same({ 3100 }, second:ports(), "the ports after resume")
+      local url = first:exposePort(3101).url
+      t:same({ 3100, 3101 }, second:ports(), "the other handle's ports")
+      t:same(url, second:endpoint(3101).url, "the other handle's URL")
     end,
   },
   {
     name = "an exposed port has a WebSocket URL, and any other has none",
     needs = PORTS,
     run = function(t)
-      local sandbox = t:create(t:define({}, { ports = { 3000 } }))
-      t:check(sandbox:endpoint(3000, "ws").url:find "^wss?://", "the URL should start with ws:// or wss://")
-      t:fails("not_found", "the endpoint of another port", sandbox.endpoint, sandbox, 3001)
+      local sandbox = t:create(t:define({}, { ports = { 3100 } }))
+      t:check(sandbox:endpoint(3100, "ws").url:find "^wss?://", "the URL should start with ws:// or wss://")
+      t:fails("not_found", "the endpoint of another port", sandbox.endpoint, sandbox, 3101)
     end,
   },
   {
