@@ -21,9 +21,9 @@ static const char *item_text(lua_State *L, int step, int position) {
 
 // A step is { kind, path, source, options, writable = true }.
 static struct step read_step(lua_State *L, int index) {
-    static const char *const kinds[] = {"directory", "file",  "symlink", "bind",  "mirror",
-                                        "cover",     "mount", "set",     "enter", "attach",
-                                        "graft",     "guard", "hide",    NULL};
+    static const char *const kinds[] = {"directory", "file",  "symlink", "bind",   "mirror",
+                                        "cover",     "mount", "enter",   "attach", "graft",
+                                        "guard",     "hide",  NULL};
     luaL_checktype(L, index, LUA_TTABLE);
     lua_rawgeti(L, index, 1);
     struct step step = {

@@ -3,32 +3,21 @@
 #include "base/file.h"
 #include "base/id_maps.h"
 #include "base/sanitizer.h"
+#include "native/network_namespace.h"
 #include "native/plan.h"
 
 #include <fcntl.h>
-#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define NAMESPACES                                                                                 \
-    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET)
+#define NAMESPACES (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
 
 enum { HELPER_STACK_SIZE = 64 << 10 };
-
-static int raise_loopback(struct error *error) {
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    return fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0
-               ? error_from_errno(error, "cannot start the loopback interface")
-               : 0;
-}
 
 // The C library's calls would look for threads that this copy of the process does not have.
 static int become_sandbox_root(struct error *error) {
@@ -119,7 +108,7 @@ static int set_up(struct plan *plan, int gate, struct error *error) {
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0) {
         return error_from_errno(error, "cannot set the host name");
     }
-    if (raise_loopback(error) < 0 || rootfs_open_sources(plan, error) < 0) {
+    if (network_namespace_begin(error) < 0 || rootfs_open_sources(plan, error) < 0) {
         return -1;
     }
     char byte;
@@ -130,8 +119,12 @@ static int set_up(struct plan *plan, int gate, struct error *error) {
     if (unshare(CLONE_NEWCGROUP) < 0) {
         return error_from_errno(error, "cannot make namespaces");
     }
-    if ((!plan->root_map && become_sandbox_root(error) < 0) || rootfs_enter(plan, error) < 0) {
+    if ((!plan->root_map && become_sandbox_root(error) < 0) || rootfs_enter(plan, error) < 0 ||
+        network_namespace_enter(error) < 0) {
         return -1;
+    }
+    if (file_write_control(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0") < 0) {
+        return error_from_errno(error, "cannot open the low ports to every user");
     }
     return exec_guest(plan, error);
 }

@@ -17,7 +17,6 @@ enum step_kind {
     STEP_MIRROR, // as STEP_BIND, but a link is copied and a missing source is left out
     STEP_COVER,  // binds over a path that exists, and does nothing where there is none
     STEP_MOUNT,  // `source` is the type of filesystem
-    STEP_SET,    // writes `source` to a control file
     STEP_ENTER,  // makes this mount the root, and leaves all that was built beside it behind
     // The rest follow no link in their path.
     STEP_ATTACH, // as STEP_BIND, but makes the folders above, and opens no device

@@ -49,7 +49,6 @@ end
 
 local fixedSteps = {
   { "mount", "/proc", "proc", writable = true },
-  { "set", "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0" },
   { "cover", "/proc/keys", "/dev/null" },
   { "cover", "/proc/cmdline", "/dev/null" },
   { "directory", "/dev" },

@@ -132,7 +132,6 @@ static int apply(const struct plan *plan, const struct step *step) {
     case STEP_SYMLINK: return symlink(step->source, step->path);
     case STEP_COVER: return attach(step) < 0 && errno != ENOENT ? -1 : 0;
     case STEP_MOUNT: return mount_filesystem(step);
-    case STEP_SET: return file_write_control(AT_FDCWD, step->path, step->source);
     case STEP_ENTER: return enter(plan, step);
     case STEP_ATTACH: return mount_attach(step->tree, step->path);
     case STEP_GRAFT: return mount_graft(step);

@@ -50,7 +50,7 @@ end
 ---@return moonbox.Verb?
 local function findVerb(name)
   local loader = name and name:find "^%l+$" and package.searchers[2]("moonbox.cli.verbs." .. name)
-  return loader and require("moonbox.cli.verbs." .. name) or nil
+  return loader and loader() or nil
 end
 
 ---@param failure any

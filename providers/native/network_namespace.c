@@ -1,0 +1,47 @@
+#include "native/network_namespace.h"
+
+#include "base/cleanup.h"
+
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum { HELPER_STACK_SIZE = 64 << 10 };
+
+static pid_t helper;
+static int namespace = -1;
+static struct error failure = {.what = "cannot make namespaces: the helper was killed"};
+
+static int make(void *unused) {
+    (void)unused;
+    if (unshare(CLONE_NEWNET) < 0) {
+        return error_from_errno(&failure, "cannot make namespaces");
+    }
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0 || (namespace = ioctl(fd, SIOCGSKNS)) < 0) {
+        return error_from_errno(&failure, "cannot start the loopback interface");
+    }
+    return 0;
+}
+
+int network_namespace_begin(struct error *error) {
+    static alignas(16) char stack[HELPER_STACK_SIZE];
+    helper = clone(make, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
+    return helper < 0 ? error_from_errno(error, "cannot make namespaces") : 0;
+}
+
+int network_namespace_enter(struct error *error) {
+    waitpid(helper, NULL, 0);
+    AUTO_CLOSE int made = namespace;
+    if (made < 0) {
+        *error = failure;
+        return -1;
+    }
+    return setns(made, CLONE_NEWNET) < 0 ? error_from_errno(error, "cannot make namespaces") : 0;
+}
