@@ -5,14 +5,16 @@
 #include "runtime/binding.h"
 
 #include <fcntl.h>
+#include <linux/major.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #define STREAM_CLASS "moonbox.Stream"
 
-enum { READ_STEP = 256 << 10 };
+enum { READ_STEP = 256 << 10, NULL_MINOR = 3 };
 
 // Opening a pipe again gives a descriptor whose flags are ours alone.
 static void prepare_borrowed(struct stream *stream, int access) {
@@ -221,6 +223,13 @@ static int l_outputs_are_one(lua_State *L) {
     return 1;
 }
 
+static int l_input_is_null(lua_State *L) {
+    struct stat input;
+    lua_pushboolean(L, fstat(STDIN_FILENO, &input) == 0 && S_ISCHR(input.st_mode) &&
+                           input.st_rdev == makedev(MEM_MAJOR, NULL_MINOR));
+    return 1;
+}
+
 static int push_pair(lua_State *L, bool sockets) {
     struct stream *first = stream_push(L);
     struct stream *second = stream_push(L);
@@ -244,6 +253,7 @@ static int l_socket_pair(lua_State *L) {
 
 int luaopen_moonbox_core_stream(lua_State *L) {
     static const luaL_Reg functions[] = {{"standard", l_standard},
+                                         {"inputIsNull", l_input_is_null},
                                          {"outputsAreOne", l_outputs_are_one},
                                          {"pipe", l_pipe},
                                          {"socketPair", l_socket_pair},

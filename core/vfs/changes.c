@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "vfs/resolve.h"
 #include "vfs/table.h"
+#include "vfs/working_directory.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -39,26 +40,29 @@ static int apply(const struct target *target, const struct change *change) {
     return result;
 }
 
-// The folders that lead to a mount point are made when the first file goes into them. Returns
-// whether a failed call is worth another try.
-static bool make_scaffold(const struct target *target) {
-    if (errno != ENOENT || !target->place.mount->is_own) {
-        return false;
-    }
-    struct target folder = *target;
-    char *end = strrchr(folder.path, '/');
+// The folders that lead to a mount point are made when they are first changed. Returns whether a
+// call that has failed on the first `size` bytes of `path` is worth another try.
+static bool make_scaffold(const char *path, size_t size) {
+    struct target folder;
+    char *end = mempcpy(folder.path, path, size);
     *end = '\0';
-    if (end == folder.path || !table_is_scaffold(folder.path)) {
+    if (errno != ENOENT || size == 0 || !table_is_scaffold(folder.path)) {
         return false;
     }
     for (char *slash = folder.path; slash != end;) {
         slash = strchrnul(slash + 1, '/');
         *slash = '\0';
         folder.place = table_place(folder.path);
-        apply(&folder, &(struct change){CHANGE_MAKE_DIRECTORY, .mode = 0755});
+        if (!target_is_read_only(&folder)) {
+            apply(&folder, &(struct change){CHANGE_MAKE_DIRECTORY, .mode = 0755});
+        }
         *slash = '/';
     }
     return true;
+}
+
+static bool make_scaffold_above(const struct target *target) {
+    return make_scaffold(target->path, (size_t)(strrchr(target->path, '/') - target->path));
 }
 
 struct opening {
@@ -87,11 +91,11 @@ static int open_target(const struct target *target, void *context) {
         return fail_with(is_link ? ELOOP : EROFS);
     }
     if (creates && (target->needs_directory ||
-                    (*target->place.name != '.' && table_is_scaffold(target->path)))) {
+                    (strcmp(target->place.name, ".") != 0 && table_is_scaffold(target->path)))) {
         return fail_with(EISDIR);
     }
     int fd = open_in_mount(target, opening);
-    return fd < 0 && creates && make_scaffold(target) ? open_in_mount(target, opening) : fd;
+    return fd < 0 && creates && make_scaffold_above(target) ? open_in_mount(target, opening) : fd;
 }
 
 int __wrap_open(const char *path, int flags, ...) {
@@ -136,7 +140,7 @@ static int make(const struct target *target, void *context) {
         return target_stat(target, &status) == 0 ? fail_with(EEXIST) : -1;
     }
     int result = apply(target, change);
-    return result < 0 && make_scaffold(target) ? apply(target, change) : result;
+    return result < 0 && make_scaffold_above(target) ? apply(target, change) : result;
 }
 
 int __wrap_mkdir(const char *path, mode_t mode) {
@@ -197,7 +201,12 @@ static int alter(const char *path, bool follow, const struct change *change) {
     if (resolve(path, follow, &target) < 0) {
         return -1;
     }
-    return check_writable(&target) < 0 ? refuse(&target) : apply(&target, change);
+    if (check_writable(&target) < 0) {
+        return refuse(&target);
+    }
+    int result = apply(&target, change);
+    return result < 0 && make_scaffold(target.path, strlen(target.path)) ? apply(&target, change)
+                                                                         : result;
 }
 
 int __wrap_chmod(const char *path, mode_t mode) {
@@ -219,7 +228,7 @@ static int join(const struct target *from, const struct target *to, pair_operati
     }
     table_enter(mount);
     int result = operation(from->place, to->place);
-    if (result < 0 && make_scaffold(to)) {
+    if (result < 0 && make_scaffold_above(to)) {
         result = operation(from->place, to->place);
     }
     table_leave(mount);
@@ -240,7 +249,11 @@ int __wrap_rename(const char *old, const char *new) {
     if (check_movable(&from) < 0 || check_movable(&to) < 0) {
         return fail_with(errno == EINVAL ? EBUSY : errno);
     }
-    return join(&from, &to, from.place.mount->driver->rename);
+    int result = join(&from, &to, from.place.mount->driver->rename);
+    if (result == 0 && S_ISDIR(status.st_mode)) {
+        working_directory_announce_move(from.path, to.path);
+    }
+    return result;
 }
 
 // A second name for a file that is read-only would be a way to write it.

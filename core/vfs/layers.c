@@ -161,16 +161,47 @@ int layers_publish(const struct overlay *overlay, const char *draft, const char 
     return result;
 }
 
-int layers_hide_old_entries(const struct overlay *overlay, const char *name, const char *draft) {
+// Marks as deleted in one folder all that only the other has, at any depth.
+static int hide_entries(int lower_root, const char *lower_name, int root, const char *name) {
+    AUTO_CLOSE int lower =
+        folder_open(lower_root, lower_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
+    AUTO_CLOSE int fd =
+        lower < 0 ? -1 : folder_open(root, name, O_PATH | O_DIRECTORY | O_CLOEXEC, 0);
     AUTO_BUFFER struct buffer entries = {0};
-    folder_list(overlay->lower, name, &entries);
-    AUTO_CLOSE int fd = folder_open(overlay->work, draft, O_PATH | O_CLOEXEC, 0);
+    if (fd < 0 || directory_read(lower, &entries) < 0) {
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES ? 0 : -1;
+    }
     for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
-        if (folder_change(fd, entry.name, &deletion) < 0) {
+        if (folder_change(fd, entry.name, &deletion) < 0 &&
+            (errno != EEXIST || hide_entries(lower, entry.name, fd, entry.name) < 0)) {
             return -1;
         }
     }
     return 0;
+}
+
+int layers_hide_old_entries(const struct overlay *overlay, const char *name, const char *draft) {
+    return hide_entries(overlay->lower, name, overlay->work, draft);
+}
+
+int layers_drop(const struct overlay *overlay, const char *name) {
+    char draft[FILE_TEMPORARY_NAME_SIZE];
+    int result = folder_rename(overlay->upper, name, overlay->work, file_temporary_name(draft), 0);
+    layers_discard(overlay, draft);
+    return result;
+}
+
+int layers_move_folder(const struct overlay *overlay, const char *from, const char *to) {
+    if (hide_entries(overlay->lower, to, overlay->upper, from) < 0) {
+        return -1;
+    }
+    if (folder_rename(overlay->upper, from, overlay->upper, to, RENAME_NOREPLACE) == 0) {
+        return 0;
+    }
+    return errno != EEXIST ||
+                   folder_rename(overlay->upper, from, overlay->upper, to, RENAME_EXCHANGE) < 0
+               ? -1
+               : layers_drop(overlay, from);
 }
 
 int layers_mark_deleted(const struct overlay *overlay, const char *name) {

@@ -27,6 +27,12 @@ int layers_raise(const struct overlay *overlay, const char *name, bool with_cont
 
 int layers_mark_deleted(const struct overlay *overlay, const char *name);
 
+// Removes from the upper folder a deletion, or a folder that holds only deletions.
+int layers_drop(const struct overlay *overlay, const char *name);
+
+// Puts a folder that only the upper one has in the place of nothing, or of one that looks empty.
+int layers_move_folder(const struct overlay *overlay, const char *from, const char *to);
+
 // A draft is a name in the work folder. One that is a folder holds only deletions.
 int layers_hide_old_entries(const struct overlay *overlay, const char *name, const char *draft);
 // Puts it in the place of what the upper folder has, if anything.

@@ -26,7 +26,8 @@ static int list(const struct target *target, void *context) {
     table_enter(mount);
     int result = mount->driver->list(target->place, entries);
     table_leave(mount);
-    if (result < 0 && !(mount->is_own && errno != EACCES && table_is_scaffold(target->path))) {
+    bool is_absent = mount->is_own ? errno != EACCES : errno == ENOENT;
+    if (result < 0 && !(is_absent && table_is_scaffold(target->path))) {
         return -1;
     }
     table_add_scaffold(target->path, entries);

@@ -4,6 +4,7 @@
 #include "vfs/folder.h"
 #include "vfs/resolve.h"
 #include "vfs/table.h"
+#include "vfs/working_directory.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -105,7 +106,7 @@ char *__wrap_realpath(const char *path, char *resolved) {
 }
 
 char *__wrap_getcwd(char *place, size_t size) {
-    return hand_over(resolve_working_directory(), place, size);
+    return hand_over(working_directory(), place, size);
 }
 
 char *__wrap___getcwd_chk(char *place, size_t size, size_t room) {
@@ -121,7 +122,7 @@ static int enter(const struct target *target, void *unused) {
     if (!S_ISDIR(status.st_mode) || !(status.st_mode & S_IXUSR)) {
         return fail_with(S_ISDIR(status.st_mode) ? EACCES : ENOTDIR);
     }
-    resolve_set_working_directory(target);
+    working_directory_set(target->path);
     return 0;
 }
 

@@ -164,12 +164,18 @@ static int change_place(struct place place, const struct change *change) {
     if (check_removal(place, &status, change->kind == CHANGE_REMOVE_DIRECTORY) < 0) {
         return -1;
     }
-    return layers_has_below(overlay, place.name, &status)
-               ? layers_mark_deleted(overlay, place.name)
-               : folder_change(overlay->upper, place.name, change);
+    if (layers_has_below(overlay, place.name, &status)) {
+        return layers_mark_deleted(overlay, place.name);
+    }
+    // It may still hold deletions, where the host has since removed its own folder.
+    int result = folder_change(overlay->upper, place.name, change);
+    return result < 0 && errno == ENOTEMPTY &&
+                   check_removal(place, &(struct stat){.st_mode = S_IFDIR}, true) == 0
+               ? layers_drop(overlay, place.name)
+               : result;
 }
 
-// As in the kernel's overlay, a folder that the lower layer has at either name must be copied.
+// As in the kernel's overlay, a folder that the lower layer has must be copied.
 static int rename_place(struct place from, struct place to) {
     const struct overlay *overlay = from.mount->state;
     struct stat moved;
@@ -191,10 +197,16 @@ static int rename_place(struct place from, struct place to) {
         return -1;
     }
     bool leaves_gap = layers_has_below(overlay, from.name, &below);
-    if (is_folder && (leaves_gap || layers_has_below(overlay, to.name, &below))) {
+    if (is_folder && leaves_gap) {
         return fail_with(EXDEV);
     }
-    if (layers_raise_parents(overlay, to.name) < 0 || layers_raise(overlay, from.name, true) < 0 ||
+    if (layers_raise_parents(overlay, to.name) < 0) {
+        return -1;
+    }
+    if (is_folder) {
+        return layers_move_folder(overlay, from.name, to.name);
+    }
+    if (layers_raise(overlay, from.name, true) < 0 ||
         folder_rename(overlay->upper, from.name, overlay->upper, to.name, 0) < 0) {
         return -1;
     }

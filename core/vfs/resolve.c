@@ -1,20 +1,11 @@
 #include "vfs/resolve.h"
 
 #include "vfs/table.h"
+#include "vfs/working_directory.h"
 
 #include <string.h>
 
 enum { MOST_LINKS = 40 };
-
-static char working_directory[PATH_MAX] = "/";
-
-const char *resolve_working_directory(void) {
-    return working_directory;
-}
-
-void resolve_set_working_directory(const struct target *target) {
-    stpcpy(working_directory, target->path);
-}
 
 static ino_t hash_of(const char *path) {
     ino_t hash = 0;
@@ -34,6 +25,7 @@ int target_stat(const struct target *target, struct stat *status) {
     table_leave(mount);
     if ((result < 0 || S_ISLNK(status->st_mode)) && table_is_scaffold(target->path)) {
         *status = vfs_made_up_status(S_IFDIR | 0755, hash_of(target->path));
+        status->st_uid = status->st_gid = VFS_USER_ID;
         return 0;
     }
     if (result == 0 && status->st_dev != 0) {
@@ -61,8 +53,8 @@ bool target_is_read_only(const struct target *target) {
 
 // While a target is built, its path is empty for the root.
 static size_t begin(struct target *target, const char *path) {
-    const char *start = path[0] == '/' || !working_directory[1] ? "" : working_directory;
-    return (size_t)(stpcpy(target->path, start) - target->path);
+    const char *start = path[0] == '/' ? "/" : working_directory();
+    return (size_t)(stpcpy(target->path, start[1] ? start : "") - target->path);
 }
 
 static void settle(struct target *target, size_t size) {

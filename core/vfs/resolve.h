@@ -26,9 +26,6 @@ bool target_is_read_only(const struct target *target);
 int target_stat(const struct target *target, struct stat *status);
 ssize_t target_read_link(const struct target *target, char *text, size_t size);
 
-const char *resolve_working_directory(void);
-void resolve_set_working_directory(const struct target *target);
-
 static inline int fail_with(int number) {
     errno = number;
     return -1;

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/directory.h"
+#include "vfs/working_directory.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -35,7 +36,8 @@ static struct timespec started;
 
 int vfs_init(int first) {
     first_private = end_of_private = first;
-    return clock_gettime(CLOCK_REALTIME, &started);
+    clock_gettime(CLOCK_REALTIME, &started);
+    return working_directory_init();
 }
 
 int vfs_keep(int fd) {

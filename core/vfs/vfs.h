@@ -2,7 +2,7 @@
 //
 // A program links it with --wrap for each __wrap_ function in this folder. A path is
 // then resolved here, and the kernel is never asked to follow a link or "..", so nothing leads out
-// of a mount. Each process has its own working directory, which is a path. Files are the kernel's.
+// of a mount. Open files are the kernel's.
 #pragma once
 
 #include "base/buffer.h"

@@ -48,6 +48,8 @@ local registry = {}
 ---@field workingDirectory? string Default "/workspace".
 ---@field env? table<string, string> Variables for every command.
 ---@field user? string Who commands run as by default.
+---@field mostOutputBytes? integer A command whose output is collected is killed past this.
+---@field whyNotMountable? string Takes the place of the advice to mount a program that only the host has.
 ---@field connect? fun(): table|userdata, moonbox.GuestStart? A byte stream to a guest.
 ---@field exec? fun(command: string, options: moonbox.ExecOptions): moonbox.ExecResult
 ---@field readFile? fun(path: string, options: { user?: string }): string?

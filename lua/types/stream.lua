@@ -27,6 +27,10 @@ local stream = {}
 ---@return moonbox.core.Stream
 function stream.standard(fd) end
 
+---Whether stdin is /dev/null.
+---@return boolean
+function stream.inputIsNull() end
+
 ---Whether stdout and stderr lead to the same file, pipe or terminal.
 ---@return boolean
 function stream.outputsAreOne() end

@@ -7,11 +7,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "vfs/resolve.h"
+#include "virtual/descriptors.h"
 #include "virtual/host_files.h"
 #include "virtual/runner.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -115,17 +115,13 @@ static int release(struct draft *draft) {
     return result < 0 ? fail_with(cause) : 0;
 }
 
-// One poll tells which descriptors are open.
 static bool is_still_open(const struct draft *draft) {
-    int count = vfs_first_private();
-    AUTO_FREE struct pollfd *all = memory_zeroed((size_t)count * sizeof *all);
-    for (int fd = 0; fd < count; fd++) {
-        all[fd].fd = fd;
-    }
-    TEMP_FAILURE_RETRY(poll(all, (nfds_t)count, 0));
+    AUTO_BUFFER struct buffer numbers = {0};
+    descriptors_list(&numbers);
+    const int *fds = (const int *)buffer_data(&numbers);
     struct stat status;
-    for (int fd = 0; fd < count; fd++) {
-        if (fd != draft->kept && !(all[fd].revents & POLLNVAL) && is_copy(draft, fd, &status)) {
+    for (size_t i = 0; i < buffer_size(&numbers) / sizeof *fds; i++) {
+        if (fds[i] != draft->kept && is_copy(draft, fds[i], &status)) {
             return true;
         }
     }
@@ -201,22 +197,17 @@ static void remember(struct place place, int flags, int kept) {
 
 int drafts_open(struct place place, int flags, const struct buffer *contents,
                 const struct stat *status, bool is_changed) {
-    char path[sizeof "/tmp/" + FILE_TEMPORARY_NAME_SIZE] = "/tmp/";
-    file_temporary_name(strchr(path, '\0'));
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-    if (fd < 0) {
+    // The caller's descriptor must be the lowest free one, and the kept one out of a script's way.
+    AUTO_CLOSE int second = -1;
+    AUTO_CLOSE int fd = descriptors_open_scratch(0, &second, flags & (O_ACCMODE | O_APPEND));
+    int limit = descriptors_limit();
+    int high = limit > 2 * ROOM_FOR_KEPT ? limit - ROOM_FOR_KEPT : 10;
+    AUTO_CLOSE int kept = fd < 0 ? -1 : fcntl(fd, F_DUPFD, high);
+    if (kept < 0 || dup3(second, fd, flags & O_CLOEXEC) < 0 ||
+        file_write_all(kept, buffer_data(contents), buffer_size(contents)) < 0) {
         return -1;
     }
-    // Out of the way of the numbers that scripts use, and that open is expected to give.
-    AUTO_CLOSE int kept =
-        fcntl(fd, F_DUPFD,
-              vfs_first_private() > 2 * ROOM_FOR_KEPT ? vfs_first_private() - ROOM_FOR_KEPT : 10);
-    fd_close(&fd);
-    fd = kept < 0 ? -1 : open(path, flags & (O_ACCMODE | O_APPEND | O_CLOEXEC));
-    unlink(path);
-    if (fd < 0 || file_write_all(kept, buffer_data(contents), buffer_size(contents)) < 0) {
-        return -1;
-    }
+    fd_close(&second);
     bool can_change = is_changed || (flags & O_ACCMODE) != O_RDONLY;
     struct timespec time = can_change ? unchanged : status->st_mtim;
     fchmod(kept, status->st_mode & ACCESSPERMS);

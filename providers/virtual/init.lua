@@ -19,6 +19,8 @@ local function instance(spec)
     }
   end
   return {
+    mostOutputBytes = plan.limit(spec.options, "outputSize") << 20,
+    whyNotMountable = "the provider virtual runs only scripts and what `ls /usr/bin` lists; use `native`, or `commands`",
     connect = function()
       return guest.connect(spec, launch)
     end,
@@ -57,7 +59,12 @@ require("moonbox.registry").register("virtual", function(context)
       persistentVolumes = true,
       luaFilesystems = true,
     },
-    options = { memory = schema.positive, pids = schema.integer(1, 65536), fileSize = schema.positive },
+    options = {
+      memory = schema.positive,
+      pids = schema.integer(1, 65536),
+      fileSize = schema.positive,
+      outputSize = schema.positive,
+    },
     ownFiles = { names = plan.OWN_NAMES, places = plan.places, afterStop = leftovers.kill },
     checkPolicy = checkPolicy,
     destroy = function(id)

@@ -1,6 +1,7 @@
 #include "virtual/lua_mount.h"
 
 #include "vfs/resolve.h"
+#include "virtual/descriptors.h"
 #include "virtual/drafts.h"
 #include "virtual/host_files.h"
 
@@ -88,8 +89,7 @@ static int open_place(struct place place, int flags, mode_t mode) {
         return fail_with(EEXIST);
     }
     if (S_ISDIR(status.st_mode)) { // no call starts from a folder's descriptor, so any will do
-        return writes ? fail_with(EISDIR)
-                      : open("/tmp", O_RDONLY | O_DIRECTORY | (flags & O_CLOEXEC));
+        return writes ? fail_with(EISDIR) : descriptors_open_scratch_folder(flags & O_CLOEXEC);
     }
     if (flags & O_DIRECTORY) {
         return fail_with(ENOTDIR);

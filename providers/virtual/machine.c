@@ -10,11 +10,11 @@
 #include "guest/machine.h"
 
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "utilities/utility.h"
 #include "vfs/vfs.h"
 #include "virtual/confine.h"
+#include "virtual/descriptors.h"
 #include "virtual/host_calls.h"
 #include "virtual/lua_mount.h"
 #include "virtual/processes.h"
@@ -23,13 +23,16 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { USUAL_DESCRIPTORS = 1024 };
 
 static int mount_own(char **words) {
     confine_allow(words[2], true);
-    return vfs_mount_host((struct mount){.point = words[1], .is_own = true}, words[2]);
+    int result = vfs_mount_host((struct mount){.point = words[1], .is_own = true}, words[2]);
+    if (result == 0 && strcmp(words[1], "/tmp") == 0) {
+        descriptors_use_scratch_folder(words[1]);
+    }
+    return result;
 }
 
 static int mount_host(char **words) {
@@ -123,7 +126,9 @@ int machine_init(const struct machine_settings *settings, struct error *error) {
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
     rlim_t half = descriptors.rlim_cur / 2;
-    vfs_init(half < USUAL_DESCRIPTORS ? (int)half : USUAL_DESCRIPTORS);
+    if (vfs_init(half < USUAL_DESCRIPTORS ? (int)half : USUAL_DESCRIPTORS) < 0) {
+        return error_from_errno(error, "cannot prepare the filesystem");
+    }
     umask(S_IWGRP | S_IWOTH);
     utilities_init();
     confine_allow_descriptor(settings->jobs, true);
@@ -144,17 +149,4 @@ int machine_init(const struct machine_settings *settings, struct error *error) {
 
 const char *machine_shell(void) {
     return "/bin/bash";
-}
-
-// A file in memory would count against no limit, so this one is on the sandbox's disk.
-int __wrap_memfd_create(const char *name, unsigned flags) {
-    (void)name;
-    char path[sizeof "/tmp/" + FILE_TEMPORARY_NAME_SIZE] = "/tmp/";
-    file_temporary_name(strchr(path, '\0'));
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0),
-                  S_IRUSR | S_IWUSR);
-    if (fd >= 0) {
-        unlink(path);
-    }
-    return fd;
 }

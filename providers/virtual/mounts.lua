@@ -48,12 +48,7 @@ function mounts.addSteps(add, spec, folder)
     require("moonbox.providers.native.volumes").take(spec.directory, spec.options.volumes)
   end
   for _, mount in ipairs(list) do
-    if mount.isLua and mount.point == "/tmp" then
-      require("moonbox.errors").raise(
-        "invalid_options",
-        "cannot mount functions at /tmp, which holds the copies of their open files"
-      )
-    elseif mount.isLua then
+    if mount.isLua then
       add("lua", mount.point, mount.mode)
     elseif mount.mode == "overlay" then
       local store = folder .. "/" .. storeOf(mount.point)

@@ -8,7 +8,7 @@ local plan = {}
 plan.ENVIRONMENT = { "PATH=/usr/local/bin:/usr/bin:/bin:/home/user/.local/bin", "LANG=C.UTF-8" }
 plan.OWN_NAMES = { "workspace", "home", "tmp", "rest", "overlays" }
 
-local defaultLimits = { memory = 2048, pids = 512, fileSize = 4096 }
+local defaultLimits = { memory = 2048, pids = 512, fileSize = 4096, outputSize = 256 }
 
 ---The folders that last, by their names in the sandbox's folder on the host.
 local ownFolders = {
@@ -34,11 +34,18 @@ function plan.places(spec)
 end
 
 ---@param options table
+---@param name string
+---@return integer
+function plan.limit(options, name)
+  return options[name] or defaultLimits[name]
+end
+
+---@param options table
 ---@return table<string, { limit: number, enforcedBy: string }>
 function plan.describeLimits(options)
   local described = {}
-  for name, means in pairs { memory = "watchdog", pids = "count", fileSize = "rlimit" } do
-    described[name] = { limit = options[name] or defaultLimits[name], enforcedBy = means }
+  for name, means in pairs { memory = "watchdog", pids = "count", fileSize = "rlimit", outputSize = "count" } do
+    described[name] = { limit = plan.limit(options, name), enforcedBy = means }
   end
   return described
 end

@@ -4,18 +4,17 @@
 #include "base/memory.h"
 #include "utilities/utility.h"
 #include "vfs/resolve.h"
+#include "virtual/descriptors.h"
 #include "virtual/processes.h"
 #include "virtual/program_files.h"
 #include "virtual/runner.h"
 
 #include <error.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 enum { LONGEST_FIRST_LINE = 256, MOST_INTERPRETERS = 4, STATUS_CANNOT_RUN = 126 };
 
@@ -53,18 +52,13 @@ static char **copy_lists(char *const *head, char *const *tail) {
     return copy;
 }
 
-// One poll tells which descriptors are open.
 static void close_on_exec(void) {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    AUTO_FREE struct pollfd *all = memory_resize(NULL, limit.rlim_cur * sizeof *all);
-    for (int fd = 0; fd < (int)limit.rlim_cur; fd++) {
-        all[fd] = (struct pollfd){.fd = fd};
-    }
-    TEMP_FAILURE_RETRY(poll(all, limit.rlim_cur, 0));
-    for (int fd = 0; fd < (int)limit.rlim_cur; fd++) {
-        if (!(all[fd].revents & POLLNVAL) && (fcntl(fd, F_GETFD) & FD_CLOEXEC)) {
-            close(fd);
+    AUTO_BUFFER struct buffer numbers = {0};
+    descriptors_list(&numbers);
+    const int *fds = (const int *)buffer_data(&numbers);
+    for (size_t i = 0; i < buffer_size(&numbers) / sizeof *fds; i++) {
+        if (fcntl(fds[i], F_GETFD) & FD_CLOEXEC) {
+            close(fds[i]);
         }
     }
 }

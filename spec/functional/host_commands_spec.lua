@@ -108,6 +108,14 @@ describe("a host command", function()
     assert.equal(("."):rep(70), harness.ok { "logs", "--id", sandbox.id, process.id })
   end)
 
+  it("keeps no place while it waits for a command that has none", function()
+    local lateWriters =
+      "mkfifo p{1..70}; for i in {1..70}; do size <>p$i & done; sleep 0.2; big 1; kill $(jobs -p)"
+    assert.equal("x", sandbox:run({ command = lateWriters, timeoutMs = 60000 }).stdout)
+    local lateReaders = "for i in {1..70}; do big 600000 1<>p$i & done; sleep 0.2; big 1; kill $(jobs -p)"
+    assert.equal("x", sandbox:run({ command = lateReaders, timeoutMs = 60000 }).stdout)
+  end)
+
   it("goes on working after malformed calls", function()
     sandbox:writeFile(
       "calls.py",

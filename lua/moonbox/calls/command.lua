@@ -82,7 +82,7 @@ local function complete(context, stream, input)
           hasAsked = true
           stream:send("w", "")
         end
-        context.stdin = input:read()
+        context.stdin = stream:aside(input.read, input)
       elseif key == "fs" then
         context.fs = require("moonbox.calls.files").new(stream, cwd)
       end
@@ -123,6 +123,7 @@ return function(stream, request)
       result =
         { stderr = ("%s: %s\n"):format(request:match "^[^\0]*", streams.describe(result)), exitCode = 1 }
     end
+    stream:retire(#(result.stdout or "") + #(result.stderr or ""))
     for _, output in ipairs { { "o", result.stdout }, { "e", result.stderr } } do
       if (output[2] or "") ~= "" then
         stream:send(output[1], output[2])

@@ -34,7 +34,7 @@ function files.new(stream, cwd)
   for _, name in ipairs(methods) do
     made[name] = function(...)
       local method = view[name] --[[@as function]]
-      return method(view, select(... == made and 2 or 1, ...))
+      return stream:aside(method, view, select(... == made and 2 or 1, ...))
     end
   end
   return made

@@ -16,8 +16,9 @@ local services = { c = "moonbox.calls.command", f = "moonbox.calls.filesystem" }
 ---@field link moonbox.Transport
 ---@field heldBytes integer What the running calls have sent.
 ---@field private offer moonbox.Channel
----@field private running integer
----@field private ended moonbox.core.Event
+---@field private answering integer
+---@field private running integer Those of them that do not wait for the sandbox.
+---@field private changed moonbox.core.Event
 local Server = {}
 Server.__index = Server
 
@@ -33,7 +34,15 @@ function server.offer(definition, link, note)
   local offer = link:open("offer", { names = names, note = note })
   transport.expect(offer, "item")
   return setmetatable(
-    { definition = definition, link = link, offer = offer, heldBytes = 0, running = 0, ended = core.event() },
+    {
+      definition = definition,
+      link = link,
+      offer = offer,
+      heldBytes = 0,
+      answering = 0,
+      running = 0,
+      changed = core.event(),
+    },
     Server
   )
 end
@@ -48,11 +57,15 @@ function Server:answer(call)
   end
 end
 
----@private
----@param count integer
-function Server:waitForFewerThan(count)
-  while self.running >= count do
-    self.ended:wait()
+---@param change integer
+function Server:countRunning(change)
+  self.running = self.running + change
+  self.changed:wake()
+end
+
+function Server:waitForRoom()
+  while self.running >= MOST_RUNNING do
+    self.changed:wait()
   end
 end
 
@@ -60,17 +73,20 @@ end
 function Server:run()
   local offer <close> = self.offer
   while true do
-    self:waitForFewerThan(MOST_RUNNING)
     local ok, call = pcall(transport.expect, offer, "item")
     if not (ok and call.call) then
-      return self:waitForFewerThan(1)
+      break
     end
-    self.running = self.running + 1
+    self:waitForRoom()
+    self.answering, self.running = self.answering + 1, self.running + 1
     tasks.spawn(function()
       pcall(self.answer, self, call) -- a stream that breaks the rules is only closed
-      self.running = self.running - 1
-      self.ended:wake()
+      self.answering = self.answering - 1
+      self:countRunning(-1)
     end)
+  end
+  while self.answering > 0 do
+    self.changed:wait()
   end
 end
 

@@ -20,6 +20,8 @@ local STEP, MOST_UNACKNOWLEDGED = 256 << 10, 1 << 20
 ---@field private position integer Of the first unread byte of the chunk.
 ---@field private heldBytes integer
 ---@field private unacknowledged integer
+---@field private waitsAside integer
+---@field private retirement? table
 ---@field private changed moonbox.core.Event
 local Stream = {}
 Stream.__index = Stream
@@ -36,6 +38,7 @@ function stream.open(server, call)
     position = 1,
     heldBytes = 0,
     unacknowledged = 0,
+    waitsAside = 0,
     changed = core.event(),
   }, Stream)
 end
@@ -50,6 +53,34 @@ function Stream:hold(size)
   end
   server.heldBytes, self.heldBytes = server.heldBytes + size, self.heldBytes + size
   return true
+end
+
+---A call that waits for the sandbox gives up its place among the running, since the sandbox may be
+---waiting for a call that has not had its turn.
+---@private
+---@return table # Closing it takes the place again.
+function Stream:stepAside()
+  self.waitsAside = self.waitsAside + 1
+  self.server:countRunning(self.waitsAside == 1 and -1 or 0)
+  return tasks.defer(function()
+    self.waitsAside = self.waitsAside - 1
+    self.server:countRunning(self.waitsAside == 0 and 1 or 0)
+  end)
+end
+
+---@param body function One that waits for the sandbox.
+---@return any ...
+function Stream:aside(body, ...)
+  local _ <close> = self:stepAside()
+  local results = table.pack(body(...))
+  self.server:waitForRoom()
+  return table.unpack(results, 1, results.n)
+end
+
+---Only output is left, which a slow reader may hold up. It takes the place of the input.
+---@param size integer
+function Stream:retire(size)
+  self.retirement = self:hold(math.max(0, size - self.heldBytes)) and self:stepAside() or nil
 end
 
 ---@private
@@ -126,6 +157,7 @@ function Stream:attend(body, onMessage)
 end
 
 function Stream:__close()
+  local _ <close> = self.retirement
   self.server.heldBytes = self.server.heldBytes - self.heldBytes
   self.channel:close()
 end

@@ -105,7 +105,7 @@ end
 ---@return moonbox.ExitStatus
 local function attend(sandbox, options)
   local request = jobs.request(sandbox, options)
-  request.stdin = true
+  request.stdin = request.cols ~= nil or not streams.inputIsNull() -- programs tell that from a pipe
   request.mergeOutput = streams.outputsAreOne() -- two pipes would lose the order of their lines
   local stdout <close> = streams.standard(1)
   local stderr <close> = streams.standard(2)
@@ -134,9 +134,9 @@ local function attend(sandbox, options)
       if options.pty then
         require("moonbox.core.terminal").setRaw(true)
       end
-      return tasks.spawn(function()
+      return request.stdin and tasks.spawn(function()
         feedInput(sandbox, job)
-      end)
+      end) or nil
     end,
     onUnwritable = function(job, stream, failure)
       if failure.reason ~= "EPIPE" then

@@ -28,6 +28,8 @@ function missing.hint(sandbox, program)
   local looked, inside = pcall(sandbox.stat, sandbox, path or "")
   if not path or (looked and inside) then
     return nil
+  elseif sandbox._instance.whyNotMountable then
+    return ("the host has %s, but %s"):format(path, sandbox._instance.whyNotMountable)
   end
   -- The sandbox may have the name, as a link to a file that it lacks.
   local linked, link = pcall(sandbox.stat, sandbox, path, { follow = false })

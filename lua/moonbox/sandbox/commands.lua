@@ -35,7 +35,9 @@ function Sandbox:run(options)
   request.stdin = options.stdin ~= nil
   local limit = options.maxOutputBytes or Capture.DEFAULT_LIMIT
   local captures = { Capture.new(limit), Capture.new(limit) }
+  local mostBytes = not options.onOutput and self._instance.mostOutputBytes
   local status = jobs.attend(self, request, {
+    mostBytes = mostBytes and math.max(mostBytes, options.maxOutputBytes or 0) or nil,
     onStart = options.stdin and function(job)
       return tasks.spawn(function()
         jobs.input(self, job, options.stdin, true)

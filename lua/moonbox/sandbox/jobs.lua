@@ -20,7 +20,7 @@ local jobs = {}
 ---@field exitCode? integer Nil after a signal or a timeout, and for a lost process.
 ---@field signal? integer
 ---@field timedOut boolean
----@field limit? "memory"|"pids" The limit that struck while a command that failed ran.
+---@field limit? "memory"|"pids"|"fileSize"|"outputSize" The limit that struck while a command that failed ran.
 ---@field lost? boolean The sandbox died while the process ran.
 
 jobs.STREAM_NAMES = { "stdout", "stderr" }
@@ -28,6 +28,7 @@ jobs.KILL_GRACE_MS = 500
 
 local INPUT_STEP = 256 << 10
 local LOST = 2
+local SIGXFSZ = 25
 local NONE = {}
 local LIMIT_NAMES = { "memory", "pids" }
 
@@ -109,7 +110,7 @@ function jobs.status(fields)
     exitCode = (fields.exitCode or -1) >= 0 and fields.exitCode or nil,
     signal = (fields.signal or 0) > 0 and fields.signal or nil,
     timedOut = fields.timedOut or false,
-    limit = LIMIT_NAMES[fields.limit],
+    limit = LIMIT_NAMES[fields.limit] or fields.signal == SIGXFSZ and "fileSize" or nil,
     lost = fields.state == LOST or nil,
   }
 end
@@ -129,9 +130,16 @@ end
 ---@class moonbox.Attendant
 ---@field onStart? fun(job: integer): moonbox.Task? The task, if any, is cancelled when the command ends.
 ---@field onData? fun(chunk: string, stream: integer)
+---@field mostBytes? integer The command is killed once `onData` has had more.
 ---@field stdout? moonbox.core.Stream
 ---@field stderr? moonbox.core.Stream
 ---@field onUnwritable? fun(job: integer, stream: integer, failure: moonbox.Error)
+
+---@param sandbox moonbox.Sandbox
+---@param job integer
+local function terminate(sandbox, job)
+  transport.call(sandbox, "terminate", { job = job, graceMs = jobs.KILL_GRACE_MS })
+end
 
 ---Runs a command to its end. If the caller fails or is cancelled first, the command is killed.
 ---@param sandbox moonbox.Sandbox
@@ -155,17 +163,21 @@ function jobs.attend(sandbox, request, attendant)
       and link:isOpen()
     then
       pcall(tasks.within, 5000, "while the command is killed", function()
-        job = job or transport.expect(channel, "item").job
-        transport.call(sandbox, "terminate", { job = job, graceMs = jobs.KILL_GRACE_MS })
+        terminate(sandbox, job or transport.expect(channel, "item").job)
       end)
     end
   end)
   job = transport.expect(channel, "item").job
   local helper <close> = attendant.onStart and attendant.onStart(job)
+  local room = attendant.mostBytes or math.maxinteger
   while true do
     local kind, value, stream = transport.receive(channel, attendant.stdout, attendant.stderr)
     if kind == "data" then
       attendant.onData(value, stream == 2 and 2 or 1)
+      if room >= 0 and room < #value then
+        terminate(sandbox, job)
+      end
+      room = room - #value
     elseif kind == "unwritable" then
       attendant.onUnwritable(job, stream, value)
     elseif kind == "done" then
@@ -173,7 +185,9 @@ function jobs.attend(sandbox, request, attendant)
       if helper and helper.failure and not errors.is(helper.failure, "not_running") then
         error(helper.failure, 0)
       end
-      return jobs.status(value)
+      local status = jobs.status(value)
+      status.limit = room < 0 and "outputSize" or status.limit
+      return status
     end
   end
 end

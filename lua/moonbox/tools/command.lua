@@ -43,6 +43,7 @@ function command.bash(sandbox, input, context)
   local stdout <close>, stderr = text.tail(), text.tail()
   local _ <close> = stderr
   local status = jobs.attend(sandbox, request, {
+    mostBytes = sandbox._instance.mostOutputBytes,
     onData = function(chunk, stream)
       (stream == 1 and stdout or stderr):add(chunk)
       if context.onOutput then
@@ -54,13 +55,11 @@ function command.bash(sandbox, input, context)
     { exitCode = command.exitCode(status) },
     { stdout = stdout, stderr = stderr }
   )
-  if status.timedOut then
-    local separator = result.stderr:find "[^\n]$" and "\n" or ""
-    result.stderr = ("%s%sThe command timed out after %g s and was killed.\n"):format(
-      result.stderr,
-      separator,
-      request.timeoutMs / 1000
-    )
+  local notice = status.timedOut
+      and ("The command timed out after %g s and was killed.\n"):format(request.timeoutMs / 1000)
+    or status.limit and ("The sandbox reached its %s limit.\n"):format(status.limit)
+  if notice then
+    result.stderr = result.stderr .. (result.stderr:find "[^\n]$" and "\n" or "") .. notice
   end
   return result
 end

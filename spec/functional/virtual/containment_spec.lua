@@ -125,6 +125,25 @@ describe("a virtual sandbox's limit", function()
     local sandbox <close> = virtual.create { fileSize = 1 }
     checks.contains(sandbox:run("yes > large; true").stderr, "File size limit exceeded")
     assert.equal(1 << 20, sandbox:stat("large").size)
+    assert.equal("fileSize", sandbox:run("yes > large").limit)
+  end)
+
+  it("on output ends a command whose output is only collected, and says so", function()
+    local sandbox <close> = virtual.create { outputSize = 1 }
+    local result = sandbox:run "yes"
+    assert.same(
+      { limit = "outputSize", timedOut = false },
+      { limit = result.limit, timedOut = result.timedOut }
+    )
+    checks.contains(sandbox.tools.bash({ command = "yes >&2" }).stderr, "reached its outputSize limit")
+    for _, options in ipairs {
+      { command = "head -c 1M /dev/zero" },
+      { command = "head -c 3M /dev/zero", onOutput = function() end },
+      { command = "head -c 3M /dev/zero", maxOutputBytes = 3 << 20 },
+    } do
+      result = sandbox:run(options)
+      assert.same({ 0 }, { result.exitCode, result.limit })
+    end
   end)
 
   it("on time ends loops, pipelines and background jobs", function()
@@ -162,6 +181,12 @@ describe("one command of a virtual sandbox", function()
       assert.equal(clean, output(sandbox, probe), command)
     end
     assert.are_not.equal(output(sandbox, "echo $$"), output(sandbox, "echo $$"))
+  end)
+
+  it("reads /dev/null where its caller does", function()
+    local search = harness.program .. " run --provider virtual -c 'echo in file > f; rg in'"
+    assert.equal("f:in file\n", checks.shell(search .. " < /dev/null").stdout)
+    assert.equal("in pipe\n", checks.shell("echo in pipe | " .. search).stdout)
   end)
 
   it("gets its own input, variables and status while others run", function()

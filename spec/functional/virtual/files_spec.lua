@@ -58,6 +58,16 @@ describe("a virtual sandbox's files", function()
     assert.equal("plain\n", sandbox:run({ argv = { "./c" } }).stdout)
     assert.equal(126, sandbox:run("chmod -x c; ./c").exitCode)
     assert.equal("exec_failed", harness.failure(sandbox.run, sandbox, { argv = { "python3" } }).code)
+    local advice = harness.cli({ "run", "--provider", "virtual", "--", "git" }).stderr
+    checks.contains(advice, "runs only scripts")
+    checks.lacks(advice, "--mount")
+  end)
+
+  it("stay in reach of a process whose folder is moved", function()
+    local sandbox <close> = virtual.create()
+    local script = [[mkdir -p a/in ab; echo 1 > a/in/f; cd a/in; mv ../../a ../../b; mkdir -p /workspace/a/in
+      echo 2 > g; cat f ../../b/in/g; pwd -P; cd /workspace/ab; mv ../a ../c; pwd -P]]
+    assert.equal("1\n2\n/workspace/b/in\n/workspace/ab\n", output(sandbox, script))
   end)
 
   it("go into templates, snapshots and forks", function()
@@ -116,17 +126,55 @@ describe("a mount in a virtual sandbox", function()
       output(sandbox, "cd /rw; " .. change)
       output(sandbox, "cd /overlay; " .. change)
       sandbox:stop()
-      assert.same(
-        { before, before, expected, expected },
-        {
-          host(LISTING, ro),
-          host(LISTING, lower),
-          host(LISTING, rw),
-          output(sandbox, "cd /overlay; " .. LISTING),
-        },
-        change
-      )
+      assert.same({ before, before, expected, expected }, {
+        host(LISTING, ro),
+        host(LISTING, lower),
+        host(LISTING, rw),
+        output(sandbox, "cd /overlay; " .. LISTING),
+      }, change)
     end
+  end)
+
+  it("lets a folder take the name of one that an overlay's source has", function()
+    for _, change in ipairs {
+      "mv d old; mv old d",
+      "mkdir -p new/e; echo n > new/e/n; rm -r d; mv new d",
+      "mkdir new; echo n > new/e; rm -r d/*; mv -T new d",
+      "mv d old; mkdir d; mv old/e d/",
+      "rm a; mv d a",
+    } do
+      local files = { a = "a\n", ["d/b"] = "b\n", ["d/e/c"] = "c\n" }
+      local sandbox <close> = virtual.mounted(harness.folder(files), "overlay")
+      local expected = host("umask 022; " .. change .. "; " .. LISTING, harness.folder(files))
+      assert.equal(expected, output(sandbox, "set -e; cd /mnt/x; " .. change .. "; " .. LISTING), change)
+    end
+  end)
+
+  it("lets a folder of an overlay go after the host has removed its own", function()
+    local folder = sample()
+    local sandbox <close> = virtual.mounted(folder, "overlay")
+    output(sandbox, "rm /mnt/x/d/b")
+    host("rm -r d", folder)
+    assert.equal("a\n", output(sandbox, "rmdir /mnt/x/d && ls /mnt/x"))
+  end)
+
+  it("is reached through folders like any others", function()
+    local sandbox <close> = virtual.create {
+      mounts = {
+        { source = sample(), mountPoint = "/workspace", mode = "overlay" },
+        { source = sample(), mountPoint = "/workspace/new/deep/x" },
+        { source = sample(), mountPoint = "/home/user/.cache/x" },
+      },
+    }
+    assert.equal("deep\nf\nx\n", output(sandbox, "ls new && touch new/deep/f && ls new/deep"))
+    checks.contains(sandbox:run("echo > ~/.cache").stderr, "Is a directory")
+    local owners = "stat -c %U ~/.cache; chmod 700 ~/.cache && stat -c '%U %a' ~/.cache"
+    assert.equal("user\nuser 700\n", output(sandbox, owners))
+  end)
+
+  it("at /tmp gets none of the shell's own files", function()
+    local sandbox <close> = virtual.create { mounts = { { source = sample(), mountPoint = "/tmp" } } }
+    assert.equal("a\n100000\n", output(sandbox, 'cat /tmp/a; wc -l <<<"$(seq 100000)"'))
   end)
 
   it("cannot be changed through a descriptor or a second name in mode ro", function()

@@ -117,6 +117,14 @@ describe("a filesystem written in Lua", function()
     assert.equal("early\nlate\n", files["/both"])
   end)
 
+  it("answers more commands at once than can run", function()
+    assert.equal("80\n", output "for i in {1..80}; do show a & done | wc -l")
+  end)
+
+  it("is written under a low limit on open files", function()
+    assert.equal("1\n2\n", output "exec 3>log; ulimit -n 20; echo 1 >&3; echo 2 >&3; exec 3>&-; cat log")
+  end)
+
   it("loses no append of processes that run side by side", function()
     assert.equal("20\n", output "for i in {1..20}; do echo $i >>all & done; wait; wc -l <all")
   end)
