@@ -60,22 +60,22 @@ _run() {
   [ -z "$BASH_VERSION" ] || set +o posix
   exec 3>&1 4>&2
   {
-    <timer>
-    (export <mark>="$_token"; exec "$@" >&3 2>&4 3>&- 4>&- 5>&-); echo "=$?"
+    %s
+    (export %s="$_token"; exec "$@" >&3 2>&4 3>&- 4>&- 5>&-); echo "=$?"
   } 2>&1 | {
     _useTools
-    _how=exit _status= _timer=<waiting>
+    _how=exit _status= _timer=%s
     while [ -z "$_status" ] || [ "$_timer" = waiting ]; do
       read -r _line || { _how=signal _status=137; break; }
       case $_line in
         =*) _status=${_line#=} ;;
         timer=*) _timer=${_line#*=} ;;
-        expired) _timer=; _report timedOut >&2; (<terminate>) >/dev/null 2>&1 ;;
+        expired) _timer=; _report timedOut >&2; (%s) >/dev/null 2>&1 ;;
         *) _how=signal ;;
       esac
     done
     [ -z "$_timer" ] || kill "$_timer" 2>/dev/null
-    <closeInput>
+    %s
     _report "$_how $_status" >&2
     for _turn in 1 2; do _report flushed >&2; _report flushed; done
     exit "$_status"
@@ -160,13 +160,13 @@ function launch.script(request, token, input, streams)
     env[kill.MARK] = token
     return table.concat(parts) .. RUN_IN_TERMINAL, env
   end
-  parts[#parts + 1] = RUN:gsub("<(%a+)>", {
-    mark = kill.MARK,
-    timer = limit and TIMER:format(limit / 1000) or "",
-    waiting = limit and "waiting" or "",
-    terminate = limit and kill.onTimeout(token) or ":",
-    closeInput = input == "fed" and CLOSE_INPUT or "",
-  })
+  parts[#parts + 1] = RUN:format(
+    limit and TIMER:format(limit / 1000) or "",
+    kill.MARK,
+    limit and "waiting" or "",
+    limit and kill.onTimeout(token) or ":",
+    input == "fed" and CLOSE_INPUT or ""
+  )
   parts[#parts + 1] = streams and RUN_STREAMED or RUN_RELAYED
   env[kill.MARK] = token .. "-shell"
   return table.concat(parts), env
