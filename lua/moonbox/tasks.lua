@@ -33,7 +33,9 @@ end
 ---@param failure any
 ---@return any
 local function locate(failure)
-  if tracing and not errors.is(failure, "cancelled") then
+  if errors.is(failure, "cancelled") then
+    return failure -- every command's timer ends so
+  elseif tracing then
     io.stderr:write(debug.traceback(tostring(failure), 2), "\n")
   end
   if errors.is(failure) and failure.where == nil then

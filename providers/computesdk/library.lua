@@ -12,7 +12,10 @@ Library.__index = Library
 
 ---Without one, most packages have their sandbox removed after five minutes.
 local DEFAULT_TTL = "1h"
-local ANSWER_BYTES = 60 << 10 -- some services cut output at 64 KiB
+
+---Some services cut a command's output at 64 KiB. These do not.
+local wholeAnswers = { daytona = true, e2b = true, modal = true }
+local LONG_ANSWER_BYTES, SHORT_ANSWER_BYTES = 3 << 20, 60 << 10
 
 ---@param context moonbox.ProviderContext
 ---@return moonbox.computesdk.Library
@@ -103,7 +106,7 @@ end
 ---@return moonbox.Instance
 function Library:instance(lead)
   local instance = require("moonbox.api.textual").instance {
-    answerBytes = ANSWER_BYTES,
+    answerBytes = wholeAnswers[lead.service] and LONG_ANSWER_BYTES or SHORT_ANSWER_BYTES,
     run = function(command, repeatable)
       return self:run(lead, command, repeatable)
     end,

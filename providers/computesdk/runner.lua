@@ -24,6 +24,9 @@ local runners = {}
 local function explain(failure)
   local data = type(failure.data) == "table" and failure.data or {}
   failure.untouched = data.untouched == true
+  if data.isGuess then -- the status is the runner's, and none of the service's
+    failure.message = failure.message:gsub(" answered %d+", " failed", 1)
+  end
 end
 
 ---@param choice moonbox.computesdk.Choice

@@ -75,14 +75,16 @@ function load() {
   const exported = require(packageName);
   const name = Object.keys(exported).find((key) => key.toLowerCase() === service.replaceAll("-", ""));
   if (!name) throw new Error(`it exports no provider named ${service}`);
-  return exported[name]({}).sandbox;
+  // Some packages reach their service as soon as they are set up.
+  let made;
+  return () => (made ??= exported[name]({}).sandbox);
 }
 
 let manager;
 const handles = new Map();
 
 async function find(id) {
-  const sandbox = await manager.getById(id);
+  const sandbox = await manager().getById(id);
   if (!sandbox) requireAnAnswer();
   return sandbox;
 }
@@ -98,10 +100,10 @@ async function handleOf(id) {
 // An attempt whose answer was lost may have made a sandbox. Not every package can list them.
 function removeStrays(claim, keptId) {
   return currentCall.run([], async () => {
-    for (const sandbox of await manager.list().catch(() => [])) {
+    for (const sandbox of await manager().list().catch(() => [])) {
       const { metadata, labels } = sandbox.getInstance() ?? {};
       const isStray = (metadata ?? labels)?.[CLAIM] === claim && sandbox.sandboxId !== keptId;
-      if (isStray) await manager.destroy(sandbox.sandboxId);
+      if (isStray) await manager().destroy(sandbox.sandboxId);
     }
   });
 }
@@ -110,12 +112,12 @@ async function create(options, isWanted) {
   const claim = randomUUID();
   let sandbox;
   try {
-    sandbox = await manager.create({ ...options, metadata: { ...options.metadata, [CLAIM]: claim } });
+    sandbox = await manager().create({ ...options, metadata: { ...options.metadata, [CLAIM]: claim } });
   } finally {
     if (currentCall.getStore().some(({ status }) => status >= 500)) await removeStrays(claim, sandbox?.sandboxId);
   }
   if (isWanted()) handles.set(sandbox.sandboxId, sandbox);
-  else await manager.destroy(sandbox.sandboxId);
+  else await manager().destroy(sandbox.sandboxId);
   return { id: sandbox.sandboxId };
 }
 
@@ -134,16 +136,16 @@ const methods = {
   },
   async destroy({ id }) {
     handles.delete(id);
-    await manager.destroy(id);
+    await manager().destroy(id);
     requireAnAnswer();
     return {};
   },
-  // The last line tells a command that has ended from a call that has failed.
+  // The marks tell a whole answer from a call that has failed, and from what a login shell prints.
   async run({ id, command }) {
-    const ending = randomUUID();
-    const result = await (await handleOf(id)).runCommand(`${command}; echo ${ending}`, { timeout: COMMAND_MS });
-    const place = result.stdout.lastIndexOf(ending);
-    if (place >= 0) return { stdout: result.stdout.slice(0, place) };
+    const [mark, sandbox] = [randomUUID(), await handleOf(id)];
+    const result = await sandbox.runCommand(`printf ${mark}; ${command}; echo ${mark}`, { timeout: COMMAND_MS });
+    const parts = result.stdout.split(mark);
+    if (parts.length === 3) return { stdout: parts[1] };
     handles.delete(id);
     throw new Error(result.stderr || "the answer breaks off");
   },
@@ -173,7 +175,7 @@ async function serve(request, response) {
     const untouched = wereTurnedAway(seen);
     const status = [404, 408].includes(failure.status) ? failure.status : (last.status ?? 502);
     response.writeHead(status, last.retryAfter ? { "retry-after": last.retryAfter } : {});
-    response.end(JSON.stringify({ message: redact(failure.message ?? failure), untouched }));
+    response.end(JSON.stringify({ message: redact(failure.message ?? failure), untouched, isGuess: !last.status }));
   }
 }
 

@@ -9,7 +9,7 @@ local tracked = {}
 
 local LEAD = "/remote.json"
 
----A lead is a table of the service's choosing. It is stored, so it holds no credential.
+---A lead is a table with the service's own `id` for a sandbox. It is stored, so it holds no credential.
 ---@class moonbox.tracked.Service
 ---@field create fun(self: any, spec: moonbox.SandboxSpec): table Gives the lead. A failure leaves nothing.
 ---@field prepare fun(self: any, lead: table) Waits until a new sandbox answers, and makes its working directory.
@@ -27,7 +27,7 @@ function tracked.provider(context, service, fields)
   local function pathOf(id)
     return context.directory .. "/" .. id .. LEAD
   end
-  local provider = tables.copy(fields)
+  local provider, gone = tables.copy(fields), {}
 
   function provider.get(id, spec)
     -- A request that is given up half way could create a sandbox that nothing leads to.
@@ -55,16 +55,17 @@ function tracked.provider(context, service, fields)
     end
   end
 
+  -- It may run without the sandbox's lock, so it leaves the lead for `destroy`.
   function provider.find(id)
     local lead = state.read(pathOf(id))
-    if lead and not service():exists(lead) then
-      provider.destroy(id)
-      require("moonbox.messages").say(
-        ("%s no longer has the sandbox %s or its files"):format(context.name, id)
-      )
+    if not lead or gone[lead.id] then
       return nil
+    elseif service():exists(lead) then
+      return service():instance(lead)
     end
-    return lead and service():instance(lead)
+    gone[lead.id] = true
+    require("moonbox.messages").say(("%s no longer has the sandbox %s or its files"):format(context.name, id))
+    return nil
   end
 
   function provider.list()

@@ -28,7 +28,7 @@ describe("computesdk, with the package for E2B,", function()
       ["not the name"] = { MOONBOX_COMPUTESDK_PROVIDER = "../e2b" },
       ["npm install %-%-prefix /.* @computesdk/modal"] = { MOONBOX_COMPUTESDK_PROVIDER = "modal" },
       ["install Node.js"] = { PATH = harness.folder() },
-      ["E2B_API_KEY"] = { E2B_API_KEY = "" },
+      ["e2b failed: Missing E2B API key"] = { E2B_API_KEY = "" },
     } do
       local result = run("true", service:machine(tables.copy(env, { XDG_DATA_HOME = harness.folder() })))
       assert.equal(125, result.exitCode)
@@ -92,6 +92,16 @@ describe("computesdk, with the package for E2B,", function()
       )
       assert.equal(("ran\n"):rep(runs), sandbox:readFile "runs")
     end
+  end)
+
+  it("removes the throwaway sandbox of a caller that is killed", function()
+    local caller <close> =
+      harness.start({ "run", "--provider", "computesdk", "-c", "echo up; sleep 60" }, service:machine())
+    assert.equal("up\n", caller:read())
+    caller:kill "KILL"
+    harness.eventually(function()
+      return not service:report().sandboxes[1]
+    end)
   end)
 
   it("starts its Node program again once that has ended", function()
