@@ -5,10 +5,11 @@ local system = require "moonbox.core.system"
 
 local mounts = {}
 
+---Not in `overlays`, whose files snapshots reach through a user namespace.
 ---@param mountPoint string
 ---@return string # A path in the sandbox's folder.
 local function storeOf(mountPoint)
-  return "overlays/" .. system.sha256(mountPoint):sub(1, 12)
+  return "layers/" .. system.sha256(mountPoint):sub(1, 12)
 end
 
 ---@param spec moonbox.SandboxSpec

@@ -6,7 +6,7 @@ local paths = require "moonbox.paths"
 local plan = {}
 
 plan.ENVIRONMENT = { "PATH=/usr/local/bin:/usr/bin:/bin:/home/user/.local/bin", "LANG=C.UTF-8" }
-plan.OWN_NAMES = { "workspace", "home", "tmp", "rest", "overlays" }
+plan.OWN_NAMES = { "workspace", "home", "tmp", "rest", "layers" }
 
 local defaultLimits = { memory = 2048, pids = 512, fileSize = 4096, outputSize = 256 }
 
