@@ -44,7 +44,7 @@ static const struct binary {
 };
 
 void arith_report(struct shell *sh, const char *text, const char *problem, const char *position) {
-    shell_error(sh, "%s: %s (error token is \"%s\")", text + strspn(text, " \t"), problem,
+    shell_error(sh, "%.300s: %s (error token is \"%.300s\")", text + strspn(text, " \t"), problem,
                 position);
 }
 

@@ -27,9 +27,9 @@ int execute_as_condition(struct shell *sh, struct node *node) {
     return status;
 }
 
-// If the command itself turns errexit on, that counts inside it.
+// Unless errexit is on already, a failure inside the command counts as any other does.
 static int execute_negated(struct shell *sh, struct node *node) {
-    if (sh->options[OPTION_ERREXIT] || node->kind != NODE_SIMPLE) {
+    if (sh->options[OPTION_ERREXIT]) {
         return execute_as_condition(sh, node);
     }
     node->is_negated = true;

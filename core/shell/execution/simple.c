@@ -44,11 +44,12 @@ static void expand_declaration(struct shell *sh, struct word *word, struct strin
     strings_add(fields, argument.data);
 }
 
-// `unset` expands the key in NAME[KEY] itself, and once is enough.
-static bool names_key(struct shell *sh, const struct word *word) {
+// `unset` expands the subscript in NAME[SUBSCRIPT] itself, and once is enough.
+static bool names_element(struct shell *sh, struct word *word) {
     struct parameter_name name;
-    return place_parse_name(sh, word->text, &name) && name.subscript && name.symbol->variable &&
-           name.symbol->variable->attributes & ATTRIBUTE_ASSOCIATIVE;
+    word_compile(sh, word, WORD_PLAIN);
+    return !word->has_braces && place_parse_name(sh, word->text, &name) && name.subscript &&
+           name.symbol->variable && name.symbol->variable->array;
 }
 
 static struct strings expand_command(struct shell *sh, struct node *node, struct call *call) {
@@ -65,7 +66,7 @@ static struct strings expand_command(struct shell *sh, struct node *node, struct
     for (; word && !sh->unwind; word = word->next) {
         if (word->is_assignment && builtin && builtin->flags & BUILTIN_DECLARES) {
             expand_declaration(sh, word, &fields, call);
-        } else if (builtin && builtin->run == builtin_unset && names_key(sh, word)) {
+        } else if (builtin && builtin->run == builtin_unset && names_element(sh, word)) {
             strings_add(&fields, word->text);
         } else {
             expand_word(sh, word, &fields);

@@ -95,6 +95,14 @@ static bool expand_sequence(struct shell *sh, const char *text, size_t size, str
     return true;
 }
 
+static uint64_t total_size(const struct strings *texts) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < texts->count; i++) {
+        size += strlen(texts->items[i]);
+    }
+    return size;
+}
+
 // Each of `heads`, then the text between, then each of `tails`.
 static struct strings combine(struct shell *sh, const struct strings *heads, const char *between,
                               size_t size, const struct strings *tails) {
@@ -105,7 +113,14 @@ static struct strings combine(struct shell *sh, const struct strings *heads, con
     if (size == 0 && tails->count == 1 && !*tails->items[0]) {
         return *heads;
     }
-    for (size_t i = 0; i < heads->count && is_within_limit(sh, heads->count * tails->count); i++) {
+    if (is_within_limit(sh, heads->count * tails->count) &&
+        (total_size(heads) + heads->count * size) * tails->count +
+                total_size(tails) * heads->count >
+            LIMIT_BRACE_BYTES) {
+        shell_unwind(sh, UNWIND_COMMAND,
+                     shell_error(sh, "brace expansion: more than %d bytes", LIMIT_BRACE_BYTES));
+    }
+    for (size_t i = 0; i < heads->count && !sh->unwind; i++) {
         for (size_t j = 0; j < tails->count; j++) {
             char *text = pool_take(&sh->scratch,
                                    strlen(heads->items[i]) + size + strlen(tails->items[j]) + 1);

@@ -160,6 +160,9 @@ static void compile_sequence(struct wildcard *w, const char *at, const char *end
                         (*at == '!' && nesting.negations >= WILDCARD_MOST_NEGATIONS);
         size_t size =
             too_deep ? set_size(at, end, w->flags) : wildcard_group_size(at, end, w->flags);
+        // After a group that never closes, parentheses are plain text.
+        nesting.groups = size == 0 && at[1] == '(' && is_one_of(*at, "?*+@!") ? WILDCARD_MOST_GROUPS
+                                                                              : nesting.groups;
         if (size > 0 && *at == '[') {
             w->steps[add_step(w, STEP_SET, 0)].set = at + 1;
         } else if (size > 0) {
