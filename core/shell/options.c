@@ -1,6 +1,6 @@
 #include "shell/options.h"
 
-#include "shell/shell.h"
+#include "shell/variables/variables.h"
 
 static const struct {
     const char *name;
@@ -43,6 +43,16 @@ int shell_option_of_letter(int letter) {
     return -1;
 }
 
+static void mirror_posix_mode(struct shell *sh) {
+    struct symbol *symbol = variable_named(sh, "POSIXLY_CORRECT");
+    bool is_set = symbol->variable && symbol->variable->has_value;
+    if (sh->options[OPTION_POSIX] && !is_set) {
+        variable_set(sh, symbol->name, "y");
+    } else if (!sh->options[OPTION_POSIX] && is_set) {
+        symbol->variable->has_value = false;
+    }
+}
+
 void shell_option_set(struct shell *sh, int option, bool on) {
     if (option == OPTION_LOGIN_SHELL || option == OPTION_RESTRICTED_SHELL ||
         (option == OPTION_NOEXEC && sh->interactive)) {
@@ -57,7 +67,11 @@ void shell_option_set(struct shell *sh, int option, bool on) {
     } else if (option == OPTION_EXTDEBUG) {
         sh->options[OPTION_FUNCTRACE] = sh->options[OPTION_ERRTRACE] = on;
     }
+    bool changes_mode = option == OPTION_POSIX && on != sh->options[option];
     sh->options[option] = on;
+    if (changes_mode && sh->variables_loaded) {
+        mirror_posix_mode(sh);
+    }
 }
 
 void shell_option_letters(const struct shell *sh, struct str *out) {

@@ -116,6 +116,7 @@ static int64_t evaluate_variable(struct evaluator *e, const struct arith_node *n
         e->failed = true;
         return 0;
     }
+    place_take_all_as_key(&place);
     int64_t old = only_stores ? 0 : load(e, node, &place);
     if (node->operation == ARITH_VARIABLE) {
         return old;

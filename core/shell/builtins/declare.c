@@ -225,8 +225,10 @@ static bool assign(struct shell *sh, const struct request *request,
     size_t size = strlen(value);
     if (declaration->list) {
         if (declaration->name.subscript) {
-            return !shell_error(sh, "%s: cannot assign list to array member",
-                                declaration->name.text);
+            shell_unwind(
+                sh, UNWIND_COMMAND,
+                shell_error(sh, "%s: cannot assign list to array member", declaration->name.text));
+            return false;
         }
         return list_assign(sh, place->symbol, variable, declaration->list->items,
                            declaration->append);

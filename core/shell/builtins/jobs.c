@@ -167,7 +167,7 @@ int builtin_wait(struct shell *sh, struct call *call) {
 
 static void show_job(struct shell *sh, struct child *job, const struct flags *flags) {
     bool done = is_done(sh, job);
-    if (flag(flags, 's') || (flag(flags, 'r') && done)) {
+    if (flag(flags, 's') || (done && (flag(flags, 'r') || !sh->interactive))) {
         return;
     }
     if (flag(flags, 'p')) {
@@ -202,7 +202,8 @@ int builtin_jobs(struct shell *sh, struct call *call) {
             show_job(sh, job, &flags);
         }
     }
-    for (size_t i = 0; call->count == 0 && !flag(&flags, 'r') && i < sh->child_count; i++) {
+    for (size_t i = 0;
+         sh->interactive && call->count == 0 && !flag(&flags, 'r') && i < sh->child_count; i++) {
         if (is_done(sh, &sh->children[i])) {
             sh->children[i].job = 0;
         }

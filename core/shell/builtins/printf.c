@@ -190,6 +190,7 @@ static const char *add_time(struct formatter *f, const struct conversion *c, con
 // `format` is just past a %. Returns what follows the conversion.
 static const char *convert(struct formatter *f, const char *format) {
     struct conversion c = {.precision = -1};
+    const char *start = format;
     for (; is_one_of(*format, "-+ #0'"); format++) {
         if (!strchr(c.flags, *format)) {
             c.flags[strlen(c.flags)] = *format;
@@ -205,6 +206,11 @@ static const char *convert(struct formatter *f, const char *format) {
     const char *after_time = c.letter == '(' ? add_time(f, &c, format) : NULL;
     if (after_time) {
         return after_time;
+    }
+    if (c.letter == '(') {
+        shell_error(f->shell, "warning: invalid time format specification");
+        str_add_char(f->out, '%');
+        return start;
     }
     if (is_one_of(c.letter, "sbcqQ")) {
         add_string(f, &c);

@@ -13,7 +13,8 @@ static int unset_function(struct shell *sh, const char *name) {
     return 0;
 }
 
-static int unset_place(struct shell *sh, const struct place *place) {
+static int unset_place(struct shell *sh, struct place *place) {
+    place_take_all_as_key(place);
     struct variable *variable = place->symbol->variable;
     if (!variable) {
         return 0;
@@ -30,12 +31,11 @@ static int unset_place(struct shell *sh, const struct place *place) {
     }
     if (!variable->array || !(place->is_element || place->all)) {
         variable_unset(sh, place->symbol);
-    } else if (place->all && !variable->array->associative) {
+    } else if (place->all) {
         array_free(variable->array);
         variable->array = array_new(false);
     } else {
-        array_remove(variable->array, place->index,
-                     place->all ? (char[]){place->all, 0} : place->key);
+        array_remove(variable->array, place->index, place->key);
     }
     return 0;
 }

@@ -90,10 +90,9 @@ static int execute_assignments(struct shell *sh, struct node *node) {
 }
 
 static int call_limit(struct shell *sh) {
-    enum { USUAL_DEPTH = 1 };
+
     int64_t limit;
-    const struct symbol *symbol =
-        sh->call_depth >= USUAL_DEPTH ? symbol_find(sh, "FUNCNEST") : NULL;
+    const struct symbol *symbol = sh->call_depth > 0 ? symbol_find(sh, "FUNCNEST") : NULL;
     return symbol && symbol->variable &&
                    integer_from_text(str_text(&symbol->variable->value), &limit) && limit > 0 &&
                    limit < LIMIT_CALL_DEPTH

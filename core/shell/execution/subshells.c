@@ -176,11 +176,11 @@ static int run_last_stage_here(struct shell *sh, struct node *node, int input) {
 }
 
 int execute_pipeline(struct shell *sh, struct node *node) {
-    struct node *here =
-        sh->options[OPTION_LASTPIPE] && !sh->options[OPTION_MONITOR] ? node->body : NULL;
-    while (here && here->next) {
-        here = here->next;
+    struct node *last = node->body;
+    while (last->next) {
+        last = last->next;
     }
+    struct node *here = sh->options[OPTION_LASTPIPE] && !sh->options[OPTION_MONITOR] ? last : NULL;
     struct stages stages = start_stages(sh, node->body, here, false);
     int status_here = here && stages.output >= 0 ? run_last_stage_here(sh, here, stages.output) : 1;
     struct str statuses = scratch_str(sh);
@@ -191,6 +191,12 @@ int execute_pipeline(struct shell *sh, struct node *node) {
         status = own || !sh->options[OPTION_PIPEFAIL] ? own : status;
     }
     str_set(&sh->pipe_statuses, str_text(&statuses), statuses.size);
+    // bash runs the ERR trap for a last stage in parentheses, and then again for the pipeline.
+    if (status != 0 && last->kind == NODE_SUBSHELL && !sh->condition_depth && !node->is_negated &&
+        !sh->unwind) {
+        sh->status = status;
+        trap_run(sh, TRAP_ERR);
+    }
     return status;
 }
 

@@ -118,9 +118,10 @@ static int capture_file(struct shell *sh, struct word *word, struct str *output)
 // False if the command needs a subshell.
 static bool capture_here(struct shell *sh, const char *text, struct str *output, int *status) {
     text += strspn(text, " \t\n");
-    if (*text != '<' && (sh->options[OPTION_EXPAND_ALIASES] ||
-                         (strncmp(text, "echo ", 5) != 0 && strncmp(text, "printf ", 7) != 0 &&
-                          !same_text(text, "pwd")))) {
+    if (text[*text == '0'] != '<' &&
+        (sh->options[OPTION_EXPAND_ALIASES] ||
+         (strncmp(text, "echo ", 5) != 0 && strncmp(text, "printf ", 7) != 0 &&
+          !same_text(text, "pwd")))) {
         return false;
     }
     struct syntax_tree *tree = syntax_tree_new();

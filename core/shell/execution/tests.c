@@ -49,10 +49,9 @@ static bool is_set(struct shell *sh, const char *text) {
         return false;
     }
     const struct variable *variable = variable_current(sh, place.symbol);
+    place_take_all_as_key(&place);
     if (place.all && variable && variable->array) {
-        return variable->array->associative
-                   ? array_find(variable->array, 0, (char[]){place.all, 0}) != NULL
-                   : variable->array->count > 0;
+        return variable->array->count > 0;
     }
     if (place.out_of_range) {
         shell_error(sh, "%s: bad array subscript", place.symbol->name);

@@ -47,7 +47,7 @@ static bool is_within_limit(struct shell *sh, uint64_t count) {
     return !sh->unwind;
 }
 
-static int padded_width(const char *number) {
+static bool is_padded(const char *number) {
     const char *digits = number + (*number == '-');
     return digits[0] == '0' && digits[1];
 }
@@ -77,7 +77,7 @@ static bool expand_sequence(struct shell *sh, const char *text, size_t size, str
     uint64_t stride = step == 0 ? 1 : step < 0 ? -(uint64_t)step : (uint64_t)step;
     uint64_t steps =
         (from < to ? (uint64_t)to - (uint64_t)from : (uint64_t)from - (uint64_t)to) / stride;
-    int width = padded_width(first) || padded_width(last)
+    int width = is_padded(first) || is_padded(last)
                     ? (int)(strlen(first) > strlen(last) ? strlen(first) : strlen(last))
                     : 0;
     for (uint64_t i = 0; i <= steps && is_within_limit(sh, steps + (steps < UINT64_MAX)); i++) {

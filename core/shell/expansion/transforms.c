@@ -87,16 +87,15 @@ struct value parameter_transform(struct shell *sh, const struct part *part,
         strings_add(&items, "--");
         letter = 'Q';
     }
+    size_t first = items.count;
     if (letter == 'a' && symbol && symbol->variable && !symbol->variable->has_value) {
         strings_add(&items, "");
     }
-    // A prompt may assign to the array.
+    // Copies, because a prompt may assign to the array.
     for (size_t i = 0; i < value.items.count; i++) {
         strings_add(&items, pool_copy_text(&sh->scratch, value.items.items[i]));
     }
-    for (size_t i =
-             items.count - value.items.count - (letter == 'a' && items.count > value.items.count);
-         i < items.count; i++) {
+    for (size_t i = first; i < items.count; i++) {
         items.items[i] = transform(sh, letter, symbol, items.items[i]);
     }
     value.items = items;

@@ -235,6 +235,7 @@ struct word *parse_array_words(struct parser *p) {
         *tail = token_expect_word(p, LEX_ARRAY_ITEM);
     }
     if (p->token.kind == TOKEN_END) {
+        p->resume_at = p->read_line ? 0 : p->size;
         parser_fail(p, "unexpected EOF while looking for matching `)'");
     } else if (!token_accept(p, TOKEN_CLOSE, LEX_ARRAY_ITEM)) {
         const char *newline = memchr(p->text + p->at, '\n', p->size - p->at);

@@ -229,7 +229,9 @@ void parser_unexpected(struct parser *p) {
 
 // If true, the caller lowers `depth` again when it is done.
 bool parser_descend(struct parser *p) {
-    if (p->depth >= LIMIT_SYNTAX_DEPTH || shell_stack_is_low(p->shell)) {
+    bool has_stack = shell_has_stack(p->shell);
+    if (p->depth >= LIMIT_SYNTAX_DEPTH || !has_stack) {
+        p->quiet |= !has_stack;
         parser_fail(p, "syntax error: nested more than %d levels deep", p->depth);
         return false;
     }

@@ -118,7 +118,7 @@ const char *shell_format_time(struct shell *sh, const char *format, time_t momen
     struct tm parts = {0};
     tzset();
     localtime_r(&moment, &parts);
-    size_t capacity = 128 + 32 * strlen(format);
+    const size_t capacity = 128; // as in bash, anything longer comes out empty
     char *text = pool_take(&sh->scratch, capacity);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral" // the script gives the format

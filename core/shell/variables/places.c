@@ -77,6 +77,14 @@ bool place_of_text(struct shell *sh, const char *text, struct place *place) {
     return place_resolve(sh, &name, place);
 }
 
+void place_take_all_as_key(struct place *place) {
+    if (place->all && place->symbol->variable &&
+        place->symbol->variable->attributes & ATTRIBUTE_ASSOCIATIVE) {
+        *place = (struct place){
+            .symbol = place->symbol, .is_element = true, .key = place->all == '@' ? "@" : "*"};
+    }
+}
+
 const struct str *place_get(struct shell *sh, const struct place *place) {
     const struct variable *variable = variable_current(sh, place->symbol);
     if (!variable || place->out_of_range) {
@@ -181,10 +189,12 @@ bool variable_store(struct shell *sh, struct variable *variable, const struct pl
 bool place_set(struct shell *sh, const struct place *place, const char *text, size_t size,
                bool append) {
     struct variable *variable = place->symbol->variable;
-    if (place->all && variable && variable->attributes & ATTRIBUTE_ASSOCIATIVE) {
-        struct place element = {
-            .symbol = place->symbol, .is_element = true, .key = place->all == '@' ? "@" : "*"};
-        return place_set(sh, &element, text, size, append);
+    if (place->all) {
+        struct place element = *place;
+        place_take_all_as_key(&element);
+        if (!element.all) {
+            return place_set(sh, &element, text, size, append);
+        }
     }
     if (place->out_of_range || place->all) {
         shell_error(sh, "%s: bad array subscript", place->symbol->name);

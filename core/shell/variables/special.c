@@ -11,70 +11,52 @@
 #include <time.h>
 #include <unistd.h>
 
-// The order is that of COMPUTED.
+// X(constant, name, attributes). Those from PIPESTATUS on are arrays.
+// clang-format off
+#define COMPUTED_VARIABLES(X) \
+    X(LINENO, "LINENO", 0) \
+    X(RANDOM, "RANDOM", ATTRIBUTE_INTEGER) \
+    X(SRANDOM, "SRANDOM", ATTRIBUTE_INTEGER) \
+    X(SECONDS, "SECONDS", ATTRIBUTE_INTEGER) \
+    X(EPOCHSECONDS, "EPOCHSECONDS", 0) \
+    X(EPOCHREALTIME, "EPOCHREALTIME", 0) \
+    X(BASHPID, "BASHPID", ATTRIBUTE_INTEGER) \
+    X(PPID, "PPID", ATTRIBUTE_INTEGER | ATTRIBUTE_READONLY) \
+    X(UID, "UID", ATTRIBUTE_INTEGER | ATTRIBUTE_READONLY) \
+    X(EUID, "EUID", ATTRIBUTE_INTEGER | ATTRIBUTE_READONLY) \
+    X(BASH_SUBSHELL, "BASH_SUBSHELL", 0) \
+    X(BASH_COMMAND, "BASH_COMMAND", 0) \
+    X(BASH_ARGV0, "BASH_ARGV0", 0) \
+    X(LAST_ARGUMENT, "_", 0) \
+    X(SHELLOPTS, "SHELLOPTS", ATTRIBUTE_READONLY) \
+    X(BASHOPTS, "BASHOPTS", ATTRIBUTE_READONLY) \
+    X(HOSTNAME, "HOSTNAME", 0) \
+    X(HOSTTYPE, "HOSTTYPE", 0) \
+    X(MACHTYPE, "MACHTYPE", 0) \
+    X(PIPESTATUS, "PIPESTATUS", ATTRIBUTE_INDEXED) \
+    X(FUNCNAME, "FUNCNAME", ATTRIBUTE_INDEXED) \
+    X(BASH_SOURCE, "BASH_SOURCE", ATTRIBUTE_INDEXED) \
+    X(BASH_LINENO, "BASH_LINENO", ATTRIBUTE_INDEXED) \
+    X(BASH_VERSINFO, "BASH_VERSINFO", ATTRIBUTE_INDEXED | ATTRIBUTE_READONLY) \
+    X(GROUPS, "GROUPS", ATTRIBUTE_INDEXED) \
+    X(DIRSTACK, "DIRSTACK", ATTRIBUTE_INDEXED) \
+    X(BASH_ALIASES, "BASH_ALIASES", ATTRIBUTE_ASSOCIATIVE) \
+    X(BASH_CMDS, "BASH_CMDS", ATTRIBUTE_ASSOCIATIVE)
+// clang-format on
+
 enum computed {
-    LINENO,
-    RANDOM,
-    SRANDOM,
-    SECONDS,
-    EPOCHSECONDS,
-    EPOCHREALTIME,
-    BASHPID,
-    PPID,
-    UID,
-    EUID,
-    BASH_SUBSHELL,
-    BASH_COMMAND,
-    BASH_ARGV0,
-    LAST_ARGUMENT,
-    SHELLOPTS,
-    BASHOPTS,
-    HOSTNAME,
-    HOSTTYPE,
-    MACHTYPE,
-    PIPESTATUS,
-    FUNCNAME,
-    BASH_SOURCE,
-    BASH_LINENO,
-    BASH_VERSINFO,
-    GROUPS,
-    DIRSTACK,
-    BASH_ALIASES,
-    BASH_CMDS,
+#define X(constant, name, attributes) constant,
+    COMPUTED_VARIABLES(X)
+#undef X
 };
 
 static const struct computed_variable {
     const char *name;
     unsigned attributes;
 } COMPUTED[] = {
-    {"LINENO", 0},
-    {"RANDOM", ATTRIBUTE_INTEGER},
-    {"SRANDOM", ATTRIBUTE_INTEGER},
-    {"SECONDS", ATTRIBUTE_INTEGER},
-    {"EPOCHSECONDS", 0},
-    {"EPOCHREALTIME", 0},
-    {"BASHPID", ATTRIBUTE_INTEGER},
-    {"PPID", ATTRIBUTE_INTEGER | ATTRIBUTE_READONLY},
-    {"UID", ATTRIBUTE_INTEGER | ATTRIBUTE_READONLY},
-    {"EUID", ATTRIBUTE_INTEGER | ATTRIBUTE_READONLY},
-    {"BASH_SUBSHELL", 0},
-    {"BASH_COMMAND", 0},
-    {"BASH_ARGV0", 0},
-    {"_", 0},
-    {"SHELLOPTS", ATTRIBUTE_READONLY},
-    {"BASHOPTS", ATTRIBUTE_READONLY},
-    {"HOSTNAME", 0},
-    {"HOSTTYPE", 0},
-    {"MACHTYPE", 0},
-    {"PIPESTATUS", ATTRIBUTE_INDEXED},
-    {"FUNCNAME", ATTRIBUTE_INDEXED},
-    {"BASH_SOURCE", ATTRIBUTE_INDEXED},
-    {"BASH_LINENO", ATTRIBUTE_INDEXED},
-    {"BASH_VERSINFO", ATTRIBUTE_INDEXED | ATTRIBUTE_READONLY},
-    {"GROUPS", ATTRIBUTE_INDEXED},
-    {"DIRSTACK", ATTRIBUTE_INDEXED},
-    {"BASH_ALIASES", ATTRIBUTE_ASSOCIATIVE},
-    {"BASH_CMDS", ATTRIBUTE_ASSOCIATIVE},
+#define X(constant, name, attributes) {name, attributes},
+    COMPUTED_VARIABLES(X)
+#undef X
 };
 
 static uint32_t random_bits(void) {
@@ -269,6 +251,9 @@ static void provide_defaults(struct shell *sh) {
     struct variable *previous = provide(sh, "OLDPWD", NULL, false);
     previous->attributes |= ATTRIBUTE_EXPORT;
     previous->has_value = previous->has_value && test_unary(sh, 'd', str_text(&previous->value));
+    if (sh->options[OPTION_POSIX]) {
+        provide(sh, "POSIXLY_CORRECT", "y", false);
+    }
     if (sh->command_text) {
         provide(sh, "BASH_EXECUTION_STRING", sh->command_text, true);
     }

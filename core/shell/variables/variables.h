@@ -125,6 +125,8 @@ bool place_resolve_slowly(struct shell *sh, const struct parameter_name *name, s
 // Whether `text` is NAME or NAME[SUBSCRIPT]. Reports nothing.
 bool place_parse_name(struct shell *sh, const char *text, struct parameter_name *name);
 bool place_of_text(struct shell *sh, const char *text, struct place *place);
+// Outside ${...}, @ and * are keys like any other in an associative array.
+void place_take_all_as_key(struct place *place);
 // NULL if it is unset. It lasts until a variable changes.
 const struct str *place_get(struct shell *sh, const struct place *place);
 bool place_set(struct shell *sh, const struct place *place, const char *text, size_t size,
