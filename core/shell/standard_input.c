@@ -58,9 +58,7 @@ int shell_run_standard_input(struct shell *sh) {
             file_write_all(STDERR_FILENO, "exit\n", 5);
             return sh->status;
         }
-        if (sh->unwind) {
-            file_write_all(STDERR_FILENO, "\n", 1);
-        }
+
         sh->unwind = UNWIND_NONE;
         sh->status = status;
     }

@@ -54,8 +54,7 @@ int call_invalid_name(struct shell *sh, const char *name);
 
 // The last process of the job that %1, %+ or the like names. NULL after an error, which it reports.
 struct child *builtin_find_job(struct shell *sh, const char *text);
-// Lists variables and functions as a bare `set` does.
-void builtin_list_variables(struct shell *sh);
+void builtin_show_alias(struct shell *sh, const struct symbol *symbol, bool with_prefix);
 
 typedef int builtin_function(struct shell *sh, struct call *call);
 

@@ -1,9 +1,7 @@
 // declare, typeset, local, export and readonly.
 #include "base/memory.h"
 #include "shell/builtins/builtins.h"
-#include "shell/support/quoting.h"
-
-enum { ARRAY_ATTRIBUTES = ATTRIBUTE_INDEXED | ATTRIBUTE_ASSOCIATIVE };
+#include "shell/builtins/listing.h"
 
 struct request {
     const struct call *call;
@@ -35,30 +33,13 @@ static struct request read_request(const struct call *call, const struct flags *
     return request;
 }
 
-static void show_function(struct shell *sh, const struct symbol *symbol, bool with_body,
-                          bool with_attributes) {
-    if (with_body) {
-        syntax_print_function(&sh->output, symbol->name, symbol->function.body);
-        shell_print(sh, "\n");
-    }
-    if (with_attributes && (!with_body || symbol->function.attributes)) {
-        shell_print(sh, "declare -f");
-        variable_add_letters(&sh->output, symbol->function.attributes);
-        shell_print(sh, " %s\n", symbol->name);
-    } else if (!with_body && sh->options[OPTION_EXTDEBUG]) {
-        shell_print(sh, "%s %d %s\n", symbol->name, symbol->function.line, symbol->function.source);
-    } else if (!with_body) {
-        shell_print(sh, "%s\n", symbol->name);
-    }
-}
-
 static int declare_functions(struct shell *sh, const struct request *request,
                              const struct flags *flags) {
     const struct call *call = request->call;
     for (struct symbol **symbol = symbols_sorted(sh); call->count == 0 && *symbol; symbol++) {
         if ((*symbol)->function.body &&
             (!request->on || (*symbol)->function.attributes & request->on)) {
-            show_function(sh, *symbol, !flag(flags, 'F'), true);
+            listing_show_function(sh, *symbol, !flag(flags, 'F'), true);
         }
     }
     int status = 0;
@@ -75,63 +56,10 @@ static int declare_functions(struct shell *sh, const struct request *request,
             symbol->function.attributes = (symbol->function.attributes | request->on) &
                                           ~(request->off & ~(unsigned)ATTRIBUTE_READONLY);
         } else {
-            show_function(sh, symbol, !flag(flags, 'F'), flag(flags, 'p'));
+            listing_show_function(sh, symbol, !flag(flags, 'F'), flag(flags, 'p'));
         }
     }
     return status;
-}
-
-static void show_variable(struct shell *sh, const struct symbol *symbol) {
-    variable_describe(sh, &sh->output, symbol->name, variable_current(sh, symbol));
-    shell_print(sh, "\n");
-}
-
-static int list_variables(struct shell *sh, const struct request *request,
-                          const struct scope *only) {
-    unsigned kinds = request->on & ARRAY_ATTRIBUTES;
-    unsigned others = request->on & ~kinds;
-    for (struct symbol **symbol = symbols_sorted(sh); *symbol; symbol++) {
-        const struct variable *variable = (*symbol)->variable;
-        if (!variable || (only && variable->depth != only->depth) ||
-            (kinds && !(variable->attributes & kinds)) ||
-            (others && !(variable->attributes & others))) {
-            continue;
-        }
-        if (request->only_marks && sh->options[OPTION_POSIX] && !variable->array) {
-            shell_print(sh, "%s %s%s", request->call->name, (*symbol)->name,
-                        variable->has_value ? "=" : "");
-            if (variable->has_value) {
-                str_add_quoted(&sh->output, str_text(&variable_current(sh, *symbol)->value),
-                               QUOTING_DOUBLE, sh->utf8);
-            }
-            shell_print(sh, "\n");
-        } else {
-            show_variable(sh, *symbol);
-        }
-    }
-    return 0;
-}
-
-void builtin_list_variables(struct shell *sh) {
-    struct symbol **symbols = symbols_sorted(sh);
-    for (struct symbol **symbol = symbols; *symbol; symbol++) {
-        const struct variable *variable = variable_current(sh, *symbol);
-        if (!variable || !variable->has_value) {
-            continue;
-        }
-        shell_print(sh, "%s=", (*symbol)->name);
-        if (variable->array) {
-            variable_add_elements(sh, &sh->output, variable->array, false);
-        } else if (variable->value.size > 0) {
-            str_add_quoted(&sh->output, variable->value.data, QUOTING_IF_NEEDED, sh->utf8);
-        }
-        shell_print(sh, "\n");
-    }
-    for (; *symbols && !sh->options[OPTION_POSIX]; symbols++) {
-        if ((*symbols)->function.body) {
-            show_function(sh, *symbols, true, false);
-        }
-    }
 }
 
 static bool read_declaration(struct shell *sh, const struct request *request, const char *argument,
@@ -206,7 +134,8 @@ static bool check_reference(struct shell *sh, const struct request *request,
         return true;
     }
     if (!place_parse_name(sh, text, &target)) {
-        return !shell_error(sh, "`%s': invalid variable name for name reference", text);
+        shell_error(sh, "`%s': invalid variable name for name reference", text);
+        return false;
     }
     if (target.symbol != declaration->name.symbol) {
         return true;
@@ -335,10 +264,10 @@ int builtin_declare(struct shell *sh, struct call *call) {
         return declare_functions(sh, &request, &flags);
     }
     if (call->count == 0 && (is_local || request.on || flag(&flags, 'p'))) {
-        return list_variables(sh, &request, is_local ? function : NULL);
+        return listing_show_variables(sh, request.on, is_local ? function : NULL, NULL);
     }
     if (call->count == 0) {
-        builtin_list_variables(sh);
+        listing_show_all(sh);
         return 0;
     }
     if (!flag(&flags, 'p')) {
@@ -348,7 +277,7 @@ int builtin_declare(struct shell *sh, struct call *call) {
     for (const char *name; (name = call_shift(call));) {
         const struct symbol *symbol = variable_named(sh, name);
         if (symbol->variable && (!is_local || symbol->variable->depth == function->depth)) {
-            show_variable(sh, symbol);
+            listing_show_variable(sh, symbol);
         } else {
             status = shell_error(sh, "%s: not found", name);
         }
@@ -372,5 +301,6 @@ int builtin_export(struct shell *sh, struct call *call) {
     if (flag(&flags, 'f')) {
         return declare_functions(sh, &request, &flags);
     }
-    return call->count == 0 ? list_variables(sh, &request, NULL) : declare_all(sh, &request);
+    return call->count == 0 ? listing_show_variables(sh, request.on, NULL, call->name)
+                            : declare_all(sh, &request);
 }

@@ -124,7 +124,8 @@ static void show_stack(struct shell *sh, const struct stack_request *request) {
 
 // Makes the first of `stack` the working directory unless `stays`, and saves the others.
 static int use_stack(struct shell *sh, const struct strings *stack, bool stays) {
-    if (!stays && change(sh, stack->items[0], sh->options[OPTION_PHYSICAL], false) != 0) {
+    if (!stays && stack->count > 0 &&
+        change(sh, stack->items[0], sh->options[OPTION_PHYSICAL], false) != 0) {
         return 1;
     }
     sh->directory_stack.size = 0;
@@ -179,7 +180,7 @@ int builtin_pushd(struct shell *sh, struct call *call) {
     for (size_t i = 0; i < old.count; i++) {
         strings_add(&stack, old.items[(i + request.index) % old.count]);
     }
-    if (!request.position && (stays || !path)) {
+    if (!request.position && (stays || !path) && stack.count > 1) {
         const char *first = stack.items[0];
         stack.items[0] = stack.items[1];
         stack.items[1] = first;

@@ -17,7 +17,8 @@ struct line {
 
 static bool read_count(struct shell *sh, const char *text, const char *problem, int64_t *count) {
     if (text && (!integer_from_text(text, count) || *count < 0)) {
-        return !shell_error(sh, "%s: %s", text, problem);
+        shell_error(sh, "%s: %s", text, problem);
+        return false;
     }
     return true;
 }
@@ -30,8 +31,8 @@ static bool choose_input(struct shell *sh, const struct flags *flags, struct rea
     bool is_known =
         fd == STDIN_FILENO || (fd == sh->read_ahead.fd && sh->read_ahead.kind != READING_UNKNOWN);
     if (!is_known && (fd > INT_MAX || !redirect_fd_is_open(sh, (int)fd))) {
-        return !shell_error(sh, "%s: invalid file descriptor: Bad file descriptor",
-                            flag(flags, 'u'));
+        shell_error(sh, "%s: invalid file descriptor: Bad file descriptor", flag(flags, 'u'));
+        return false;
     }
     *input = (struct reading){(int)fd, flag(flags, 'd') ? (unsigned char)*flag(flags, 'd') : '\n',
                               SIZE_MAX, 0};

@@ -1,5 +1,6 @@
 // set and shopt.
 #include "shell/builtins/builtins.h"
+#include "shell/builtins/listing.h"
 
 static void show_option(struct shell *sh, int option, bool as_command) {
     bool on = sh->options[option];
@@ -39,7 +40,7 @@ static int set_letter(struct shell *sh, struct call *call, char sign, char lette
 
 int builtin_set(struct shell *sh, struct call *call) {
     if (call->count == 0) {
-        builtin_list_variables(sh);
+        listing_show_all(sh);
         return 0;
     }
     bool replaces_arguments = false;

@@ -1,6 +1,6 @@
 // Runs a command of any kind, and applies errexit and the ERR trap to its result.
 #include "shell/arithmetic/arithmetic.h"
-#include "shell/builtins/builtins.h"
+#include "shell/execution/execution.h"
 
 void execute_note(struct shell *sh, const struct node *node) {
     sh->line = node->line;
@@ -79,29 +79,6 @@ bool execute_arithmetic(struct shell *sh, struct expression *expression, int64_t
     return evaluated;
 }
 
-static int define_function(struct shell *sh, const struct node *node) {
-    sh->line = node->line;
-    if (strpbrk(node->name, "$`'\"\\") || (sh->options[OPTION_POSIX] && !is_name(node->name))) {
-        shell_error(sh, "`%s': not a valid identifier", node->name);
-        return sh->options[OPTION_POSIX] ? shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE) : 1;
-    }
-    struct symbol *symbol = symbol_intern(sh, node->name, strlen(node->name));
-    if (sh->options[OPTION_POSIX] && builtin_of(symbol) &&
-        builtin_of(symbol)->flags & BUILTIN_SPECIAL) {
-        shell_error(sh, "`%s': is a special builtin", node->name);
-        return shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE);
-    }
-    if (symbol->function.attributes & ATTRIBUTE_READONLY) {
-        return shell_error(sh, "%s: readonly function", node->name);
-    }
-    function_define(symbol, node,
-                    sh->frame          ? sh->frame->source
-                    : sh->command_text ? "environment"
-                                       : "main");
-    symbol->function.attributes |= sh->options[OPTION_ALLEXPORT] ? ATTRIBUTE_EXPORT : 0;
-    return 0;
-}
-
 static int dispatch(struct shell *sh, struct node *node, bool is_last) {
     int64_t number;
     switch (node->kind) {
@@ -113,7 +90,7 @@ static int dispatch(struct shell *sh, struct node *node, bool is_last) {
     case NODE_NOT: return !execute_negated(sh, node->body);
     case NODE_TIME: return execute_timed(sh, node);
     case NODE_COPROCESS: return execute_coprocess(sh, node);
-    case NODE_FUNCTION: return define_function(sh, node);
+    case NODE_FUNCTION: return execute_definition(sh, node);
     case NODE_GROUP: return execute(sh, node->body, is_last);
     case NODE_SUBSHELL: return execute_subshell(sh, node, is_last);
     case NODE_IF: return execute_if(sh, node->clauses);

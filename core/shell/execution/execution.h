@@ -69,6 +69,9 @@ static inline const struct list_argument *call_find_list(const struct call *call
 int execute_simple(struct shell *sh, struct node *node, bool is_last);
 // A builtin or a program, never a function. `path` replaces PATH if it is not NULL.
 int execute_call(struct shell *sh, struct call *call, const char *path);
+
+// functions.c
+int execute_definition(struct shell *sh, const struct node *node);
 int function_call(struct shell *sh, const struct symbol *symbol, const struct call *call);
 
 // programs.c

@@ -114,8 +114,8 @@ static char **environment_for(struct shell *sh, const char *file, bool replaces_
     while (underscore->variable) {
         variable_remove(underscore);
     }
+    variable_in_scope(underscore, NULL)->attributes = ATTRIBUTE_EXPORT;
     variable_set(sh, "_", file);
-    underscore->variable->attributes = ATTRIBUTE_EXPORT;
     if (replaces_shell) {
         environment_lower_level(sh);
     }

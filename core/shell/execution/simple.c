@@ -1,12 +1,11 @@
-// Simple commands: assignments, and calls of functions, builtins and programs.
+// Simple commands: assignments, and choosing among functions, builtins and programs.
 #include "shell/builtins/builtins.h"
 #include "shell/expansion/expansion.h"
 
-#include <stdlib.h>
-
 static bool is_associative(struct shell *sh, const struct strings *before,
                            const struct assignment *assignment) {
-    bool is_local = scope_of_function(sh) && !is_one_of(*before->items[0], "er");
+    const struct scope *function = scope_of_function(sh);
+    bool is_local = function && before->count > 0 && !is_one_of(*before->items[0], "er");
     for (size_t i = 1; i < before->count && is_one_of(*before->items[i], "-+"); i++) {
         if (strpbrk(before->items[i], "aA")) {
             return strchr(before->items[i], 'A');
@@ -15,7 +14,7 @@ static bool is_associative(struct shell *sh, const struct strings *before,
     }
     const struct variable *variable = assignment->name.symbol->variable;
     return variable && variable->attributes & ATTRIBUTE_ASSOCIATIVE &&
-           (!is_local || variable->depth == scope_of_function(sh)->depth);
+           (!is_local || variable->depth == function->depth);
 }
 
 // An assignment among the arguments of `declare` and its like is neither split nor globbed.
@@ -87,70 +86,6 @@ static int execute_assignments(struct shell *sh, struct node *node) {
         return 1;
     }
     return sh->substitution_status < 0 ? 0 : sh->substitution_status;
-}
-
-static int call_limit(struct shell *sh) {
-
-    int64_t limit;
-    const struct symbol *symbol = sh->call_depth > 0 ? symbol_find(sh, "FUNCNEST") : NULL;
-    return symbol && symbol->variable &&
-                   integer_from_text(str_text(&symbol->variable->value), &limit) && limit > 0 &&
-                   limit < LIMIT_CALL_DEPTH
-               ? (int)limit
-               : LIMIT_CALL_DEPTH;
-}
-
-static int run_function_body(struct shell *sh, const struct function *function) {
-    bool is_traced = sh->options[OPTION_FUNCTRACE] || function->attributes & ATTRIBUTE_TRACE;
-    char *debug_action = is_traced ? NULL : trap_suspend(sh, TRAP_DEBUG);
-    char *return_action =
-        is_traced && !sh->traps.running[TRAP_DEBUG] ? NULL : trap_suspend(sh, TRAP_RETURN);
-    char *error_action = sh->options[OPTION_ERRTRACE] ? NULL : trap_suspend(sh, TRAP_ERR);
-    sh->line = function->body->line;
-    if (sh->traps.actions[TRAP_DEBUG]) {
-        trap_run(sh, TRAP_DEBUG);
-    }
-    int status = execute(sh, (struct node *)function->body, false);
-    if (sh->unwind == UNWIND_RETURN) {
-        sh->unwind = UNWIND_NONE;
-    }
-    if (sh->traps.actions[TRAP_RETURN] && !sh->unwind) {
-        trap_run(sh, TRAP_RETURN);
-    }
-
-    trap_resume(sh, TRAP_DEBUG, debug_action);
-    trap_resume(sh, TRAP_RETURN, return_action);
-    trap_resume(sh, TRAP_ERR, error_action);
-    return status;
-}
-
-int function_call(struct shell *sh, const struct symbol *symbol, const struct call *call) {
-    if (sh->call_depth >= call_limit(sh)) {
-        shell_error(sh, "%s: maximum function nesting level exceeded (%d)", symbol->name,
-                    call_limit(sh));
-        return shell_unwind(sh, UNWIND_COMMAND, 1);
-    }
-    struct function function = symbol->function;
-    struct frame frame = {sh->frame, symbol->name, function.source, sh->line};
-    struct arguments arguments = sh->arguments;
-    int loop_depth = sh->loop_depth;
-    struct scope scope;
-    function.body->tree->references++;
-    scope_enter(sh, &scope, true);
-    sh->frame = &frame;
-    sh->arguments = (struct arguments){call->args, call->count, NULL};
-    sh->loop_depth = 0;
-    sh->call_depth++;
-    int status = run_function_body(sh, &function);
-    sh->call_depth--;
-    sh->loop_depth = loop_depth;
-    free(sh->arguments.block);
-    sh->arguments = arguments;
-    sh->frame = frame.caller;
-    sh->line = frame.call_line;
-    scope_leave(sh, false);
-    syntax_tree_release(function.body->tree);
-    return status;
 }
 
 int execute_call(struct shell *sh, struct call *call, const char *path) {

@@ -1,4 +1,5 @@
 // Traps, and the signal handling behind them. No handler is installed until one is needed.
+#include "base/file.h"
 #include "base/memory.h"
 #include "shell/execution/execution.h"
 
@@ -198,6 +199,15 @@ void traps_obey_fatal_signals(struct shell *sh) {
     }
 }
 
+// Children of the trap's own do not count.
+static void run_for_each_child(struct shell *sh) {
+    children_poll(sh);
+    for (int ended = sh->traps.children_ended; ended > 0; ended--) {
+        trap_run(sh, SIGCHLD);
+    }
+    sh->traps.children_ended = 0;
+}
+
 void traps_run_pending(struct shell *sh) {
     while (any_arrived && !sh->unwind) {
         traps_obey_fatal_signals(sh);
@@ -213,15 +223,11 @@ void traps_run_pending(struct shell *sh) {
             }
             arrived[signal] = 0;
             if (signal == SIGCHLD) {
-                children_poll(sh);
-                for (; sh->traps.children_ended > 0; sh->traps.children_ended--) {
-                    int ended = sh->traps.children_ended;
-                    trap_run(sh, signal);
-                    sh->traps.children_ended = ended;
-                }
+                run_for_each_child(sh);
             } else if (sh->traps.actions[signal]) {
                 trap_run(sh, signal);
             } else if (signal == SIGINT) {
+                file_write_all(STDERR_FILENO, "\n", 1); // after the terminal's ^C
                 shell_unwind(sh, UNWIND_INPUT, STATUS_SIGNAL + SIGINT);
             }
         }

@@ -87,7 +87,8 @@ static void apply(const struct edit *edit, const char **text, size_t *size) {
 }
 
 static struct edit prepare(struct shell *sh, const struct parameter *parameter) {
-    struct edit edit = {.shell = sh, .parameter = parameter, .search = LEFTMOST_LONGEST};
+    struct edit edit = {
+        .shell = sh, .parameter = parameter, .search = LEFTMOST_LONGEST, .replacement = ""};
     const char *pattern = expand_parts(sh, parameter->operand, EXPAND_PATTERN).data;
     if (parameter->operation == PARAMETER_TRIM) {
         edit.search =
@@ -208,8 +209,9 @@ struct value parameter_slice(struct shell *sh, const struct parameter *parameter
         shell_abandon_arithmetic(sh);
         return value_of_text(NULL);
     }
-    const struct variable *variable =
-        target->place.all ? variable_current(sh, target->place.symbol) : NULL;
+    const struct variable *variable = target->place.symbol && target->place.all
+                                          ? variable_current(sh, target->place.symbol)
+                                          : NULL;
     if ((variable && variable->array) ||
         (!target->place.symbol && is_one_of(*target->name, "@*"))) {
         int64_t most = length < 0 ? 1 : length;

@@ -106,8 +106,9 @@ static struct value measure(struct shell *sh, const struct target *target) {
     if (target->place.out_of_range) {
         shell_abandon(sh);
     }
-    const struct variable *variable =
-        target->place.all ? variable_current(sh, target->place.symbol) : NULL;
+    const struct variable *variable = target->place.symbol && target->place.all
+                                          ? variable_current(sh, target->place.symbol)
+                                          : NULL;
     if (variable && variable->array) {
         return value_of_text(scratch_integer(sh, (int64_t)variable->array->count));
     }
