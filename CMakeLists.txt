@@ -77,3 +77,8 @@ foreach(part IN LISTS parts)
 endforeach()
 
 include(spec/programs.cmake)
+
+if(NOT MOONBOX_SANITIZE)
+  include(packaging/install.cmake)
+  include(packaging/cpack.cmake)
+endif()

@@ -10,13 +10,25 @@ local obstacles = {}
 ---@field isRoot boolean
 ---@field program string
 
----@param program string
+local INSTALLED_PROFILES = {
+  ["/usr/bin/moonbox"] = "/usr/share/moonbox/apparmor/moonbox",
+  ["/usr/local/bin/moonbox"] = "/usr/local/share/moonbox/apparmor/moonbox",
+}
+
+---A profile names its program's path, so a moonbox anywhere else gets one of its own, beside that.
+---@param host moonbox.HostFacts
 ---@return string
-local function apparmorFix(program)
-  local profile = ('abi <abi/4.0>, profile moonbox "%s" flags=(unconfined) { userns, }'):format(program)
-  return "allow them for this one program:\n    echo "
-    .. require("moonbox.shell").quote(profile)
-    .. " | sudo tee /etc/apparmor.d/moonbox\n    sudo apparmor_parser -r /etc/apparmor.d/moonbox"
+local function apparmorFix(host)
+  local steps = "allow them for this one program:\n    %s /etc/apparmor.d/%s\n"
+    .. "    sudo apparmor_parser -r /etc/apparmor.d/%s"
+  local installed = INSTALLED_PROFILES[host.program]
+  if installed and host.read(installed) then
+    return steps:format("sudo install -m 644 " .. installed, "moonbox", "moonbox")
+  end
+  local name = "moonbox-" .. system.sha256(host.program):sub(1, 8)
+  local pattern = host.program:gsub('[%[%]{}*?^"\\]', "\\%0")
+  local profile = ('abi <abi/4.0>, profile %s "%s" flags=(unconfined) { userns, }'):format(name, pattern)
+  return steps:format(("echo %s | sudo tee"):format(require("moonbox.shell").quote(profile)), name, name)
 end
 
 local IN_CONTAINER = "start the container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
@@ -63,7 +75,7 @@ function obstacles.identify(message, host)
     and not inContainer
     and setting "kernel.apparmor_restrict_unprivileged_userns" == 1
   then
-    return "AppArmor restricts user namespaces", apparmorFix(host.program)
+    return "AppArmor restricts user namespaces", apparmorFix(host)
   elseif refused and makingNamespaces and (host.read "/proc/self/status" or ""):find "\nSeccomp:%s*2" then
     return "a seccomp filter forbids new namespaces, as Docker's default one does", elsewhere
   elseif refused and message:find "cannot set up /proc:" then

@@ -4,13 +4,13 @@ local obstacles = require "moonbox.providers.native.obstacles"
 local APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 local NO_NAMESPACES = "cannot make namespaces: Operation not permitted"
 
-local function identify(message, files, isRoot)
+local function identify(message, files, isRoot, program)
   return obstacles.identify(message, {
     read = function(path)
       return files[path]
     end,
     isRoot = isRoot or false,
-    program = "/opt/my tools/moonbox",
+    program = program or "/opt/my tools/moonbox",
   })
 end
 
@@ -26,6 +26,21 @@ describe("the obstacle to a native sandbox", function()
       checks.contains(fix, '"/opt/my tools/moonbox"', "userns,", "apparmor_parser -r")
       checks.lacks(fix, "sysctl")
     end
+  end)
+
+  it("is mended by the profile that a package brings, where that covers the program", function()
+    local profile = "/usr/share/moonbox/apparmor/moonbox"
+    local function fix(files, program)
+      return select(2, identify(NO_NAMESPACES, files, false, program))
+    end
+    local packaged = { [APPARMOR] = "1\n", [profile] = "abi" }
+    checks.contains(fix(packaged, "/usr/bin/moonbox"), profile .. " /etc/apparmor.d/moonbox\n")
+    checks.contains(
+      fix(packaged, "/opt/[a]*/moonbox"),
+      '"/opt/\\[a\\]\\*/moonbox"',
+      "/etc/apparmor.d/moonbox-"
+    )
+    checks.lacks(fix({ [APPARMOR] = "1\n" }, "/usr/bin/moonbox"), profile)
   end)
 
   it("is not AppArmor where that is off, for root, or for another kind of failure", function()

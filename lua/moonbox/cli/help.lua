@@ -3,6 +3,8 @@ local output = require "moonbox.cli.output"
 
 local help = {}
 
+help.SYNOPSIS = "VERB [-f FILE] [-s SESSION | --id ID] [--provider NAME] ..."
+
 ---The verbs that users see, by name.
 ---@return string[] names
 ---@return table<string, moonbox.Verb> verbs
@@ -19,13 +21,23 @@ end
 
 ---@param name string
 ---@param verb moonbox.Verb
+---@return string
+function help.usage(name, verb)
+  return ("moonbox %s [OPTION]...%s"):format(name, verb.usage and " " .. verb.usage or "")
+end
+
+---@param verb moonbox.Verb
+---@return string
+function help.description(verb)
+  return (verb.summary or ""):gsub("^%l", string.upper)
+    .. "."
+    .. (verb.details and "\n" .. verb.details or "")
+end
+
+---@param name string
+---@param verb moonbox.Verb
 function help.ofVerb(name, verb)
-  io.write((("usage: moonbox %s [OPTION]... %s"):format(name, verb.usage or ""):gsub(" $", "")), "\n\n")
-  io.write(
-    (verb.summary or ""):gsub("^%l", string.upper) .. ".\n",
-    verb.details and verb.details .. "\n" or "",
-    "\n"
-  )
+  io.write("usage: ", help.usage(name, verb), "\n\n", help.description(verb), "\n\n")
   local rows = {}
   for index, option in ipairs(arguments.optionsOf(verb)) do
     local forms = (option.short and "-" .. option.short .. ", " or "    ") .. "--" .. option.long
@@ -41,7 +53,7 @@ local function overview()
   for index, name in ipairs(names) do
     rows[index] = { "  " .. name, verbs[name].summary }
   end
-  return "usage: moonbox VERB [-f FILE] [-s SESSION | --id ID] [--provider NAME] ...\n\n"
+  return ("usage: moonbox %s\n\n"):format(help.SYNOPSIS)
     .. "Runs commands in isolated sandboxes that keep their files.\n\n"
     .. output.columns(rows)
     .. "\n`moonbox VERB --help` tells more. To start: moonbox run -s demo -c 'echo hi'\n"
