@@ -151,6 +151,17 @@ local function wipe(definition, id, isDebris)
   store.remove(folder)
 end
 
+---@param definition moonbox.Definition
+---@param id string
+local function announceLoss(definition, id)
+  require("moonbox.messages").say(
+    ("the sandbox %s has been removed from %s, so this is a new one, without its files"):format(
+      id,
+      definition.providerName
+    )
+  )
+end
+
 ---Needs the lock. Gives the sandbox if it is whole, and otherwise leaves its folder empty.
 ---@param definition moonbox.Definition
 ---@param id string
@@ -210,7 +221,7 @@ local function build(sandbox, lock, createOptions)
     if failure then
       sandbox:shutdown()
       local ok, problem = pcall(wipe, definition, sandbox.id, true)
-      if not ok then
+      if not ok and tostring(problem) ~= tostring(failure) then -- as when the provider is out of reach
         require("moonbox.messages").report(problem)
       end
     end
@@ -275,8 +286,12 @@ function lifecycle.getOrCreate(definition, id, session, beforeCreating)
   local record = newRecord(definition, session, {})
   do
     local lock <close> = store.claim(folder)
+    local wasWhole = store.isWhole(folder)
     found = findOrClear(definition, id, record)
     if not found then
+      if wasWhole and definition.provider.records then
+        announceLoss(definition, id)
+      end
       local sandbox = Sandbox.new(definition, id, record, true)
       local ok, failure = tasks.try(function()
         local _ <close> = beforeCreating()

@@ -102,7 +102,8 @@ function containers.borrow(engine, id, image, mounts)
   return borrowed
 end
 
----An engine drops a limit that it cannot enforce, with a warning at most.
+---An engine drops a limit that it cannot enforce, with a warning at most. A rootless Docker with no
+---cgroups even keeps it among the container's settings.
 ---@param engine moonbox.docker.Engine
 ---@param containerId string
 ---@param asked table
@@ -110,9 +111,13 @@ end
 local function droppedLimit(engine, containerId, asked)
   local kept
   for option, key in pairs { memory = "Memory", cpus = "NanoCpus", pids = "PidsLimit" } do
-    kept = kept or asked[key] and engine:call({ path = "/containers/" .. containerId .. "/json" }).HostConfig
-    if asked[key] and (kept[key] or 0) <= 0 then
-      return option
+    if asked[key] then
+      kept = kept
+        or engine:hasCgroups() and engine:call({ path = "/containers/" .. containerId .. "/json" }).HostConfig
+        or {}
+      if (kept[key] or 0) <= 0 then
+        return option
+      end
     end
   end
 end
@@ -143,7 +148,8 @@ local function make(engine, id, name, planned, image)
     errors.raise(
       "capability_unsupported",
       ("the engine at %s cannot enforce the option %s"):format(engine.endpoint.host, dropped),
-      (made.Warnings or {})[1] or "it needs that cgroup controller, and cgroup v2 if it is rootless"
+      (made.Warnings or {})[1]
+        or "it needs that cgroup controller; a rootless one needs cgroup v2 and systemd"
     )
   end
   return made.Id
@@ -158,8 +164,10 @@ function containers.create(engine, id, spec)
   if spec.snapshot then
     image, facts = require("moonbox.providers.docker.snapshots").open(engine, spec.snapshot)
   else
-    facts = plan.factsOf(require("moonbox.providers.docker.images").obtain(engine, spec.options.image))
-    image = facts.origin
+    local images = require "moonbox.providers.docker.images"
+    local named = images.obtain(engine, spec.options.image)
+    image = images.withoutVolumes(engine, id, named)
+    facts = plan.factsOf(named, image)
   end
   make(engine, id, id, plan.make(engine, id, spec, facts, plan.labels(id, spec)), image)
   return facts

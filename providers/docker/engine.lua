@@ -9,6 +9,7 @@ local engine = {}
 ---@class moonbox.docker.Engine
 ---@field client moonbox.api.Client
 ---@field endpoint moonbox.docker.Endpoint
+---@field private info? table
 local Engine = {}
 Engine.__index = Engine
 
@@ -88,6 +89,12 @@ end
 function Engine:remove(path, query)
   local _, outcome = self:call { method = "DELETE", path = path, query = query, tolerate = { 404, 409 } }
   return outcome.status ~= 409
+end
+
+---@return boolean
+function Engine:hasCgroups()
+  self.info = self.info or self:call { path = "/info" }
+  return self.info.CgroupDriver ~= "none"
 end
 
 ---@param label string A name, or NAME=VALUE.

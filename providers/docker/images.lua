@@ -5,6 +5,8 @@ local references = require "moonbox.images.reference"
 
 local images = {}
 
+local PLAIN_REPOSITORY = "moonbox-plain"
+
 ---@param registry string
 ---@return string? # The header that gives the engine what `docker login` has stored.
 local function login(registry)
@@ -104,6 +106,47 @@ function images.obtain(engine, name)
     image = images.inspect(engine, name) or error(failureOf(reference, "the engine's report ended early"))
   end
   return image
+end
+
+---A container's files as an image of one layer, with none of its settings.
+---@param engine moonbox.docker.Engine
+---@param containerId string
+---@param name? string
+---@param owner? string The sandbox whose files these are.
+---@return string image
+function images.flatten(engine, containerId, name, owner)
+  local tar <close> = engine:send("open", { path = "/containers/" .. containerId .. "/export" })
+  local labels = "LABEL moonbox.facts=flat" .. (owner and " moonbox.id=" .. owner or "")
+  local report =
+    require("moonbox.host.http").request(require("moonbox.tables").copy(engine.endpoint.transport, {
+      url = engine.endpoint.url .. "/images/create",
+      query = { fromSrc = "-", repo = name, changes = labels },
+      body = tar,
+      idleTimeoutMs = 0,
+    }))
+  return report.body:match '"status":%s*"(sha256:%x+)"'
+    or report.body:match '"status":%s*"(%x+)"'
+    or error(errors.new("io_failed", "cannot save the container's files: " .. report.body:sub(-300)))
+end
+
+---An engine leaves what lies in a VOLUME out of all that it saves, and cannot take the declaration
+---off an image. So such an image is copied, once, into one that has only its files.
+---@param engine moonbox.docker.Engine
+---@param id string The sandbox that needs it.
+---@param image table What the engine says of it.
+---@return string image
+function images.withoutVolumes(engine, id, image)
+  if not next((image.Config or {}).Volumes or {}) then
+    return image.Id
+  end
+  local name = PLAIN_REPOSITORY .. ":" .. image.Id:match "%x+$"
+  local copy = images.inspect(engine, name)
+  if copy then
+    return copy.Id
+  end
+  require("moonbox.messages").say "copying the image once, so that snapshots can hold its VOLUME"
+  local source <close> = require("moonbox.providers.docker.containers").borrow(engine, id, image.Id)
+  return images.flatten(engine, source.id, name)
 end
 
 return images

@@ -19,59 +19,40 @@ local FEWEST_PIDS = 16
 ---@class moonbox.docker.Facts
 ---@field user string
 ---@field env string[]
----@field volumes string[] The paths that the image keeps outside its layers.
 ---@field origin string The image that `diff` compares with.
 ---@field touched string[] The top folders in which its image differs from that.
 
 ---@param image table What the engine says of it.
+---@param origin string The image with its files that the container is made from.
 ---@return moonbox.docker.Facts
-function plan.factsOf(image)
-  local config, volumes = image.Config or {}, json.array()
-  for path in pairs(config.Volumes or {}) do
-    volumes[#volumes + 1] = require("moonbox.paths").normalize(path)
-  end
-  table.sort(volumes)
+function plan.factsOf(image, origin)
+  local config = image.Config or {}
   return {
     user = (config.User or "") ~= "" and config.User or "root",
     env = json.array(config.Env),
-    volumes = volumes,
-    origin = image.Id,
+    origin = origin,
     touched = json.array(),
-  }
-end
-
----@param id string
----@param suffix string
----@param target string
----@return table
-local function ownVolume(id, suffix, target)
-  return {
-    Type = "volume",
-    Source = id .. "." .. suffix,
-    Target = target,
-    VolumeOptions = { Labels = { ["moonbox.id"] = id } },
   }
 end
 
 ---@param engine moonbox.docker.Engine
 ---@param id string
 ---@param spec moonbox.SandboxSpec
----@param facts moonbox.docker.Facts
 ---@return table[] mounts
 ---@return string[] folders Those that the user gets.
-local function mountsOf(engine, id, spec, facts)
-  local mounts, folders, taken = {}, { "/workspace" }, {}
+local function mountsOf(engine, id, spec)
+  local mounts, folders = {}, { "/workspace" }
   if spec.options.mounts or spec.options.volumes then
     mounts, folders = require("moonbox.providers.docker.mounts").of(engine, spec)
   end
-  for _, mount in ipairs(mounts) do
-    taken[mount.Target] = true
-  end
-  for index, path in ipairs(facts.volumes) do
-    mounts[#mounts + 1] = not taken[path] and ownVolume(id, "data." .. index, path) or nil
-  end
+  local state = {
+    Type = "volume",
+    Source = id .. ".state",
+    Target = STATE,
+    VolumeOptions = { Labels = { ["moonbox.id"] = id } },
+  }
   local trust = { Type = "tmpfs", Target = "/run/moonbox", TmpfsOptions = { Mode = tonumber("755", 8) } }
-  return tables.joined(mounts, { guest.mount(true), ownVolume(id, "state", STATE), trust }), folders
+  return tables.joined(mounts, { guest.mount(true), state, trust }), folders
 end
 
 ---@param options moonbox.Options
@@ -166,7 +147,7 @@ end
 ---@param labels table<string, string>
 ---@return table
 function plan.make(engine, id, spec, facts, labels)
-  local mounts, folders = mountsOf(engine, id, spec, facts)
+  local mounts, folders = mountsOf(engine, id, spec)
   local made = {
     Entrypoint = { guest.PROGRAM },
     Cmd = commandOf(spec, facts, folders),

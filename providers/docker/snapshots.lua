@@ -44,24 +44,16 @@ end
 ---@return string image
 local function flatten(engine, found, tag)
   local path, runs = "/containers/" .. found.Id, found.State.Running and not found.State.Paused
+  local id = found.Config.Labels["moonbox.id"]
   local _ <close> = require("moonbox.tasks").defer(function()
     if runs then
-      containers.resume(engine, found.Config.Labels["moonbox.id"])
+      containers.resume(engine, id)
     end
   end)
   if runs then
     engine:call { method = "POST", path = path .. "/pause", tolerate = { 409 } } -- it may have stopped since
   end
-  local tar <close> = engine:send("open", { path = path .. "/export" })
-  local report = require("moonbox.host.http").request(tables.copy(engine.endpoint.transport, {
-    url = engine.endpoint.url .. "/images/create",
-    query = { fromSrc = "-", repo = tag and REPOSITORY .. ":" .. tag, changes = "LABEL moonbox.facts=flat" },
-    body = tar,
-    idleTimeoutMs = 0,
-  }))
-  return report.body:match '"status":%s*"(sha256:%x+)"'
-    or report.body:match '"status":%s*"(%x+)"'
-    or error(errors.new("io_failed", "cannot save the sandbox's files: " .. report.body:sub(-300)))
+  return images.flatten(engine, found.Id, tag and REPOSITORY .. ":" .. tag, id)
 end
 
 ---Saves the container's files as they are at one moment. Needs the lock.
@@ -94,22 +86,6 @@ function snapshots.release(engine, image)
   end
 end
 
----@param found table
----@param id string
-local function refuseImageVolumes(found, id)
-  for _, mount in ipairs(found.Mounts or {}) do
-    if (mount.Name or ""):find(id .. ".data.", 1, true) == 1 then
-      errors.raise(
-        "capability_unsupported",
-        ("the image declares %s as a VOLUME, which the engine leaves out of what it saves"):format(
-          mount.Destination
-        ),
-        "use an image without it, or mount one of your own `volumes` there"
-      )
-    end
-  end
-end
-
 ---@param engine moonbox.docker.Engine
 ---@param id string
 ---@param spec moonbox.SandboxSpec
@@ -117,9 +93,7 @@ end
 ---@return { image: string, facts: moonbox.docker.Facts }
 function snapshots.snapshot(engine, id, spec, saved)
   local _ <close> = container.lock(spec.directory)
-  local found = containers.require(engine, id)
-  refuseImageVolumes(found, id)
-  local image, facts = snapshots.commit(engine, found, tagOf(saved))
+  local image, facts = snapshots.commit(engine, containers.require(engine, id), tagOf(saved))
   return { image = image, facts = facts }
 end
 
@@ -162,9 +136,24 @@ function snapshots.restore(engine, id, spec, saved)
   local image, facts = snapshots.open(engine, saved)
   local _ <close> = container.lock(spec.directory)
   local found = containers.require(engine, id)
-  refuseImageVolumes(found, id)
   containers.replace(engine, id, found, plan.make(engine, id, spec, facts, found.Config.Labels), image)
   container.release(spec.directory)
+end
+
+---In containerd's store, an image that was made from another does not keep that from a prune.
+---@param engine moonbox.docker.Engine
+---@param found table
+---@return string image
+local function originOf(engine, found)
+  local origin = containers.factsIn(found).origin
+  if not images.inspect(engine, origin) then
+    errors.raise(
+      "not_found",
+      "cannot compare the sandbox's files: the image that they began as has been removed from the engine",
+      "name a snapshot to compare with; `moonbox cp` gets the files themselves"
+    )
+  end
+  return origin
 end
 
 ---@param engine moonbox.docker.Engine
@@ -176,16 +165,12 @@ end
 function snapshots.diff(engine, id, spec, saved, options)
   local _ <close> = container.lock(spec.directory)
   local found = containers.require(engine, id)
-  refuseImageVolumes(found, id)
+  local before = saved and snapshots.open(engine, saved) or originOf(engine, found)
   local now, facts = snapshots.commit(engine, found)
   local _ <close> = require("moonbox.tasks").defer(function()
     snapshots.release(engine, now)
   end)
-  local before, tops = facts.origin, facts.touched
-  if saved then
-    before = snapshots.open(engine, saved)
-    tops = tables.joined(tops, saved.data.facts.touched)
-  end
+  local tops = tables.joined(facts.touched, saved and saved.data.facts.touched or {})
   local compare = require "moonbox.providers.docker.compare"
   return compare(engine, id, spec, { before = before, now = now, tops = tops }, options)
 end

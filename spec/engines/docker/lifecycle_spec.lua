@@ -73,7 +73,10 @@ describe("a sandbox on docker", function()
     first:wait()
     assert.equal("attempt\n", session:sh "cat log; touch mine")
     docker.cli("rm -f " .. idOf(session))
-    assert.equal("log\n", session:sh "ls")
+    local anew = session:cli("run", "-c", "ls")
+    assert.equal("log\n", anew.stdout)
+    checks.contains(anew.stderr, "has been removed from docker", "without its files")
+    assert.equal("", session:cli("run", "-c", "true").stderr)
   end)
 
   it("goes with its killed caller if it is a throwaway", function()
@@ -85,6 +88,12 @@ describe("a sandbox on docker", function()
     harness.eventually(function()
       return #docker.inventory() == #before
     end, "the container's removal")
+  end)
+
+  it("says once that there is no engine", function()
+    local env = { DOCKER_HOST = "unix://" .. harness.folder() .. "/none.sock" }
+    local result = harness.cli({ "run", "-f", docker.definition(), "--", "true" }, { env = env })
+    assert.same({ 125, 1 }, { result.exitCode, select(2, result.stderr:gsub("start Docker or Podman", "")) })
   end)
 
   it("stops when idle and keeps its files, but not while a process runs", function()

@@ -93,6 +93,17 @@ describe("docker", function()
     assert.same(before, docker.inventory())
   end)
 
+  it("refuses a limit that an engine with no cgroups would take and ignore", function()
+    local containers = require "moonbox.providers.docker.containers"
+    local engine = require("moonbox.providers.docker.engine").new(docker.engine.endpoint)
+    local spec = { options = { image = docker.IMAGE, pids = 20 }, record = {} }
+    engine.info = { CgroupDriver = "none" }
+    checks.contains(harness.failure(containers.create, engine, "limited", spec).message, "cannot enforce")
+    engine.info = nil
+    containers.create(engine, "limited", spec)
+    containers.destroy(engine, "limited", harness.folder())
+  end)
+
   it("joins a network of the engine's where the policy allows that, with a runtime by its name", function()
     docker.cli "network create --internal inner"
     local options = 'network = "inner", networkPolicy = "allow-all", runtime = "runc"'
@@ -182,17 +193,16 @@ describe("docker", function()
     assert.same(before, docker.inventory())
   end)
 
-  it("keeps what lies in an image's VOLUME, and refuses a snapshot that would lack it", function()
-    local image = imageWith "VOLUME /data"
-    local sandbox = docker.define(image):create()
-    sandbox:writeFile("/data/file", "kept")
-    checks.contains(harness.failure(sandbox.snapshot, sandbox).message, "/data", "VOLUME")
-    sandbox:stop()
-    local limited = docker.define(image .. ", pids = 50"):resume(sandbox.id)
-    assert.same(
-      { 50, "kept" },
-      { docker.inspect(sandbox.id).HostConfig.PidsLimit, limited:readFile "/data/file" }
-    )
+  it("has what lies in an image's VOLUME in templates, snapshots and diffs", function()
+    local options = imageWith("VOLUME /home", "USER user", "ENV KIND=odd")
+    local definition = docker.define(options, ("workspace = %q"):format(harness.folder { a = "seeded\n" }))
+    local sandbox <close> = definition:createScoped()
+    sh(sandbox, "echo $KIND $USER >~/file")
+    sandbox:snapshot "full"
+    assert.same({ { path = "/home/user/file", change = "added", type = "file" } }, sandbox:diff())
+    sh(sandbox, "rm ~/file")
+    sandbox:restore "full"
+    assert.equal("seeded\nodd user\n", sh(sandbox, "cat a ~/file"))
   end)
 
   it("pulls from a registry with the login that is stored, and says so", function()
