@@ -1,4 +1,4 @@
-resources: [namespaces.yaml, rbac.yaml, server.yaml]
+resources: [namespaces.yaml, admission.yaml, rbac.yaml, server.yaml]
 
 configMapGenerator:
   - name: definition

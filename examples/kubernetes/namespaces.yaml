@@ -11,7 +11,7 @@ kind: Namespace
 metadata:
   name: sandboxes
   labels:
-    # The gateway needs NET_ADMIN and NET_RAW, which the other two levels forbid.
+    # The gateway needs NET_ADMIN and NET_RAW, which the other two levels forbid. See admission.yaml.
     pod-security.kubernetes.io/enforce: privileged
 ---
 apiVersion: v1

@@ -92,6 +92,9 @@ end
 ---@return moonbox.serve.Lease?
 function Replicas:find(id)
   local fleet, record = self.fleet, nil
+  if fleet.leases[id] then -- so that no sweep drops it meanwhile
+    self:noteUse(fleet.leases[id])
+  end
   for _, definition in ipairs(fleet.leases[id] and { fleet.leases[id].definition } or self.places) do
     record = record or records.fetch(definition, id)
   end

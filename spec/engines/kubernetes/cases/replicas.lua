@@ -46,6 +46,13 @@ return {
     end,
   },
   {
+    "their namespace admits no pod that mounts the node's files",
+    function()
+      local file = harness.definition(cluster.fields('namespace = "sandboxes", ' .. cluster.NODE_TOOLS))
+      assert.matches("mounts nothing of its node", harness.cli({ "run", "-f", file, "--", "true" }).stderr)
+    end,
+  },
+  {
     "one request that reaches all of them makes one sandbox",
     function()
       local requests = {}
