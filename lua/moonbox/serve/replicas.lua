@@ -31,6 +31,7 @@ local Replicas = {}
 Replicas.__index = Replicas
 
 local SWEEP_MS, KEPT_UNUSED_MS, TURN_MS = 5000, 20000, 60000
+local LONGEST_PAUSE_MS = 60000
 local UNCLAIMED_LIFE_MS = 3600000
 local SEARCH_PAUSE_MS = 200
 
@@ -207,6 +208,7 @@ end
 local function watchOver(replicas)
   local duty, lastProblem = Replicas.reviewPolicies, nil
   while true do
+    local began = core.now()
     local ok, failure = pcall(duty, replicas)
     if errors.is(failure, "cancelled") then
       return
@@ -214,7 +216,9 @@ local function watchOver(replicas)
       messages.report(failure)
     end
     duty, lastProblem = ok and Replicas.sweep or duty, not ok and tostring(failure) or nil
-    core.sleep(SWEEP_MS * (0.9 + math.random() / 5))
+    -- A sweep that takes long is a burden to the provider too.
+    local pause = math.min(math.max(SWEEP_MS, 10 * (core.now() - began)), LONGEST_PAUSE_MS)
+    core.sleep(pause * (0.9 + math.random() / 5))
   end
 end
 
