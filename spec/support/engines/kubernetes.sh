@@ -13,7 +13,8 @@ hostname node
 # The provisioner of host paths knows no other place.
 mkdir -p /tmp/hostpath_pv
 mount --bind /var/lib/volumes /tmp/hostpath_pv
-ip link add cni0 type bridge
+# Left to itself, a bridge changes its address as pods come and go, and cuts off those that knew the last.
+ip link add cni0 address 02:00:00:00:00:01 type bridge
 ip address add $node/24 dev cni0
 ip link set cni0 up
 echo "nameserver $node" >resolv.conf
