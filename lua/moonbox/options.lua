@@ -16,7 +16,7 @@ local options = {}
 ---@field ports? integer[]
 ---@field region? string
 ---@field volumes? { name: string, mountPath: string, readOnly?: boolean }[]
----@field mounts? { source: string, mountPoint: string, mode?: "ro"|"rw"|"overlay" }[]
+---@field mounts? { source: string|table, mountPoint: string, mode?: "ro"|"rw"|"overlay" }[]
 ---@field ttl? string
 ---@field lifecycle? { expirationPolicies?: { type: string, value: string, action?: "delete"|"stop" }[] }
 ---@field idleTimeoutMs? integer|false

@@ -21,11 +21,12 @@ local function joined(first, second)
   return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
 end
 
-function World.start()
+-- `command` starts other servers than those of servers.js.
+function World.start(command)
   local folder = harness.folder { ["seen.log"] = "" }
   local asUser = harness.isRoot and {} or { "--map-current-user", "--keep-caps" }
-  local inside =
-    { "--net", "--mount", "bash", support .. "enter.sh", folder, "node", support .. "servers.js" }
+  local inside = { "--net", "--mount", "bash", support .. "enter.sh", folder }
+  inside = joined(inside, command or { "node", support .. "servers.js" })
   local servers = moonbox.process.spawn { argv = joined(joined({ "unshare" }, asUser), inside) }
   local said = checks.readUntil(servers, "\n")
   local enter = { "nsenter", "--target", assert(said:match "^(%d+)\n", said), "--net", "--mount" }

@@ -1,0 +1,8 @@
+# The project that the manual's commands find in their folder.
+REGISTRY ?= registry.npmjs.org
+
+test:
+	test -s data/input.txt
+
+deps:
+	curl -fsS https://$(REGISTRY)/widget >widget.dep
