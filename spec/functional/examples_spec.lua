@@ -20,7 +20,8 @@ describe("the example", function()
     for _, entry in ipairs(moonbox.fs.listDir(EXAMPLES)) do
       if entry.type == "directory" then
         checks.contains(listing, ("[`%s`]"):format(entry.name))
-        local argv = { "grep", "-rqE", ('(examples/|EXAMPLES .. ")%s'):format(entry.name), harness.root .. "/spec" }
+        local argv =
+          { "grep", "-rqE", ('(examples/|EXAMPLES .. ")%s'):format(entry.name), harness.root .. "/spec" }
         assert.equal(0, moonbox.process.run({ argv = argv }).exitCode, entry.name)
       end
     end
@@ -61,7 +62,13 @@ describe("the example", function()
   describe("of three fixes", function()
     local function best(...)
       local folder = harness.folder { answer = "41\n" }
-      local result = harness.cli { "script", EXAMPLES .. "three-fixes/best.lua", folder, "touch log; grep -q 42 answer", ... }
+      local result = harness.cli {
+        "script",
+        EXAMPLES .. "three-fixes/best.lua",
+        folder,
+        "touch log; grep -q 42 answer",
+        ...,
+      }
       assert.equal("41\n", moonbox.fs.readFile(folder .. "/answer"))
       assert.same({}, checks.list())
       return result

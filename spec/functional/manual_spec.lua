@@ -1,46 +1,32 @@
--- The README and the manual say only what works.
+-- The manual against the program. manual_blocks_spec.lua runs its code.
 local harness = require "spec.support.harness"
+local manual = require "spec.support.manual.blocks"
 local moonbox = require "moonbox"
 
-local function blocks(page, language)
-  local found = {}
-  for block in moonbox.fs.readFile(harness.root .. "/" .. page):gmatch("\n```" .. language .. "\n(.-)\n```") do
-    found[#found + 1] = block
-  end
-  return found
-end
-
-local function saved(text)
-  return harness.folder { ["block.lua"] = text } .. "/block.lua"
-end
-
-local pages = { "README.md" }
-for _, entry in ipairs(moonbox.fs.listDir(harness.root .. "/docs")) do
-  pages[#pages + 1] = entry.name:find "%.md$" and "docs/" .. entry.name or nil
-end
+local pages = manual.pages()
 
 describe("the manual", function()
-  it("has a README whose commands work", function()
-    local folder = harness.folder()
-    local result = moonbox.process.run {
-      argv = { "bash", "-euc", blocks("README.md", "sh")[2] },
-      cwd = folder,
-      env = { PATH = harness.program:match "(.*)/" .. ":" .. os.getenv "PATH" },
-    }
-    assert.same({ 0, "42\n" }, { result.exitCode, result.stdout }, result.stderr)
-    assert.equal("directory", moonbox.fs.stat(folder .. "/project-copy/.git").type)
+  it("has a table of providers and capabilities that agrees with `moonbox providers`", function()
+    local head, body = manual.read("README.md"):match "\n| Capability (.-)\n.-\n(.-\n)\n"
+    local names, listed, real = {}, {}, {}
+    for name in head:gmatch "%w+" do
+      names[#names + 1], listed[name] = name, {}
+    end
+    for capability, cells in body:gmatch "%(`(%w+)`%) |([^\n]*)" do
+      local column = 0
+      for cell in cells:gmatch "(.-)|" do
+        column = column + 1
+        listed[names[column]][capability] = cell:find "%S" and true
+      end
+    end
+    for _, provider in ipairs(moonbox.json.decode(harness.ok { "providers", "--json" })) do
+      real[provider.name] = {}
+      for capability, isPresent in pairs(provider.capabilities) do
+        real[provider.name][capability] = isPresent or nil
+      end
+    end
+    assert.same(real, listed)
   end)
-
-  it("has scripts that print what they promise", function()
-    assert.equal("hello world\n\n", harness.ok { "script", saved(blocks("README.md", "lua")[1]) })
-    assert.equal("Linux\n\t4\n\n", harness.ok { "script", saved(blocks("docs/lua-api.md", "lua")[1]) })
-  end)
-
-  for _, page in ipairs { "docs/definitions.md", "docs/limits.md" } do
-    it("has a working definition in " .. page, function()
-      assert.equal("hi\n", harness.ok { "run", "-f", saved(blocks(page, "lua")[1]), "-c", "echo hi" })
-    end)
-  end
 
   it("has no link that leads nowhere", function()
     for _, page in ipairs(pages) do
@@ -56,11 +42,11 @@ describe("the manual", function()
   end)
 
   it("lists every page in the README, and every verb on the command line's page", function()
-    local readme = moonbox.fs.readFile(harness.root .. "/README.md")
+    local readme = manual.read "README.md"
     for index = 2, #pages do
       assert.is_truthy(readme:find("(" .. pages[index] .. ")", 1, true), pages[index])
     end
-    local page = moonbox.fs.readFile(harness.root .. "/docs/command-line.md")
+    local page = manual.read "docs/command-line.md"
     for verb in harness.ok({ "--help" }):gmatch "\n  (%l+)  " do
       assert.is_truthy(page:find("`" .. verb .. "[ `]"), verb)
     end

@@ -26,7 +26,7 @@ for _, suite in ipairs { "bookworm", "trixie" } do
 
     it("runs the manual's tests, with what scripts/test installs", function()
       local report =
-        machine:asUser "cd 'my moonbox'; scripts/test spec/functional/{first_run,manual,examples}_spec.lua"
+        machine:asUser "cd 'my moonbox'; scripts/test spec/functional/{first_run,manual_blocks,examples}_spec.lua"
       checks.contains(report, " 0 failed")
     end)
 

@@ -41,8 +41,8 @@ return {
     "restricted runs the template that the manual gives",
     function()
       cluster.namespace("restricted", "restricted")
-      local manual = moonbox.fs.readFile(harness.root .. "/docs/kubernetes.md")
-      local result = run('namespace = "restricted", ' .. manual:match "```lua\n(gateway = false.-)```")
+      local options = require("spec.support.manual.blocks").blockWith("docs/kubernetes.md", "gateway = false")
+      local result = run('namespace = "restricted", ' .. options)
       assert.equal("ran\n", result.stdout, result.stderr)
     end,
   },
