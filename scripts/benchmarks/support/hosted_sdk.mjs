@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 
+let cleanUp;
+
 // Each gives a function that runs a command in a sandbox, moonbox's where it can find that, and returns its stdout.
 const connectors = {
   async blaxel(id) {
@@ -20,6 +22,7 @@ const connectors = {
   },
   async computesdk() {
     const sandbox = await (await import("@computesdk/e2b")).e2b({}).sandbox.create();
+    cleanUp = () => sandbox.destroy();
     return async (command) => (await sandbox.runCommand(command)).stdout;
   },
   async daytona(id) {
@@ -41,4 +44,5 @@ for await (const count of createInterface({ input: process.stdin })) {
   const { user, system } = process.cpuUsage(cpu);
   console.log(JSON.stringify({ cpuMs: (user + system) / 1000, wallMs: performance.now() - began }));
 }
+await cleanUp?.();
 process.exit();
