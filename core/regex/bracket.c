@@ -105,7 +105,21 @@ static int translate_item(struct translator *translator) {
     return 0;
 }
 
+static bool is_bare_class(const struct translator *translator) {
+    const char *at = translator->at;
+    const char *close = memchr(at, ']', (size_t)(translator->end - at));
+    bool is_word = close && close - at > 2 && *at == ':' && close[-1] == ':';
+    for (at++; is_word && at < close - 1; at++) {
+        is_word = *at >= 'a' && *at <= 'z';
+    }
+    return is_word;
+}
+
 int translate_bracket(struct translator *translator) {
+    if (translator->options.checks_classes && is_bare_class(translator)) {
+        return error_set(translator->error, 0,
+                         "character class syntax is [[:space:]], not [:space:]");
+    }
     translator_emit(translator, "[");
     if (translator->at < translator->end && *translator->at == '^') {
         translator->at++;

@@ -131,6 +131,13 @@ void regex_free(struct regex *regex) {
     free(regex);
 }
 
+int regex_group_named(const struct regex *regex, const char *name) {
+    const struct program *programs = regex->programs[FIRST_MATCH];
+    const pcre2_code *code = programs[false].code ? programs[false].code : programs[true].code;
+    int number = code ? pcre2_substring_number_from_name(code, (PCRE2_SPTR)name) : -1;
+    return number < 0 ? -1 : number;
+}
+
 size_t regex_group_count(const struct regex *regex) {
     return regex->group_count;
 }

@@ -23,9 +23,10 @@ struct regex_options {
     enum regex_syntax syntax;
     bool utf8;
     bool ignore_case;
-    bool multiline; // ^ and $ also match at line breaks, which . and [^x] do not match
-    bool strict;    // a repetition of nothing and a stray { are errors, as in sed and regcomp
-    bool balanced;  // so is a stray ), as in sed
+    bool multiline;      // ^ and $ also match at line breaks, which . and [^x] do not match
+    bool strict;         // a repetition of nothing and a stray { are errors, as in sed and regcomp
+    bool balanced;       // so is a stray ), as in sed
+    bool checks_classes; // so is [:space:] outside brackets, as in grep and sed
     enum regex_extent extent;
 };
 
@@ -46,6 +47,9 @@ void regex_free(struct regex *regex);
 
 // The number of groups, with the whole match as the first.
 size_t regex_group_count(const struct regex *regex);
+
+// The number of the group with this name, or -1.
+int regex_group_named(const struct regex *regex, const char *name);
 
 // Looks from `start` on; what lies before still counts for ^ and \b. It is quickest with no groups.
 enum regex_result regex_search(struct regex *regex, const char *text, size_t size, size_t start,

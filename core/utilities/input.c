@@ -1,6 +1,7 @@
 #include "utilities/input.h"
 
 #include "base/bytes.h"
+#include "base/memory.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 
@@ -71,6 +72,23 @@ bool inputs_next(struct inputs *inputs) {
         inputs->failed = true;
     }
     return false;
+}
+
+char **input_require_list(const char *name, char delimiter, int status) {
+    struct input input;
+    struct buffer list = {0};
+    input_require(&input, name, status);
+    for (struct span line; input_bare_line(&input, delimiter, &line);) {
+        if (line.size > 0) {
+            char *copy = memcpy(memory_zeroed(line.size + 1), line.data, line.size);
+            buffer_append(&list, (const void *)&copy, sizeof copy);
+        }
+    }
+    if (!input_close(&input)) {
+        utility_exit(status);
+    }
+    buffer_append(&list, (const void *)&(char *){NULL}, sizeof(char *));
+    return (char **)list.block;
 }
 
 void input_require(struct input *input, const char *name, int status) {

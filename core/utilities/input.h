@@ -23,6 +23,22 @@ static inline void span_keep(struct span span, struct buffer *copy) {
     buffer_append(copy, span.data, span.size);
 }
 
+static inline struct span span_after(struct span text, size_t size) {
+    return size > 0 ? (struct span){text.data + size, text.size - size} : text;
+}
+
+static inline bool span_starts_with(struct span text, const char *start) {
+    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+}
+
+// Takes the first line from a text, with its delimiter if it has one.
+static inline struct span span_take_line(struct span *text, char delimiter) {
+    const char *end = text->size > 0 ? memchr(text->data, delimiter, text->size) : NULL;
+    struct span line = {text->data, end ? (size_t)(end + 1 - text->data) : text->size};
+    *text = span_after(*text, line.size);
+    return line;
+}
+
 // The order of bytes.
 static inline int span_compare(struct span first, struct span second) {
     size_t shared = first.size < second.size ? first.size : second.size;
@@ -64,6 +80,9 @@ bool inputs_next(struct inputs *inputs);
 
 // Opens a file that the command cannot do without, or ends the process with `status`.
 void input_require(struct input *input, const char *name, int status);
+
+// The lines of such a file that are not empty, with NULL after the last. They are never freed.
+char **input_require_list(const char *name, char delimiter, int status);
 
 // Spans hold until the next call. A call that must wait for more flushes stdout first, so that a
 // pipeline passes on what it has.

@@ -16,7 +16,7 @@ void output_fail(void) {
     int cause = errno;
     __fpurge(stdout);
     clearerr_unlocked(stdout);
-    utility_refuse(EXIT_FAILURE, "write error: %s", strerror(cause));
+    utility_refuse(utility_trouble_status(), "write error: %s", strerror(cause));
 }
 
 void output_repeated(char byte, int64_t count) {

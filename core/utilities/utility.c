@@ -34,6 +34,16 @@ const struct utility *utility_find(const char *name) {
     return NULL;
 }
 
+static int trouble_status = EXIT_FAILURE;
+
+void utility_set_trouble_status(int status) {
+    trouble_status = status;
+}
+
+int utility_trouble_status(void) {
+    return trouble_status;
+}
+
 static int flush_output(int status) {
     if (fflush_unlocked(stdout) == 0 && !ferror_unlocked(stdout)) {
         return status;
@@ -42,13 +52,13 @@ static int flush_output(int status) {
     __fpurge(stdout);
     clearerr_unlocked(stdout);
     error(0, cause, "write error");
-    return status == 0 ? EXIT_FAILURE : status;
+    return status >= 0 && status < trouble_status ? trouble_status : status;
 }
 
 static void flush_on_exit(int status, void *unused) {
     (void)unused;
     if (flush_output(status) != status) {
-        _exit(EXIT_FAILURE);
+        _exit(trouble_status);
     }
 }
 
@@ -88,6 +98,7 @@ static bool answer_question(const char *name, const char *word) {
 int utility_run(const struct utility *utility, int argc, char **argv) {
     optind = 0;
     opterr = 1;
+    trouble_status = EXIT_FAILURE;
     __fpurge(stdin);
     __fpurge(stdout);
     clearerr_unlocked(stdin);

@@ -31,7 +31,11 @@ void utilities_init(void);
 // `argv[0]` starts the messages of error(3).
 int utility_run(const struct utility *utility, int argc, char **argv);
 
-// Flushes stdout and ends the process. A failed write is reported, and turns status 0 into 1.
+// The status after a failed write, which is 1 unless the utility gives that another meaning.
+void utility_set_trouble_status(int status);
+int utility_trouble_status(void);
+
+// Flushes stdout and ends the process. A failed write is reported, and counts in the status.
 _Noreturn void utility_exit(int status);
 
 // Ends the process after wrong usage. A NULL `format` follows a message of getopt's own.

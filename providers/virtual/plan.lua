@@ -8,6 +8,8 @@ local plan = {}
 plan.ENVIRONMENT = { "PATH=/usr/local/bin:/usr/bin:/bin:/home/user/.local/bin", "LANG=C.UTF-8" }
 plan.OWN_NAMES = { "workspace", "home", "tmp", "rest", "layers" }
 
+local ZONE_FILES = "/usr/share/zoneinfo"
+
 local defaultLimits = { memory = 2048, pids = 512, fileSize = 4096, outputSize = 256 }
 
 ---The folders that last, by their names in the sandbox's folder on the host.
@@ -65,6 +67,10 @@ function plan.arguments(spec, argv)
   add("--", "fileBytes", ("%d"):format(limits.fileSize.limit << 20))
   for _, own in ipairs(ownFolders) do
     add("own", own.path, folder .. "/" .. own.name)
+  end
+  local zones = fs.realPath(ZONE_FILES)
+  if zones then
+    add("ro", ZONE_FILES, zones)
   end
   if spec.options.mounts or spec.options.volumes then
     require("moonbox.providers.virtual.mounts").addSteps(add, spec, folder)

@@ -1,8 +1,6 @@
 // Reads a date, and writes it with a format from the same text.
 //
-// sources: core/utilities/system/moment_parse.c core/utilities/system/moment_format.c
-// sources: core/utilities/system/moment_zone.c core/utilities/system/date_words.c
-// sources: core/utilities/quote.c core/utilities/utf8.c
+// libraries: utility_objects
 #include "utilities/system/moment.h"
 
 #include <stdint.h>

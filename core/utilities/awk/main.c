@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { USAGE_STATUS = 1, MOST_STACK = 64 << 20 };
@@ -162,7 +161,6 @@ static void prepare(struct awk *awk) {
     define_scalars(awk);
     awk_configure_record(awk);
     awk_set_record(awk, "", 0);
-    tzset();
 }
 
 static int awk_main(int argc, char **argv) {

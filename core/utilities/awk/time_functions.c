@@ -2,10 +2,12 @@
 
 #include "base/memory.h"
 #include "utilities/awk/builtins.h"
+#include "utilities/system/moment.h"
+#include "utilities/system/zone.h"
 
 #include <time.h>
 
-enum { FIRST_YEAR = 1900, MOST_GROWTH = 1024 };
+enum { FIRST_YEAR = 1900 };
 
 struct view awk_builtin_systime(struct awk *awk, const struct node *call) {
     (void)awk;
@@ -17,28 +19,20 @@ static bool is_given_and_true(struct awk *awk, struct node *argument) {
     return argument && awk_test(awk, argument);
 }
 
-// strftime gives 0 both for too little room and for an empty result.
-static struct string *format_time(struct awk *awk, const char *format, const struct tm *parts) {
-    size_t size = 0;
-    for (size_t room = 256; size == 0 && room <= MOST_GROWTH * strlen(format); room *= 2) {
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral"
-        size = strftime(buffer_reserve(&awk->scratch, room), room, format, parts);
-#pragma GCC diagnostic pop
-    }
-    return awk_string_new(buffer_reserve(&awk->scratch, size), size);
-}
-
 struct view awk_builtin_strftime(struct awk *awk, const struct node *call) {
     static const char usual[] = "%a %b %e %H:%M:%S %Z %Y";
     struct string *format = call->first ? awk_string_from_text(awk_text(awk, call->first))
                                         : awk_string_new(usual, strlen(usual));
     time_t moment =
         argument_at(call, 1) ? clamped(awk_number(awk, argument_at(call, 1))) : time(NULL);
-    struct tm parts;
-    bool is_valid =
-        (is_given_and_true(awk, argument_at(call, 2)) ? gmtime_r : localtime_r)(&moment, &parts);
-    struct string *result = format_time(awk, is_valid ? format->data : "", &parts);
+    bool is_utc = is_given_and_true(awk, argument_at(call, 2));
+    char *zone = is_utc ? zone_enter("GMT0") : NULL;
+    AUTO_BUFFER struct buffer out = {0};
+    const char *text = moment_format(&out, format->data, (struct timespec){.tv_sec = moment});
+    if (is_utc) {
+        zone_leave(zone);
+    }
+    struct string *result = awk_string_new(text ? text : "", text ? strlen(text) : 0);
     string_release(format);
     return string_view(result);
 }
@@ -61,6 +55,7 @@ struct view awk_builtin_mktime(struct awk *awk, const struct node *call) {
     parts.tm_year -= FIRST_YEAR;
     parts.tm_mon--;
     bool is_utc = is_given_and_true(awk, argument_at(call, 1));
-    return number_view(
-        count + 1 < COUNT_OF(fields) ? -1 : (double)(is_utc ? timegm(&parts) : mktime(&parts)));
+    return number_view(count + 1 < COUNT_OF(fields)
+                           ? -1
+                           : (double)(is_utc ? timegm(&parts) : zone_seconds(&parts)));
 }

@@ -1,6 +1,6 @@
 #include "utilities/count.h"
 #include "utilities/input.h"
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 

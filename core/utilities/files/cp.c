@@ -2,7 +2,7 @@
 #include "utilities/files/copy.h"
 #include "utilities/files/folders.h"
 #include "utilities/files/path.h"
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <string.h>

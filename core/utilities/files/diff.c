@@ -90,7 +90,8 @@ static void strip_returns(struct buffer *text) {
 
 static int compare_texts(const struct diff_command *command, struct pair *pair) {
     struct diff_file *files = pair->files;
-    bool shows_all = command->lines.format == 'y' && !command->lines.hides_common;
+    char format = command->lines.format;
+    bool shows_all = format == 'f' || (format == 'y' && !command->lines.hides_common);
     if (!fill(pair, SIZE_MAX)) {
         return DIFF_TROUBLE;
     }
@@ -109,8 +110,9 @@ static int compare_texts(const struct diff_command *command, struct pair *pair) 
                    diff_quote(shown_name(command, pair, 0)));
             printf(" %s\n", diff_quote(shown_name(command, pair, 1)));
         }
-        (command->lines.format == 'y' ? diff_print_side_by_side : diff_print)(files,
-                                                                              &command->lines);
+        (format == 'y'   ? diff_print_side_by_side
+         : format == 'f' ? diff_print_formatted
+                         : diff_print)(files, &command->lines);
     }
     diff_free_lines(&files[0]);
     diff_free_lines(&files[1]);
@@ -277,6 +279,7 @@ static int compare(const struct diff_command *command, const char *old, const ch
 
 static int diff_main(int argc, char **argv) {
     struct diff_command command = {0};
+    utility_set_trouble_status(DIFF_TROUBLE);
     diff_parse_command(&command, argc, argv);
     char **names = argv + optind;
     for (int side = 0; side < 2; side++) {

@@ -11,8 +11,17 @@ enum { DIFF_SAME, DIFF_DIFFERENT, DIFF_TROUBLE };
 
 enum diff_spacing { SPACING_COUNTS, SPACING_NOT_AT_END, SPACING_NOT_AMOUNT, SPACING_NEVER };
 
+// The first three are also the kinds of line.
+enum diff_group {
+    DIFF_GROUP_OLD,
+    DIFF_GROUP_NEW,
+    DIFF_GROUP_UNCHANGED,
+    DIFF_GROUP_CHANGED,
+    DIFF_GROUP_KINDS
+};
+
 struct diff_options {
-    char format; // u c y, or none for the normal one
+    char format; // u c y, f for the user's own, or none for the normal one
     ptrdiff_t context;
     enum diff_spacing spacing;
     bool ignore_case;
@@ -24,6 +33,8 @@ struct diff_options {
     bool hides_common;
     ptrdiff_t width;
     const char *labels[2];
+    const char *line_formats[DIFF_GROUP_CHANGED];
+    const char *group_formats[DIFF_GROUP_KINDS];
 };
 
 struct diff_file {
@@ -58,6 +69,7 @@ void diff_align(const struct diff_sequence sides[2], bool minimal);
 bool diff_has_changes(const struct diff_file files[2], const struct diff_options *options);
 
 void diff_print(const struct diff_file files[2], const struct diff_options *options);
+void diff_print_formatted(const struct diff_file files[2], const struct diff_options *options);
 void diff_print_side_by_side(const struct diff_file files[2], const struct diff_options *options);
 
 // A name as patch can read it back.

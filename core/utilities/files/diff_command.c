@@ -1,22 +1,31 @@
 #include "utilities/count.h"
 #include "utilities/files/diff.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
+#include "utilities/screen.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 
-#include <unistd.h>
-
-enum { COLOR = OPTION_LONG, NO_DEREFERENCE, NORMAL, STRIP_RETURNS, SUPPRESS_COMMON };
+enum {
+    COLOR = OPTION_LONG,
+    NO_DEREFERENCE,
+    NORMAL,
+    STRIP_RETURNS,
+    SUPPRESS_COMMON,
+    ALL_LINE_FORMATS,
+    LINE_FORMAT, // plus an enum diff_group, as is the next
+    GROUP_FORMAT = LINE_FORMAT + DIFF_GROUP_KINDS
+};
 enum { USUAL_CONTEXT = 3, USUAL_WIDTH = 130 };
 
-static const char LETTERS[] = "abBcC:dF:iI:L:NpqrsuU:wW:x:yZ";
+static const char LETTERS[] = "abBcC:dF:iI:L:NpqrsuU:wW:x:X:yZ";
 
 static const struct option LONG_OPTIONS[] = {
     {"brief", no_argument, NULL, 'q'},
     {"color", optional_argument, NULL, COLOR},
     {"context", optional_argument, NULL, 'C'},
     {"exclude", required_argument, NULL, 'x'},
+    {"exclude-from", required_argument, NULL, 'X'},
     {"ignore-all-space", no_argument, NULL, 'w'},
     {"ignore-blank-lines", no_argument, NULL, 'B'},
     {"ignore-case", no_argument, NULL, 'i'},
@@ -38,6 +47,14 @@ static const struct option LONG_OPTIONS[] = {
     {"text", no_argument, NULL, 'a'},
     {"unified", optional_argument, NULL, 'U'},
     {"width", required_argument, NULL, 'W'},
+    {"line-format", required_argument, NULL, ALL_LINE_FORMATS},
+    {"old-line-format", required_argument, NULL, LINE_FORMAT + DIFF_GROUP_OLD},
+    {"new-line-format", required_argument, NULL, LINE_FORMAT + DIFF_GROUP_NEW},
+    {"unchanged-line-format", required_argument, NULL, LINE_FORMAT + DIFF_GROUP_UNCHANGED},
+    {"old-group-format", required_argument, NULL, GROUP_FORMAT + DIFF_GROUP_OLD},
+    {"new-group-format", required_argument, NULL, GROUP_FORMAT + DIFF_GROUP_NEW},
+    {"unchanged-group-format", required_argument, NULL, GROUP_FORMAT + DIFF_GROUP_UNCHANGED},
+    {"changed-group-format", required_argument, NULL, GROUP_FORMAT + DIFF_GROUP_CHANGED},
     {0},
 };
 
@@ -85,9 +102,18 @@ static struct regex *compile(struct buffer *expression) {
     return regex;
 }
 
+static void take_own_format(struct diff_options *options, int option) {
+    if (option >= GROUP_FORMAT) {
+        options->group_formats[option - GROUP_FORMAT] = optarg;
+    }
+    for (int kind = 0; kind < DIFF_GROUP_CHANGED; kind++) {
+        if (option == ALL_LINE_FORMATS || option == LINE_FORMAT + kind) {
+            options->line_formats[kind] = optarg;
+        }
+    }
+}
+
 static void take_line_option(struct diff_options *options, struct pending *pending, int option) {
-    enum { NEVER, ALWAYS, AUTO };
-    static const char *const times[] = {"never", "always", "auto", NULL};
     switch (option) {
     case 'Z':
     case 'b':
@@ -121,13 +147,14 @@ static void take_line_option(struct diff_options *options, struct pending *pendi
         add_alternative(&pending->headings, "^[[:alpha:]$_]");
         break;
     case 'W': options->width = require_count("width", 1); break;
-    case COLOR: {
-        int when = optarg ? option_choice(times, DIFF_TROUBLE) : AUTO;
-        options->colours = when == ALWAYS || (when == AUTO && isatty(STDOUT_FILENO));
+    case COLOR:
+        options->colours =
+            screen_wants_colours(screen_colour_option(WHEN_ON_TERMINAL, DIFF_TROUBLE));
         break;
-    }
     case SUPPRESS_COMMON: options->hides_common = true; break;
-    default: set_format(pending, option);
+    case 'y':
+    case NORMAL: set_format(pending, option); break;
+    default: take_own_format(options, option); set_format(pending, 'f');
     }
 }
 
@@ -143,6 +170,7 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
         case 'r': command->recursive = true; break;
         case 's': command->reports_same = true; break;
         case 'x': patterns_add(&command->excluded, optarg); break;
+        case 'X': patterns_add_file(&command->excluded, optarg, DIFF_TROUBLE); break;
         case NO_DEREFERENCE: command->no_follow = true; break;
         case STRIP_RETURNS: command->strips_returns = true; break;
         default: take_line_option(lines, &pending, option);
@@ -157,8 +185,9 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
     }
     lines->ignored_lines = compile(&pending.ignored_lines);
     lines->headings = compile(&pending.headings);
-    if (lines->format == 'y' && (lines->ignore_blank_lines || lines->ignored_lines)) {
-        utility_refuse(DIFF_TROUBLE, "-y cannot be combined with -B or -I");
+    if ((lines->format == 'y' || lines->format == 'f') &&
+        (lines->ignore_blank_lines || lines->ignored_lines)) {
+        utility_refuse(DIFF_TROUBLE, "-y and formats cannot be combined with -B or -I");
     }
     for (int i = 1; i < optind; i++) {
         const char *word = quote_as(QUOTE_SHELL, argv[i]);

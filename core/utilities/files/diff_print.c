@@ -216,7 +216,6 @@ static void print_names(const struct printer *printer) {
         if (printer->options->labels[side]) {
             output_text(printer->options->labels[side]);
         } else {
-            moment_load_zone();
             printf("%s\t", diff_quote(file->name));
             moment_print(is_unified || utf8_is_enabled() ? MOMENT_FULL_ISO : "%c",
                          file->status.st_mtim);

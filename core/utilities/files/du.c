@@ -3,7 +3,7 @@
 #include "utilities/files/describe.h"
 #include "utilities/files/identity.h"
 #include "utilities/files/patterns.h"
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -33,6 +33,7 @@ static const struct option LONG_OPTIONS[] = {
     {"dereference", no_argument, NULL, 'L'},
     {"dereference-args", no_argument, NULL, 'D'},
     {"exclude", required_argument, NULL, EXCLUDE},
+    {"exclude-from", required_argument, NULL, 'X'},
     {"human-readable", no_argument, NULL, 'h'},
     {"inodes", no_argument, NULL, INODES},
     {"max-depth", required_argument, NULL, 'd'},
@@ -76,7 +77,7 @@ static bool is_new(struct usage *usage, const struct stat *status) {
 static bool enter(struct walk *walk, struct walk_entry *entry) {
     struct usage *usage = walk->context;
     const struct stat *status =
-        patterns_match_tail(&usage->excluded, entry->path) ? NULL : walk_status(walk, entry);
+        patterns_match_tail(&usage->excluded, entry->path, 0) ? NULL : walk_status(walk, entry);
     if (!status || !is_new(usage, status) ||
         (walk->one_file_system && entry->parent &&
          status->st_dev != entry->parent->status.st_dev)) {
@@ -102,8 +103,8 @@ static void leave(struct walk *walk, struct walk_entry *entry) {
 
 static void parse_options(struct usage *usage, struct walk *walk, int argc, char **argv) {
     bool summarizes = false;
-    for (int option;
-         (option = option_next(argc, argv, "0abB:cd:DhHklLmPsSt:x", LONG_OPTIONS, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "0abB:cd:DhHklLmPsSt:xX:", LONG_OPTIONS,
+                                           EXIT_FAILURE));) {
         switch (option) {
         case '0': usage->end = '\0'; break;
         case 'a': usage->all = true; break;
@@ -128,6 +129,7 @@ static void parse_options(struct usage *usage, struct walk *walk, int argc, char
             break;
         case 'x': walk->one_file_system = true; break;
         case EXCLUDE: patterns_add(&usage->excluded, optarg); break;
+        case 'X': patterns_add_file(&usage->excluded, optarg, EXIT_FAILURE); break;
         case INODES: usage->inodes = true; break;
         default: usage->format = size_format_require("si");
         }

@@ -3,10 +3,10 @@
 #include "base/cleanup.h"
 #include "utilities/files/identity.h"
 #include "utilities/files/path.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -105,6 +105,24 @@ static bool delete_entry(struct finder *finder, const struct walk_entry *entry) 
     return false;
 }
 
+static void print_entry(struct finder *finder, const struct find_node *node,
+                        struct walk_entry *entry) {
+    FILE *standard = stdout;
+    stdout = node->file_stream ? node->file_stream : standard;
+    if (node->kind == FIND_PRINT) {
+        output_bytes(entry->path, entry->path_size);
+        output_byte((char)node->flags);
+    } else if (node->kind == FIND_PRINTF) {
+        find_print(finder, node->text, entry);
+    } else {
+        find_list(finder, entry);
+    }
+    if (node->file_stream && fflush_unlocked(stdout) != 0) { // a command may be started next
+        output_fail();
+    }
+    stdout = standard;
+}
+
 static bool evaluate(struct finder *finder, struct find_node *node, struct walk_entry *entry) {
     if (node->kind >= FIND_LIST && !walk_status(&finder->walk, entry)) {
         return false;
@@ -129,11 +147,8 @@ static bool evaluate(struct finder *finder, struct find_node *node, struct walk_
     case FIND_PRUNE: return finder->is_pruned = true;
     case FIND_QUIT: return finder->walk.stopped = true;
     case FIND_PRINT:
-        output_bytes(entry->path, entry->path_size);
-        output_byte((char)node->flags);
-        return true;
-    case FIND_PRINTF: find_print(finder, node->text, entry); return true;
-    case FIND_LIST: find_list(finder, entry); return true;
+    case FIND_PRINTF:
+    case FIND_LIST: print_entry(finder, node, entry); return true;
     case FIND_DELETE: return delete_entry(finder, entry);
     case FIND_EXEC: return find_execute(finder, &node->exec, entry);
     default: return test_status(node, entry->path, &entry->status);
@@ -196,7 +211,26 @@ static void run_batches(struct finder *finder, struct find_node *node) {
     }
 }
 
+// Actions that name the same file share its stream.
+static void open_files(const struct finder *finder) {
+    for (struct find_node *node = finder->newest; node; node = node->older) {
+        if (!node->file_name || node->file_stream || strcmp(node->file_name, "/dev/stdout") == 0) {
+            continue;
+        }
+        FILE *stream = fopen(node->file_name, "we");
+        if (!stream) {
+            utility_refuse(EXIT_FAILURE, "%s: %s", quote_value(node->file_name), strerror(errno));
+        }
+        for (struct find_node *other = node; other; other = other->older) {
+            if (other->file_name && strcmp(other->file_name, node->file_name) == 0) {
+                other->file_stream = stream;
+            }
+        }
+    }
+}
+
 static int find_main(int argc, char **argv) {
+    (void)argc;
     struct finder finder = {.walk = {.enter = enter, .report = report, .context = &finder},
                             .deepest = INT64_MAX};
     char **roots = parse_options(&finder.walk, argv + 1);
@@ -209,6 +243,7 @@ static int find_main(int argc, char **argv) {
         error(0, problem.number, "%s", problem.what);
         utility_exit(EXIT_FAILURE);
     }
+    open_files(&finder);
     signal(SIGCHLD, SIG_DFL);
     finder.walk.leave = finder.contents_first ? visit : NULL;
     for (size_t i = 0; (i < count || i == 0) && !finder.walk.stopped; i++) {

@@ -7,6 +7,8 @@
 #include "utilities/system/command.h"
 #include "utilities/walk.h"
 
+#include <stdio.h>
+
 enum find_kind {
     FIND_ALL, // these three have a list of operands
     FIND_ANY,
@@ -60,6 +62,8 @@ struct find_node {
     int flags;       // for fnmatch or access, or the byte after a path
     char comparison; // + - or =, and / for permissions
     int64_t number;
+    const char *file_name; // where an action prints, or NULL for stdout
+    FILE *file_stream;
     union {
         int64_t unit;
         mode_t modes[2]; // for files, and for folders

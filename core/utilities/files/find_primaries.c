@@ -274,9 +274,19 @@ static bool read_setting(struct find_parser *parser, struct find_node *node, con
 
 int find_parse_primary(struct find_parser *parser, struct find_node *node) {
     const char *name = *parser->at++;
+    const char *plain = name;
+    char without_f[sizeof "-printf"];
+    if (is_named(name, "-f@(print?([0f])|ls)")) {
+        if (!*parser->at) {
+            return error_set(parser->error, 0, "missing argument to `%s'", name);
+        }
+        node->file_name = *parser->at++;
+        snprintf(without_f, sizeof without_f, "-%s", name + strlen("-f"));
+        plain = without_f;
+    }
     for (const struct primary *primary = PRIMARIES; primary < PRIMARIES + COUNT_OF(PRIMARIES);
          primary++) {
-        if (!is_named(name, primary->name)) {
+        if (!is_named(plain, primary->name)) {
             continue;
         }
         node->kind = primary->kind;

@@ -79,7 +79,6 @@ static void print_time(const struct directive *directive, const char *at,
     default: break;
     }
     AUTO_BUFFER struct buffer text = {0};
-    moment_load_zone();
     const char *written =
         moment_format(&text, format, describe_time(status, time_kind_of(*at | ('a' - 'A'), "tac")));
     directive_print_text(directive, written ? written : "?");

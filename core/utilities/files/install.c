@@ -3,8 +3,8 @@
 #include "utilities/files/folders.h"
 #include "utilities/files/mode.h"
 #include "utilities/files/path.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>

@@ -4,8 +4,8 @@
 #include "utilities/files/path.h"
 #include "utilities/files/placement.h"
 #include "utilities/files/question.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>

@@ -139,7 +139,9 @@ static bool needs_status(const struct ls_options *options, unsigned char type) {
 static void add_entry(struct lister *lister, struct file_list *list, const char *folder,
                       const char *name, unsigned char type) {
     const struct ls_options *options = &lister->options;
-    if ((*name == '.' && !options->hidden) || patterns_match(&options->ignored, name, FNM_PERIOD)) {
+    if ((!options->hidden &&
+         (*name == '.' || patterns_match(&options->hidden_too, name, FNM_PERIOD))) ||
+        patterns_match(&options->ignored, name, FNM_PERIOD)) {
         return;
     }
     struct ls_file *file = &list->files[list->count++];
@@ -251,6 +253,7 @@ static int ls_main(int argc, char **argv) {
         list_operands(&lister, (char *[]){"."}, 1);
     }
     patterns_free(&lister.options.ignored);
+    patterns_free(&lister.options.hidden_too);
     return lister.status;
 }
 

@@ -23,6 +23,7 @@ struct ls_options {
     struct size_format blocks;
     size_t width; // 0 sets no limit
     struct patterns ignored;
+    struct patterns hidden_too; // unless all are shown
     char end;
     bool reverse, recursive, folders_first, folders_as_files;
     bool shows_inode, shows_blocks, hides_user, hides_group, numeric_ids, colours;

@@ -1,12 +1,12 @@
 #include "utilities/count.h"
 #include "utilities/files/ls.h"
+#include "utilities/options.h"
+#include "utilities/screen.h"
 #include "utilities/system/moment.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -16,6 +16,7 @@ enum {
     FOLDERS_FIRST,
     FORMAT,
     FULL_TIME,
+    HIDE,
     INDICATOR_STYLE,
     QUOTING_STYLE,
     SI,
@@ -24,7 +25,6 @@ enum {
     TIME_STYLE,
     ZERO
 };
-enum { USUAL_WIDTH = 80 };
 
 static const char LETTERS[] = "1aAbBcCdfFgGhHiI:klLmnNopqQrRsStuUvw:xX";
 
@@ -42,6 +42,7 @@ static const struct option LONG_OPTIONS[] = {
     {"format", required_argument, NULL, FORMAT},
     {"full-time", no_argument, NULL, FULL_TIME},
     {"group-directories-first", no_argument, NULL, FOLDERS_FIRST},
+    {"hide", required_argument, NULL, HIDE},
     {"hide-control-chars", no_argument, NULL, 'q'},
     {"human-readable", no_argument, NULL, 'h'},
     {"ignore", required_argument, NULL, 'I'},
@@ -88,15 +89,6 @@ static void set_time_style(struct ls_options *options, char *style) {
     }
 }
 
-static bool wants_colours(void) {
-    static const char *const names[] = {"always", "yes",  "force", "never",  "no",
-                                        "none",   "auto", "tty",   "if-tty", NULL};
-    int when = optarg ? "yyynnnaaa"[choose(names)] : 'y';
-    const char *terminal = getenv("TERM");
-    return (when == 'y' || (when == 'a' && isatty(STDOUT_FILENO))) && terminal && *terminal &&
-           strcmp(terminal, "dumb") != 0;
-}
-
 static void take_long_option(struct ls_options *options, int option) {
     static const char *const formats[] = {"long",   "verbose",    "single-column", "vertical",
                                           "across", "horizontal", "commas",        NULL};
@@ -107,7 +99,10 @@ static void take_long_option(struct ls_options *options, int option) {
         "literal", "shell-escape", "shell-escape-always", "c", "escape", "locale", NULL};
     switch (option) {
     case BLOCK_SIZE: options->sizes = options->blocks = size_format_require(optarg); break;
-    case COLOR: options->colours = wants_colours(); break;
+    case COLOR:
+        options->colours = screen_wants_colours(screen_colour_option(WHEN_ALWAYS, EXIT_FAILURE)) &&
+                           screen_has_colours();
+        break;
     case FILE_TYPE: options->marks = 'f'; break;
     case FOLDERS_FIRST: options->folders_first = true; break;
     case FORMAT: options->format = "ll1Cxxm"[choose(formats)]; break;
@@ -115,6 +110,7 @@ static void take_long_option(struct ls_options *options, int option) {
         options->format = 'l';
         set_time_style(options, "full-iso");
         break;
+    case HIDE: patterns_add(&options->hidden_too, optarg); break;
     case INDICATOR_STYLE: options->marks = "Fpf"[choose(marks)]; break;
     case QUOTING_STYLE: options->quoting = choose(quotings); break;
     case SI: options->sizes = options->blocks = size_format_require("si"); break;
@@ -183,21 +179,16 @@ static void take_option(struct ls_options *options, int option) {
 }
 
 void ls_parse_options(struct ls_options *options, int argc, char **argv) {
-    struct winsize window = {0};
-    bool is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
-    const char *columns = getenv("COLUMNS");
-    int64_t width = window.ws_col;
-    if (width == 0 && !(columns && count_parse(columns, &width))) {
-        width = USUAL_WIDTH;
-    }
+    bool is_terminal = isatty(STDOUT_FILENO);
     *options = (struct ls_options){
         .format = is_terminal ? 'C' : '1',
         .quoting = is_terminal ? QUOTE_SHELL : QUOTE_LITERAL,
         .sizes.unit = 1,
         .blocks.unit = 1024,
-        .width = (size_t)width,
+        .width = screen_width(),
         .end = '\n',
     };
+    utility_set_trouble_status(LS_TROUBLE);
     set_time_style(options, "locale");
     for (int option; (option = option_next(argc, argv, LETTERS, LONG_OPTIONS, LS_TROUBLE));) {
         (option < OPTION_LONG ? take_option : take_long_option)(options, option);
@@ -208,8 +199,5 @@ void ls_parse_options(struct ls_options *options, int argc, char **argv) {
     }
     if (!options->links) {
         options->links = is_long || options->folders_as_files || options->marks == 'F' ? 'P' : 'D';
-    }
-    if (is_long) {
-        moment_load_zone();
     }
 }

@@ -1,8 +1,8 @@
 // mkdir and mkfifo.
 #include "utilities/files/folders.h"
 #include "utilities/files/mode.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
 #include "utilities/files/copy.h"
 #include "utilities/files/path.h"
 #include "utilities/files/remove.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>

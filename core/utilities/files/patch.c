@@ -6,8 +6,8 @@
 #include "utilities/files/folders.h"
 #include "utilities/files/path.h"
 #include "utilities/files/placement.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -40,6 +40,7 @@ static const struct option LONG_OPTIONS[] = {
     {"backup", no_argument, NULL, 'b'},
     {"batch", no_argument, NULL, 't'},
     {"binary", no_argument, NULL, BINARY},
+    {"context", no_argument, NULL, 'c'},
     {"directory", required_argument, NULL, 'd'},
     {"dry-run", no_argument, NULL, DRY_RUN},
     {"force", no_argument, NULL, 'f'},
@@ -48,6 +49,7 @@ static const struct option LONG_OPTIONS[] = {
     {"ignore-whitespace", no_argument, NULL, 'l'},
     {"input", required_argument, NULL, 'i'},
     {"no-backup-if-mismatch", no_argument, NULL, NO_BACKUP_IF_INEXACT},
+    {"normal", no_argument, NULL, 'n'},
     {"output", required_argument, NULL, 'o'},
     {"quiet", no_argument, NULL, 's'},
     {"reject-file", required_argument, NULL, 'r'},
@@ -268,7 +270,7 @@ static int64_t require_count(int64_t most) {
 }
 
 static void parse_options(struct options *options, int argc, char **argv) {
-    for (int option; (option = option_next(argc, argv, "bd:EfF:i:lNo:p:r:Rstu", LONG_OPTIONS,
+    for (int option; (option = option_next(argc, argv, "bcd:EfF:i:lNno:p:r:Rstu", LONG_OPTIONS,
                                            PATCH_TROUBLE));) {
         switch (option) {
         case 'b': options->backup = true; break;
@@ -296,7 +298,7 @@ static void parse_options(struct options *options, int argc, char **argv) {
         case BINARY: options->keeps_returns = true; break;
         case DRY_RUN: options->dry_run = true; break;
         case NO_BACKUP_IF_INEXACT: options->no_backup_if_inexact = true; break;
-        default: break; // -u names the only format
+        default: break; // -c, -n and -u name formats, which are told from the text
         }
     }
     option_expect_operands(argc, argv, 0, 2, PATCH_TROUBLE);
@@ -317,8 +319,15 @@ static int patch_main(int argc, char **argv) {
     for (struct file_patch patch; !is_empty && patch_read(&reader, &patch);) {
         buffer_append(&list, &patch, sizeof patch);
     }
+    if (reader.faulty_line_number && reader.faulty_line.size == 0) {
+        utility_refuse(PATCH_TROUBLE, "**** unexpected end of file in patch");
+    } else if (reader.faulty_line_number) {
+        utility_refuse(PATCH_TROUBLE, "**** malformed patch at line %zu: %.*s",
+                       reader.faulty_line_number, (int)reader.faulty_line.size,
+                       reader.faulty_line.data);
+    }
     if (!is_empty && buffer_size(&list) == 0) {
-        utility_refuse(PATCH_TROUBLE, "**** no unified difference was found in the patch input");
+        utility_refuse(PATCH_TROUBLE, "**** Only garbage was found in the patch input.");
     }
     struct file_patch *patches = (void *)list.block;
     if (options.output &&

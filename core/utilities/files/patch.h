@@ -1,4 +1,4 @@
-// The parts of patch: reading unified differences, and applying their hunks to a text.
+// The parts of patch: reading differences, and applying their hunks to a text.
 #pragma once
 
 #include "utilities/input.h"
@@ -35,10 +35,12 @@ struct file_patch {
 struct patch_reader {
     struct span rest;
     size_t line_number;
+    size_t faulty_line_number; // 0 unless the patch is malformed
+    struct span faulty_line;   // empty if it ends too soon
     bool keeps_returns;
 };
 
-// False at the end. A malformed patch ends the process. The result points into the reader's text.
+// False at the end, and for a malformed patch. The result points into the reader's text.
 bool patch_read(struct patch_reader *reader, struct file_patch *patch);
 void patch_reverse(struct file_patch *patch);
 void patch_free(struct file_patch *patch);

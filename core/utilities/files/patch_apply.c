@@ -10,10 +10,8 @@ enum { NOWHERE = -1 };
 void patcher_begin(struct patcher *patcher, struct span text) {
     struct buffer lines = {0};
     for (; text.size > 0; patcher->count++) {
-        const char *end = memchr(text.data, '\n', text.size);
-        struct span line = {text.data, end ? (size_t)(end + 1 - text.data) : text.size};
+        struct span line = span_take_line(&text, '\n');
         buffer_append(&lines, &line, sizeof line);
-        text = (struct span){text.data + line.size, text.size - line.size};
     }
     patcher->lines = (void *)lines.block;
 }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "utilities/walk.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,6 +40,16 @@ bool path_ends_in_dots(const char *path) {
     const char *last = path_last(path);
     size_t size = path_trimmed_size(last);
     return size > 0 && size <= 2 && strspn(last, ".") == size;
+}
+
+bool path_tail_matches(const char *pattern, const char *path, int flags) {
+    while (fnmatch(pattern, path, flags) != 0) {
+        if (!(path = strchr(path, '/'))) {
+            return false;
+        }
+        path++;
+    }
+    return true;
 }
 
 char *path_base(const char *path) {

@@ -13,6 +13,10 @@ size_t path_trimmed_size(const char *path);
 // Whether the last component is "." or "..".
 bool path_ends_in_dots(const char *path);
 
+// Whether a shell pattern matches the path, or what follows any of its slashes. `flags` are
+// fnmatch's.
+bool path_tail_matches(const char *pattern, const char *path, int flags);
+
 // As basename(1) and dirname(1).
 char *path_base(const char *path);
 char *path_folder(const char *path);

@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 #include "utilities/files/path.h"
 #include "utilities/files/question.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 

@@ -1,8 +1,8 @@
 // realpath and readlink.
 #include "base/cleanup.h"
 #include "utilities/files/path.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>

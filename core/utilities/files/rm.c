@@ -1,6 +1,6 @@
 #include "utilities/files/question.h"
 #include "utilities/files/remove.h"
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <limits.h>

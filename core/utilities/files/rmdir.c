@@ -1,6 +1,6 @@
 #include "utilities/files/path.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -3,10 +3,10 @@
 #include "utilities/files/directive.h"
 #include "utilities/files/mode.h"
 #include "utilities/files/path.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -89,7 +89,6 @@ static const char *find_text(const char *path, const struct stat *status, char l
     case 'x':
     case 'y':
     case 'z':
-        moment_load_zone();
         name = moment_format(scratch, MOMENT_FULL_ISO,
                              describe_time(status, time_kind_of(letter, "yxz")));
         return name ? name : "?";

@@ -1,9 +1,9 @@
 #include "base/cleanup.h"
 #include "utilities/formats/file_types.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <fcntl.h>
-#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -112,7 +112,7 @@ static int file_main(int argc, char **argv) {
         {0},
     };
     struct settings settings = {0};
-    for (int option; (option = getopt_long(argc, argv, "bLhi", options, NULL)) != -1;) {
+    for (int option; (option = option_next(argc, argv, "bLhi", options, EXIT_FAILURE));) {
         switch (option) {
         case 'b': settings.brief = true; break;
         case 'L':
@@ -120,7 +120,6 @@ static int file_main(int argc, char **argv) {
         case 'i': settings.shows_type = settings.shows_encoding = true; break;
         case MIME_TYPE: settings.shows_type = true; break;
         case MIME_ENCODING: settings.shows_encoding = true; break;
-        default: utility_refuse(EXIT_FAILURE, NULL);
         }
     }
     if (optind == argc) {

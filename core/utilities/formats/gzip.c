@@ -2,12 +2,12 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/formats/gzip_stream.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
 #include <error.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -238,7 +238,7 @@ static void parse_options(struct gzip *gzip, int argc, char **argv) {
         {"best", no_argument, NULL, '9'},       {0},
     };
     for (int option;
-         (option = getopt_long(argc, argv, "cdfklnqrtvS:123456789", options, NULL)) != -1;) {
+         (option = option_next(argc, argv, "cdfklnqrtvS:123456789", options, EXIT_FAILURE));) {
         switch (option) {
         case 'c': gzip->to_stdout = true; break;
         case 'd': gzip->decompress = true; break;
@@ -251,7 +251,6 @@ static void parse_options(struct gzip *gzip, int argc, char **argv) {
         case 't': gzip->test = gzip->decompress = true; break;
         case 'v': gzip->verbose = true; break;
         case 'S': gzip->suffix = optarg; break;
-        case '?': utility_refuse(EXIT_FAILURE, NULL);
         default: gzip->level = option - '0';
         }
     }

@@ -1,13 +1,18 @@
 // jq's command line. The language is libjq's.
+#include "base/file.h"
 #include "utilities/formats/jq_options.h"
+#include "utilities/system/zone.h"
 #include "utilities/utility.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { STATUS_FALSE = 1, STATUS_COMPILE = 3, STATUS_NO_OUTPUT = 4, STATUS_ERROR = 5 };
 enum { STATUS_BAD_INPUT_BEFORE_1_7 = 4 };
+enum { SIGNAL_STACK_SIZE = 64 << 10 };
 
 // libjq answers these two only for its own reader, and has no way to add a function. So they ask
 // through `debug`, and get the answer through `input`.
@@ -65,6 +70,21 @@ static void on_stderr(void *context, jv value) {
 static void on_out_of_memory(void *context) {
     (void)context;
     utility_refuse(STATUS_ERROR, "out of memory");
+}
+
+static void on_stack_overflow(int signal) {
+    static const char message[] = "jq: error: a value or the program nests too deeply\n";
+    (void)signal;
+    file_write_all(STDERR_FILENO, message, sizeof message - 1);
+    _exit(STATUS_ERROR);
+}
+
+// libjq recurses without a limit to print, compare and free what a program has built.
+static void catch_stack_overflow(void) {
+    static char stack[SIGNAL_STACK_SIZE];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_stack_overflow, .sa_flags = SA_ONSTACK},
+              NULL);
 }
 
 static void print_output(struct run *run, jv value) {
@@ -136,6 +156,9 @@ static void process(struct run *run, jv input) {
 
 static void compile(struct run *run) {
     const char *text = run->options.program;
+    if (strstr(text, "localtime") && !zone_needs_no_file()) {
+        utility_refuse(STATUS_ERROR, "localtime needs a rule in TZ, such as JST-9, and not a name");
+    }
     bool needs_position = strstr(text, "input_filename") || strstr(text, "input_line_number");
     jv program = jv_string_append_str(jv_string(needs_position ? position_functions : ""), text);
     jq_state *state = run->state = jq_init();
@@ -175,6 +198,8 @@ static void process_inputs(struct run *run) {
 
 static int jq_main(int argc, char **argv) {
     struct run run = {.options = jq_options_parse(argc, argv), .last_output = STATUS_NO_OUTPUT};
+    utility_set_trouble_status(JQ_STATUS_USAGE);
+    catch_stack_overflow();
     compile(&run);
     if (run.options.null_input) {
         process(&run, jv_null());

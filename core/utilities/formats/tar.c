@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/quote.h"
+#include "utilities/system/moment.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -10,7 +11,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 enum { LEAST_OWNER_WIDTH = 19 };
 
@@ -27,16 +27,7 @@ void tar_give_up(struct archive *archive) {
 
 // A pattern may start at any part of the name, and covers all below what it matches.
 bool tar_is_excluded(const struct tar *tar, const char *name) {
-    char **patterns = (char **)buffer_data(&tar->excluded);
-    for (size_t i = 0; i < buffer_size(&tar->excluded) / sizeof *patterns; i++) {
-        for (const char *part = name; *part; part += strspn(part, "/")) {
-            if (fnmatch(patterns[i], part, FNM_LEADING_DIR) == 0) {
-                return true;
-            }
-            part += strcspn(part, "/");
-        }
-    }
-    return false;
+    return patterns_match_tail(&tar->excluded, name, FNM_LEADING_DIR);
 }
 
 const char *tar_relative_name(struct tar *tar, const char *name) {
@@ -91,12 +82,10 @@ static void print_attributes(struct tar *tar, struct archive_entry *entry) {
     int64_t size = archive_entry_size(entry);
     int needed = used + snprintf(NULL, 0, "%" PRId64, size);
     tar->owner_width = needed > tar->owner_width ? needed : tar->owner_width;
-    time_t modified_at = archive_entry_mtime(entry);
-    struct tm parts = {0};
-    char date[64] = "";
-    localtime_r(&modified_at, &parts);
-    strftime(date, sizeof date, "%F %R", &parts);
-    fprintf(tar->listing, "%*" PRId64 " %s ", tar->owner_width - used, size, date);
+    AUTO_BUFFER struct buffer text = {0};
+    const char *date =
+        moment_format(&text, "%F %R", (struct timespec){.tv_sec = archive_entry_mtime(entry)});
+    fprintf(tar->listing, "%*" PRId64 " %s ", tar->owner_width - used, size, date ? date : "?");
 }
 
 void tar_show(struct tar *tar, struct archive_entry *entry) {
@@ -164,8 +153,9 @@ static int tar_main(int argc, char **argv) {
         .keeps_permissions = geteuid() == 0,
         .owner_width = LEAST_OWNER_WIDTH,
     };
+    utility_set_trouble_status(TAR_STATUS_FAILED);
     tar_parse_options(&tar, argc, argv);
-    bool writes = tar.mode == 'c' || tar.mode == 'r';
+    bool writes = tar.mode != 't' && tar.mode != 'x';
     int fd = open_archive(&tar, writes);
     tar.listing = (writes ? fd == STDOUT_FILENO : tar.to_stdout) ? stderr : stdout;
     tar.verbosity += tar.mode == 't';

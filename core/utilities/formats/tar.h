@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "utilities/files/patterns.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -13,6 +14,8 @@ enum { TAR_STATUS_FAILED = 2, TAR_STATUS_USAGE = 64, TAR_STEP = 128 << 10 };
 
 enum tar_overwrite { TAR_REPLACE, TAR_KEEP_OLD, TAR_SKIP_OLD };
 
+enum tar_name_kind { TAR_MEMBER, TAR_SYMLINK_TARGET, TAR_HARD_LINK_TARGET, TAR_NAME_KINDS };
+
 struct tar_operand {
     char *text;
     bool is_directory_change; // -C
@@ -20,17 +23,19 @@ struct tar_operand {
 };
 
 struct tar {
-    int mode;        // 'c', 'r', 't' or 'x'
+    int mode;        // 'c', 'r', 'u', 't' or 'x'
     int compression; // 'z', 'j', 'J', or 0
     int format;      // as libarchive numbers them
     const char *file;
     struct buffer operands; // struct tar_operand
-    struct buffer excluded; // char *
+    struct patterns excluded;
+    struct buffer transforms;
     int verbosity;
     size_t strip_count;
     enum tar_overwrite overwrite;
     bool to_stdout, keeps_permissions, touches, follows_links, keeps_absolute_names;
     bool wildcards, no_recursion, sorted, numeric_owner, has_time;
+    bool removes_files, ignores_failed_reads;
     const char *owner;
     const char *group;
     time_t time;
@@ -59,6 +64,12 @@ bool tar_is_excluded(const struct tar *tar, const char *name);
 
 // Leaves out leading slashes and all up to the last "..", and says so once.
 const char *tar_relative_name(struct tar *tar, const char *name);
+
+// Exits for a malformed expression.
+void tar_add_transform(struct tar *tar, const char *expression);
+
+// The name after all of them, for the caller to free.
+char *tar_transform(const struct tar *tar, const char *name, enum tar_name_kind kind);
 
 void tar_enter(const char *directory);
 

@@ -1,6 +1,7 @@
-// tar -c and tar -r.
+// tar -c, -r and -u.
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "utilities/files/path.h"
 #include "utilities/formats/tar.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
@@ -9,12 +10,19 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <search.h>
 #include <string.h>
 
 // The name of the last id that was looked up.
 struct known_name {
     int64_t id;
     char name[64];
+};
+
+// A member that the archive had before -u.
+struct stored {
+    char *name;
+    time_t modified_at;
 };
 
 struct creation {
@@ -25,6 +33,8 @@ struct creation {
     struct stat own_status; // of the archive
     struct known_name user;
     struct known_name group;
+    void *stored;        // a search tree of struct stored
+    struct buffer added; // for --remove-files: absolute paths, as pointers
 };
 
 static const char *name_of(struct known_name *known, int64_t id, bool is_group) {
@@ -59,13 +69,16 @@ static const char *find_owner(struct known_name *known, const char *given, int64
     return name_of(known, *id, is_group);
 }
 
+// As the archive has it: a folder's ends in a slash.
+static char *member_name(const char *name, mode_t mode) {
+    name = *name ? name : ".";
+    return path_with_suffix(name, S_ISDIR(mode) && name[strlen(name) - 1] != '/' ? "/" : "");
+}
+
 static void describe(struct creation *creation, const char *path, const struct stat *status) {
     struct tar *tar = creation->tar;
     struct archive_entry *entry = archive_entry_clear(creation->entry);
-    char name[PATH_MAX + 1];
-    const char *relative = tar_relative_name(tar, path);
-    bool lacks_slash = S_ISDIR(status->st_mode) && relative[strlen(relative) - 1] != '/';
-    snprintf(name, sizeof name, "%s%s", relative, lacks_slash ? "/" : "");
+    AUTO_FREE char *name = member_name(tar_relative_name(tar, path), status->st_mode);
     archive_entry_copy_stat(entry, status);
     archive_entry_copy_pathname(entry, name);
     archive_entry_unset_atime(entry);
@@ -102,6 +115,39 @@ static void add_contents(struct creation *creation, int fd, const char *path, in
     }
 }
 
+static void transform_names(const struct tar *tar, struct archive_entry *entry) {
+    AUTO_FREE char *changed = tar_transform(tar, archive_entry_pathname(entry), TAR_MEMBER);
+    AUTO_FREE char *name = member_name(changed, archive_entry_mode(entry));
+    archive_entry_copy_pathname(entry, name);
+    if (archive_entry_hardlink(entry)) {
+        AUTO_FREE char *target =
+            tar_transform(tar, archive_entry_hardlink(entry), TAR_HARD_LINK_TARGET);
+        archive_entry_copy_hardlink(entry, target);
+    } else if (archive_entry_symlink(entry)) {
+        AUTO_FREE char *target =
+            tar_transform(tar, archive_entry_symlink(entry), TAR_SYMLINK_TARGET);
+        archive_entry_copy_symlink(entry, target);
+    }
+}
+
+static int compare_stored(const void *left, const void *right) {
+    return strcmp(((const struct stored *)left)->name, ((const struct stored *)right)->name);
+}
+
+static bool is_up_to_date(const struct creation *creation, struct archive_entry *entry) {
+    struct stored key = {.name = (char *)archive_entry_pathname(entry)};
+    struct stored **found = (struct stored **)tfind(&key, &creation->stored, compare_stored);
+    return found && (*found)->modified_at >= archive_entry_mtime(entry);
+}
+
+static void fail_to_read(struct tar *tar, const char *path, const char *what) {
+    if (tar->ignores_failed_reads) {
+        error(0, errno, "%s: Warning: %s", path, what);
+    } else {
+        tar_fail(tar, path, what);
+    }
+}
+
 static void add(struct creation *creation, const char *path, const struct stat *status) {
     struct tar *tar = creation->tar;
     struct archive_entry *entry = creation->entry;
@@ -110,15 +156,19 @@ static void add(struct creation *creation, const char *path, const struct stat *
     if (S_ISREG(status->st_mode)
             ? fd < 0
             : S_ISLNK(status->st_mode) && readlink(path, target, sizeof target - 1) < 0) {
-        tar_fail(tar, path, "Cannot open");
+        fail_to_read(tar, path, "Cannot open");
         return;
     }
     describe(creation, path, status);
+    if (is_up_to_date(creation, entry)) {
+        return;
+    }
     if (target[0]) {
         archive_entry_copy_symlink(entry, target);
     }
     archive_entry_linkify(creation->links, &entry, &(struct archive_entry *){NULL});
     tar_show(tar, entry);
+    transform_names(tar, entry);
     int result = archive_write_header(creation->writer, entry);
     if (result == ARCHIVE_FATAL) {
         tar_give_up(creation->writer);
@@ -128,6 +178,8 @@ static void add(struct creation *creation, const char *path, const struct stat *
     } else {
         add_contents(creation, fd, path, archive_entry_size(entry));
     }
+    char *absolute = tar->removes_files ? path_resolve_folder(path) : NULL;
+    buffer_append(&creation->added, (const void *)&absolute, absolute ? sizeof absolute : 0);
 }
 
 static bool visit(struct walk *walk, struct walk_entry *entry) {
@@ -150,17 +202,32 @@ static bool visit(struct walk *walk, struct walk_entry *entry) {
 
 static void report(struct walk *walk, struct walk_entry *entry, enum walk_problem problem) {
     errno = problem == WALK_LOOP ? ELOOP : errno;
-    tar_fail(((struct creation *)walk->context)->tar, entry->path,
-             problem == WALK_CANNOT_LIST ? "Cannot open" : "Cannot stat");
+    fail_to_read(((struct creation *)walk->context)->tar, entry->path,
+                 problem == WALK_CANNOT_LIST ? "Cannot open" : "Cannot stat");
+}
+
+static void remember(struct creation *creation, struct archive_entry *entry) {
+    struct stored *member = memory_zeroed(sizeof *member);
+    *member = (struct stored){memory_copy_text(archive_entry_pathname(entry)),
+                              archive_entry_mtime(entry)};
+    struct stored **found = (struct stored **)tsearch(member, &creation->stored, compare_stored);
+    if (found && *found != member) {
+        (*found)->modified_at = member->modified_at;
+        free(member->name);
+        free(member);
+    }
 }
 
 // New members go over the zeros that end the archive.
-static void seek_to_end(int fd) {
+static void seek_to_end(struct creation *creation, int fd) {
     struct archive *reader = tar_open_reader(fd);
     if (archive_filter_code(reader, 0) != ARCHIVE_FILTER_NONE) {
         utility_refuse(TAR_STATUS_FAILED, "Cannot update compressed archives");
     }
     for (struct archive_entry *entry; tar_next_entry(reader, &entry);) {
+        if (creation->tar->mode == 'u') {
+            remember(creation, entry);
+        }
     }
     lseek(fd, archive_read_header_position(reader), SEEK_SET);
     archive_read_free(reader);
@@ -190,18 +257,28 @@ static struct archive *open_writer(const struct tar *tar, int fd) {
     return writer;
 }
 
-void tar_create(struct tar *tar, int fd) {
-    if (tar->mode == 'r') {
-        seek_to_end(fd);
+// The last goes first, so that a folder is empty when its turn comes.
+static void remove_added(const struct creation *creation) {
+    char **paths = (char **)buffer_data(&creation->added);
+    for (size_t i = buffer_size(&creation->added) / sizeof *paths; i-- > 0;) {
+        if (unlink(paths[i]) < 0 && errno != ENOENT && rmdir(paths[i]) < 0) {
+            tar_fail(creation->tar, paths[i], "Cannot remove");
+        }
     }
+}
+
+void tar_create(struct tar *tar, int fd) {
     struct creation creation = {
         .tar = tar,
-        .writer = open_writer(tar, fd),
         .entry = archive_entry_new(),
         .links = archive_entry_linkresolver_new(),
         .user.id = -1,
         .group.id = -1,
     };
+    if (tar->mode != 'c') {
+        seek_to_end(&creation, fd);
+    }
+    creation.writer = open_writer(tar, fd);
     fstat(fd, &creation.own_status);
     archive_entry_linkresolver_set_strategy(creation.links, tar->format);
     struct walk walk = {
@@ -222,5 +299,8 @@ void tar_create(struct tar *tar, int fd) {
     }
     if (archive_write_close(creation.writer) != ARCHIVE_OK) {
         tar_give_up(creation.writer);
+    }
+    if (tar->status == 0) { // only an archive that is whole can stand in for the files
+        remove_added(&creation);
     }
 }

@@ -1,18 +1,17 @@
 #include "base/memory.h"
 #include "utilities/formats/tar.h"
 #include "utilities/input.h"
+#include "utilities/options.h"
+#include "utilities/system/moment.h"
 #include "utilities/utility.h"
 
-#include <errno.h>
-#include <getopt.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/stat.h>
 
 enum {
     OPERAND = 1,
-    EXCLUDE = CHAR_MAX + 1,
+    EXCLUDE = OPTION_LONG,
     EXCLUDE_VCS,
     STRIP,
     NULL_NAMES,
@@ -26,13 +25,17 @@ enum {
     GROUP,
     MTIME,
     SORT,
+    TRANSFORM,
+    REMOVE_FILES,
+    IGNORE_FAILED_READ,
 };
 
-static const char short_options[] = "-crtxf:C:T:X:H:zjJavOpkmhPo";
+static const char short_options[] = "-crutxf:C:T:X:H:zjJavOpkmhPo";
 
 static const struct option long_options[] = {
     {"create", no_argument, NULL, 'c'},
     {"append", no_argument, NULL, 'r'},
+    {"update", no_argument, NULL, 'u'},
     {"list", no_argument, NULL, 't'},
     {"extract", no_argument, NULL, 'x'},
     {"get", no_argument, NULL, 'x'},
@@ -69,6 +72,10 @@ static const struct option long_options[] = {
     {"group", required_argument, NULL, GROUP},
     {"mtime", required_argument, NULL, MTIME},
     {"sort", required_argument, NULL, SORT},
+    {"transform", required_argument, NULL, TRANSFORM},
+    {"xform", required_argument, NULL, TRANSFORM},
+    {"remove-files", no_argument, NULL, REMOVE_FILES},
+    {"ignore-failed-read", no_argument, NULL, IGNORE_FAILED_READ},
     {0},
 };
 
@@ -81,47 +88,33 @@ static void add_name(struct tar *tar, char *name) {
     add_operand(tar, name, false);
 }
 
-static void add_exclusion(struct tar *tar, char *pattern) {
-    buffer_append(&tar->excluded, (const void *)&pattern, sizeof pattern);
-}
-
 static void exclude_version_control(struct tar *tar) {
-    static char *const names[] = {".git", ".gitattributes", ".gitignore", ".gitmodules",
-                                  ".hg",  ".hgignore",      ".hgtags",    ".svn",
-                                  ".bzr", ".bzrignore",     ".cvsignore", "CVS",
-                                  "RCS",  "SCCS",           "_darcs"};
-    buffer_append(&tar->excluded, (const void *)names, sizeof names);
-}
-
-static void add_each_line(struct tar *tar, const char *file, char delimiter,
-                          void (*add)(struct tar *, char *)) {
-    struct input input;
-    if (input_open(&input, file) < 0) {
-        utility_refuse(TAR_STATUS_FAILED, "%s: Cannot open: %s", file, strerror(errno));
-    }
-    for (struct span line; input_line(&input, delimiter, &line);) {
-        size_t size = line.size - (line.data[line.size - 1] == delimiter);
-        if (size > 0) {
-            add(tar, memcpy(memory_zeroed(size + 1), line.data, size));
-        }
-    }
-    if (!input_close(&input)) {
-        utility_exit(TAR_STATUS_FAILED);
+    static const char *const names[] = {".git", ".gitattributes", ".gitignore", ".gitmodules",
+                                        ".hg",  ".hgignore",      ".hgtags",    ".svn",
+                                        ".bzr", ".bzrignore",     ".cvsignore", "CVS",
+                                        "RCS",  "SCCS",           "_darcs"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        patterns_add(&tar->excluded, names[i]);
     }
 }
 
+static void add_names_from(struct tar *tar, const char *file, char delimiter) {
+    for (char **name = input_require_list(file, delimiter, TAR_STATUS_FAILED); *name; name++) {
+        add_name(tar, *name);
+    }
+}
+
+// A date, or the name of a file if it starts like a path.
 static time_t parse_time(const char *text) {
-    static const char *const formats[] = {"@%s",    "%F",     "%F %T", "%FT%T",
-                                          "%FT%TZ", "%F %TZ", "%F %R", "UTC %F"};
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        struct tm parts = {0};
-        const char *end = strptime(text, formats[i], &parts);
-        if (end && !*end) {
-            return strchr(formats[i], 'Z') || formats[i][0] == 'U' ? timegm(&parts)
-                                                                   : mktime(&parts);
-        }
+    struct stat status;
+    struct timespec moment = moment_now();
+    if ((*text == '/' || *text == '.') && stat(text, &status) == 0) {
+        return status.st_mtime;
     }
-    utility_refuse(TAR_STATUS_FAILED, "--mtime takes @SECONDS or YYYY-MM-DD [HH:MM:SS]");
+    if (!moment_parse(text, &moment)) {
+        utility_refuse(TAR_STATUS_FAILED, "invalid date '%s'", text);
+    }
+    return moment.tv_sec;
 }
 
 static int parse_format(const char *name) {
@@ -195,15 +188,18 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case OPERAND: add_name(tar, optarg); break;
     case 'c':
     case 'r':
+    case 'u':
     case 't':
-    case 'x': choose(&tar->mode, option, "You may not specify more than one '-crtx' option"); break;
+    case 'x':
+        choose(&tar->mode, option, "You may not specify more than one '-crutx' option");
+        break;
     case 'z':
     case 'j':
     case 'J': choose(&tar->compression, option, "Conflicting compression options"); break;
     case 'f': tar->file = optarg; break;
     case 'C': add_operand(tar, optarg, true); break;
-    case 'T': add_each_line(tar, optarg, name_delimiter, add_name); break;
-    case 'X': add_each_line(tar, optarg, '\n', add_exclusion); break;
+    case 'T': add_names_from(tar, optarg, name_delimiter); break;
+    case 'X': patterns_add_file(&tar->excluded, optarg, TAR_STATUS_FAILED); break;
     case 'H': tar->format = parse_format(optarg); break;
     case 'v': tar->verbosity++; break;
     case 'O': tar->to_stdout = true; break;
@@ -216,7 +212,7 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case 'h': tar->follows_links = true; break;
     case 'P': tar->keeps_absolute_names = true; break;
     case 'o': break; // the sandbox has one user, who owns all that is extracted
-    case EXCLUDE: add_exclusion(tar, optarg); break;
+    case EXCLUDE: patterns_add(&tar->excluded, optarg); break;
     case EXCLUDE_VCS: exclude_version_control(tar); break;
     case STRIP: tar->strip_count = parse_strip_count(optarg); break;
     case WILDCARDS: tar->wildcards = true; break;
@@ -224,6 +220,9 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case NUMERIC_OWNER: tar->numeric_owner = true; break;
     case OWNER: tar->owner = optarg; break;
     case GROUP: tar->group = optarg; break;
+    case TRANSFORM: tar_add_transform(tar, optarg); break;
+    case REMOVE_FILES: tar->removes_files = true; break;
+    case IGNORE_FAILED_READ: tar->ignores_failed_reads = true; break;
     case MTIME:
         tar->time = parse_time(optarg);
         tar->has_time = true;
@@ -234,7 +233,6 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
             utility_refuse(TAR_STATUS_FAILED, "--sort takes name or none");
         }
         break;
-    default: utility_refuse(TAR_STATUS_USAGE, NULL);
     }
 }
 
@@ -243,7 +241,8 @@ void tar_parse_options(struct tar *tar, int argc, char **argv) {
     bool compresses_by_name = false;
     bool has_name_list = false;
     argv = spell_out_old_style(&argc, argv);
-    for (int option; (option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;) {
+    for (int option;
+         (option = option_next(argc, argv, short_options, long_options, TAR_STATUS_USAGE));) {
         has_name_list |= option == 'T';
         if (option == NULL_NAMES) {
             name_delimiter = '\0';
@@ -257,7 +256,7 @@ void tar_parse_options(struct tar *tar, int argc, char **argv) {
         add_name(tar, argv[optind++]);
     }
     if (!tar->mode) {
-        utility_refuse(TAR_STATUS_FAILED, "You must specify one of the '-crtx' options");
+        utility_refuse(TAR_STATUS_FAILED, "You must specify one of the '-crutx' options");
     }
     if (tar->mode == 'c' && buffer_size(&tar->operands) == 0 && !has_name_list) {
         utility_refuse(TAR_STATUS_FAILED, "Cowardly refusing to create an empty archive");
@@ -265,7 +264,9 @@ void tar_parse_options(struct tar *tar, int argc, char **argv) {
     if (compresses_by_name && tar->mode == 'c') {
         tar->compression = compression_by_name(tar->file);
     }
-    if (tar->mode == 'r' && (tar->compression || strcmp(tar->file, "-") == 0)) {
-        utility_refuse(TAR_STATUS_FAILED, "-r needs an archive that is a file, and not compressed");
+    if ((tar->mode == 'r' || tar->mode == 'u') &&
+        (tar->compression || strcmp(tar->file, "-") == 0)) {
+        utility_refuse(TAR_STATUS_FAILED, "-%c needs an archive that is a file, and not compressed",
+                       tar->mode);
     }
 }

@@ -228,11 +228,15 @@ static void extract(struct extraction *extraction, struct archive_entry *entry, 
         .modified_at = {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)},
     };
     if (archive_entry_hardlink(entry)) {
-        AUTO_FREE char *original = place_of(extraction->tar, archive_entry_hardlink(entry));
+        AUTO_FREE char *name =
+            tar_transform(extraction->tar, archive_entry_hardlink(entry), TAR_HARD_LINK_TARGET);
+        AUTO_FREE char *original = place_of(extraction->tar, name);
         made.target = original ? original : "";
         make(extraction, &made, make_hard_link);
     } else if (S_ISLNK(made.mode) && archive_entry_symlink(entry)) {
-        made.target = (char *)archive_entry_symlink(entry);
+        AUTO_FREE char *target =
+            tar_transform(extraction->tar, archive_entry_symlink(entry), TAR_SYMLINK_TARGET);
+        made.target = target;
         make(extraction, &made, make_symlink);
     } else {
         make(extraction, &made,
@@ -244,7 +248,7 @@ static void extract(struct extraction *extraction, struct archive_entry *entry, 
 
 static void take(struct extraction *extraction, struct archive_entry *entry) {
     struct tar *tar = extraction->tar;
-    const char *name = archive_entry_pathname(entry);
+    AUTO_FREE char *name = tar_transform(tar, archive_entry_pathname(entry), TAR_MEMBER);
     if (goes_up(name) && !tar->keeps_absolute_names) {
         errno = 0;
         tar_fail(tar, name, "Member name contains '..'");

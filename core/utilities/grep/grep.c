@@ -1,6 +1,8 @@
 #include "base/memory.h"
+#include "utilities/files/path.h"
 #include "utilities/grep/query.h"
-#include "utilities/text/options.h"
+#include "utilities/options.h"
+#include "utilities/screen.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
@@ -8,7 +10,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <error.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -105,24 +106,9 @@ static void add_filter(struct grep *grep, int option, char *glob) {
 }
 
 static void add_filter_file(struct grep *grep, const char *name) {
-    AUTO_BUFFER struct buffer lines = {0};
-    pattern_list_add_file(&lines, name, true);
-    buffer_append(&lines, "", 1);
-    char *rest = buffer_data(&lines);
-    for (char *line; (line = strsep(&rest, "\n")) && rest;) {
-        add_filter(grep, EXCLUDE, memory_copy_text(line));
+    for (char **line = input_require_list(name, '\n', GREP_TROUBLE); *line; line++) {
+        add_filter(grep, EXCLUDE, strsep(line, "\r"));
     }
-}
-
-// A name on the command line also matches by any part of it that follows a slash.
-static bool matches_name(const char *glob, const char *name) {
-    while (fnmatch(glob, name, 0) != 0) {
-        if (!(name = strchr(name, '/'))) {
-            return false;
-        }
-        name++;
-    }
-    return true;
 }
 
 // The last filter that matches decides. Without one, a file counts unless the first includes.
@@ -131,7 +117,7 @@ static bool is_excluded(const struct grep *grep, const char *name, bool is_direc
     bool otherwise = false;
     for (size_t i = buffer_size(&grep->filters) / sizeof *filters; i-- > 0;) {
         if ((filters[i].option == EXCLUDE_DIR) == is_directory) {
-            if (matches_name(filters[i].glob, name)) {
+            if (path_tail_matches(filters[i].glob, name, 0)) {
                 return filters[i].option != INCLUDE;
             }
             otherwise = filters[i].option == INCLUDE;
@@ -174,15 +160,11 @@ static void report(struct walk *walk, struct walk_entry *entry, enum walk_proble
 }
 
 static void choose_colors(struct query *query) {
-    static const char *const choices[] = {"never", "no",  "none", "always", "yes",
-                                          "force", "tty", "auto", "if-tty", NULL};
     static const struct palette colors = {
         {"\33[35m\33[K", "\33[32m\33[K", "\33[32m\33[K", "\33[36m\33[K", "\33[01;31m\33[K"},
         "\33[m\33[K"};
-    enum { NEVER, ALWAYS, AUTO, SYNONYMS = 3 };
-    int when = optarg ? option_choice(choices, GREP_TROUBLE) / SYNONYMS : AUTO;
-    bool suits = when == AUTO && palette_suits_terminal() && isatty(STDOUT_FILENO);
-    query->palette = when == ALWAYS || suits ? colors : (struct palette){0};
+    enum when when = screen_colour_option(WHEN_ON_TERMINAL, GREP_TROUBLE);
+    query->palette = screen_wants_colours(when) ? colors : (struct palette){0};
 }
 
 static void choose_syntax(struct grep *grep, int option) {
@@ -261,7 +243,8 @@ static void read_options(struct grep *grep, int argc, char **argv) {
 
 static _Noreturn void run(int syntax_option, int argc, char **argv) {
     struct grep grep = {
-        .query = {QUERY_DEFAULTS, .syntax.utf8 = utf8_is_enabled(), .shows_zero_counts = true},
+        .query = {QUERY_DEFAULTS, .syntax = {.utf8 = utf8_is_enabled(), .checks_classes = true},
+                  .shows_zero_counts = true},
         .context = -1,
         .label = "(standard input)",
     };

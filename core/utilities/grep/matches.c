@@ -1,7 +1,8 @@
 #include "utilities/grep/matches.h"
 
+#include "base/cleanup.h"
+#include "base/memory.h"
 #include "utilities/utf8.h"
-#include "utilities/utility.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -59,10 +60,12 @@ static bool take_reference(const struct matches *matches, const char **at, struc
     }
     char *digits_end;
     size_t index = strtoul(name, &digits_end, 10);
-    if (digits_end == name) {
-        utility_refuse(GREP_TROUBLE, "a replacement can refer to groups only by number");
+    if (digits_end != end) {
+        AUTO_FREE char *copy = memory_copy_text(name);
+        copy[end - name] = '\0';
+        index = (size_t)patterns_group_named(matches->query->patterns, copy);
     }
-    *text = digits_end == end ? group_text(matches, index) : (struct span){0};
+    *text = group_text(matches, index);
     *at = end + has_braces;
     return true;
 }

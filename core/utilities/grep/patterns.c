@@ -119,6 +119,14 @@ bool patterns_find(struct patterns *patterns, struct span text, size_t start,
     return found;
 }
 
+int patterns_group_named(const struct patterns *patterns, const char *name) {
+    int number = -1;
+    for (size_t i = 0; i < patterns->count && number < 0; i++) {
+        number = regex_group_named(patterns->expressions[i], name);
+    }
+    return number;
+}
+
 static void prepare_sieve(struct patterns *patterns, size_t size) {
     if (buffer_size(&patterns->all) > 0 && (patterns->searched += size) > BYTES_BEFORE_SIEVE) {
         buffer_append(&patterns->all, "", 1);

@@ -20,6 +20,9 @@ struct patterns *patterns_compile(struct span list, struct regex_options options
 bool patterns_next_line(struct patterns *patterns, struct span text, char delimiter,
                         struct span *line);
 
+// The number of the first group with this name, or -1.
+int patterns_group_named(const struct patterns *patterns, const char *name);
+
 // The leftmost match from `start` on, with up to PATTERNS_MOST_GROUPS groups.
 bool patterns_find(struct patterns *patterns, struct span text, size_t start,
                    struct regex_group *groups, size_t group_count);

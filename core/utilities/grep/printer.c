@@ -1,6 +1,7 @@
 #include "utilities/grep/printer.h"
 
 #include "base/bytes.h"
+#include "utilities/grep/json.h"
 #include "utilities/output.h"
 #include "utilities/utf8.h"
 
@@ -188,7 +189,14 @@ static void print_whole(struct printer *printer, struct span line, struct origin
     if (withholds(printer, line)) {
         return;
     }
-    if (query->widest > 0 && line.size > (size_t)query->widest) {
+    bool is_long = query->widest > 0 && line.size > (size_t)query->widest;
+    if (is_long && query->previews_long_lines) {
+        add_text(&rows,
+                 (struct span){line.data, utf8_offset(line.data, size, (size_t)query->widest)},
+                 false);
+        open_row(&rows);
+        output_text(" [... omitted end of long line]");
+    } else if (is_long) {
         open_row(&rows);
         printf("[Omitted long %s line]", origin.mark == ':' ? "matching" : "context");
     } else {
@@ -230,6 +238,10 @@ static void print_each_match(struct printer *printer, struct span line, struct o
 
 void print_line(struct printer *printer, struct span line, struct place place, bool is_selected) {
     const struct query *query = printer->query;
+    if (query->prints_json) {
+        json_print_line(printer, line, place, is_selected);
+        return;
+    }
     if (!printer->has_printed || place.offset != printer->printed_end) {
         print_break(printer);
     }

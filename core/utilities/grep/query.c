@@ -3,6 +3,7 @@
 #include "utilities/count.h"
 #include "utilities/grep/printer.h"
 #include "utilities/grep/selection.h"
+#include "utilities/grep/statistics.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
@@ -10,11 +11,6 @@
 #include <error.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-bool palette_suits_terminal(void) {
-    const char *terminal = getenv("TERM");
-    return terminal && strcmp(terminal, "dumb") != 0;
-}
 
 int64_t query_parse_count(const char *argument) {
     int64_t count;
@@ -62,6 +58,7 @@ char **query_take_pattern(struct query *query, char **operands) {
 }
 
 void query_prepare(struct query *query) {
+    utility_set_trouble_status(GREP_TROUBLE);
     query->patterns = patterns_compile(span_of_buffer(&query->pattern_list), query->syntax);
     if (fstat(STDOUT_FILENO, &query->output) < 0) {
         query->output.st_mode = 0;
@@ -101,7 +98,7 @@ static void summarise(struct query *query, const char *name, struct selection fo
     }
     bool wants_none = query->is_ripgrep && query->report == REPORT_FILES_WITHOUT;
     query->has_matched |= (found.lines > 0) != wants_none;
-    if (query->has_matched && query->report == REPORT_NOTHING) {
+    if (query->has_matched && query->report == REPORT_NOTHING && !statistics_are_wanted(query)) {
         utility_exit(EXIT_SUCCESS);
     }
 }

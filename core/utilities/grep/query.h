@@ -24,6 +24,12 @@ struct palette {
     const char *end;
 };
 
+// For rg --stats and --json.
+struct tally {
+    int64_t matches, lines, searches, searches_with_match, bytes;
+    int64_t nanoseconds;
+};
+
 struct query {
     struct buffer pattern_list;
     struct patterns *patterns;
@@ -51,15 +57,17 @@ struct query {
     bool trims;
     bool flushes_lines;
     bool is_silent; // about files that cannot be read
+    bool previews_long_lines;
+    bool prints_json;
+    bool shows_statistics;
 
+    struct tally total;
+    int64_t started_at;
     bool has_printed;
     bool has_matched;
     bool has_failed;
     struct stat output;
 };
-
-// Whether TERM names a terminal that has colours.
-bool palette_suits_terminal(void);
 
 #define QUERY_DEFAULTS                                                                             \
     .most_lines = INT64_MAX, .delimiter = '\n', .before = -1, .after = -1, .group_separator = "--"

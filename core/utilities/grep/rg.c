@@ -1,7 +1,10 @@
 #include "search/ignore.h"
 #include "utilities/count.h"
+#include "utilities/files/path.h"
 #include "utilities/grep/rg_files.h"
-#include "utilities/text/options.h"
+#include "utilities/grep/statistics.h"
+#include "utilities/options.h"
+#include "utilities/screen.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 
@@ -16,24 +19,34 @@ enum {
     CONTEXT_SEPARATOR,
     COUNT_MATCHES,
     DOT_ALL,
+    ENGINE,
     FILES,
     FILES_WITHOUT_MATCH,
     HEADING,
     IGLOB,
+    IGNORE_FILE,
     INCLUDE_ZERO,
+    JSON,
     LINE_BUFFERED,
+    MAX_COLUMNS_PREVIEW,
     MAX_DEPTH,
     MAX_FILESIZE,
     NO_HEADING,
+    NO_HIDDEN,
     NO_IGNORE,
     NO_IGNORE_DOT,
+    NO_IGNORE_GLOBAL,
     NO_IGNORE_PARENT,
     NO_IGNORE_VCS,
     NO_MESSAGES,
+    NO_REQUIRE_GIT,
     NULL_DATA,
     PASSTHRU,
     SORT,
+    SORT_BACKWARDS,
+    STATS,
     TRIM,
+    TYPE_ADD,
     TYPE_LIST,
     VIMGREP,
     AS_IT_IS, // asks for what is done anyway
@@ -64,6 +77,7 @@ static const struct option words[] = {
     {"context-separator", required_argument, NULL, CONTEXT_SEPARATOR},
     {"count", no_argument, NULL, 'c'},
     {"count-matches", no_argument, NULL, COUNT_MATCHES},
+    {"engine", required_argument, NULL, ENGINE},
     {"file", required_argument, NULL, 'f'},
     {"files", no_argument, NULL, FILES},
     {"files-with-matches", no_argument, NULL, 'l'},
@@ -75,27 +89,34 @@ static const struct option words[] = {
     {"hidden", no_argument, NULL, '.'},
     {"iglob", required_argument, NULL, IGLOB},
     {"ignore-case", no_argument, NULL, 'i'},
+    {"ignore-file", required_argument, NULL, IGNORE_FILE},
     {"include-zero", no_argument, NULL, INCLUDE_ZERO},
     {"invert-match", no_argument, NULL, 'v'},
+    {"json", no_argument, NULL, JSON},
     {"line-buffered", no_argument, NULL, LINE_BUFFERED},
     {"line-number", no_argument, NULL, 'n'},
     {"line-regexp", no_argument, NULL, 'x'},
     {"max-columns", required_argument, NULL, 'M'},
+    {"max-columns-preview", no_argument, NULL, MAX_COLUMNS_PREVIEW},
     {"max-count", required_argument, NULL, 'm'},
     {"max-depth", required_argument, NULL, MAX_DEPTH},
     {"max-filesize", required_argument, NULL, MAX_FILESIZE},
+    {"maxdepth", required_argument, NULL, MAX_DEPTH},
     {"multiline", no_argument, NULL, 'U'},
     {"multiline-dotall", no_argument, NULL, DOT_ALL},
     {"no-config", no_argument, NULL, AS_IT_IS},
     {"no-context-separator", no_argument, NULL, CONTEXT_SEPARATOR},
     {"no-filename", no_argument, NULL, 'I'},
     {"no-heading", no_argument, NULL, NO_HEADING},
+    {"no-hidden", no_argument, NULL, NO_HIDDEN},
     {"no-ignore", no_argument, NULL, NO_IGNORE},
     {"no-ignore-dot", no_argument, NULL, NO_IGNORE_DOT},
+    {"no-ignore-global", no_argument, NULL, NO_IGNORE_GLOBAL},
     {"no-ignore-parent", no_argument, NULL, NO_IGNORE_PARENT},
     {"no-ignore-vcs", no_argument, NULL, NO_IGNORE_VCS},
     {"no-line-number", no_argument, NULL, 'N'},
     {"no-messages", no_argument, NULL, NO_MESSAGES},
+    {"no-require-git", no_argument, NULL, NO_REQUIRE_GIT},
     {"null", no_argument, NULL, '0'},
     {"null-data", no_argument, NULL, NULL_DATA},
     {"only-matching", no_argument, NULL, 'o'},
@@ -108,10 +129,13 @@ static const struct option words[] = {
     {"smart-case", no_argument, NULL, 'S'},
     {"sort", required_argument, NULL, SORT},
     {"sort-files", no_argument, NULL, AS_IT_IS},
+    {"sortr", required_argument, NULL, SORT_BACKWARDS},
+    {"stats", no_argument, NULL, STATS},
     {"text", no_argument, NULL, 'a'},
     {"threads", required_argument, NULL, 'j'},
     {"trim", no_argument, NULL, TRIM},
     {"type", required_argument, NULL, 't'},
+    {"type-add", required_argument, NULL, TYPE_ADD},
     {"type-list", no_argument, NULL, TYPE_LIST},
     {"type-not", required_argument, NULL, 'T'},
     {"unrestricted", no_argument, NULL, 'u'},
@@ -122,7 +146,8 @@ static const struct option words[] = {
 };
 
 static bool take_file_option(struct rg *rg, int option) {
-    static const char *const orders[] = {"path", "none", NULL};
+    static const char *const orders[] = {"path", "none", "modified", NULL};
+    enum { BY_TIME = 2 };
     static const unsigned dot_kinds = 1U << IGNORE_RG | 1U << IGNORE_PLAIN;
     struct rg_files *files = &rg->files;
     switch (option) {
@@ -138,6 +163,10 @@ static bool take_file_option(struct rg *rg, int option) {
     case NO_IGNORE: files->ignore_kinds = 0; break;
     case NO_IGNORE_DOT: files->ignore_kinds &= ~dot_kinds; break;
     case NO_IGNORE_VCS: files->ignore_kinds &= dot_kinds; break;
+    case NO_IGNORE_GLOBAL: files->ignore_kinds &= ~(1U << IGNORE_GLOBAL); break;
+    case NO_REQUIRE_GIT: files->assumes_repository = true; break;
+    case NO_HIDDEN: files->takes_hidden = false; break;
+    case IGNORE_FILE: rg_files_add_ignore_file(files, optarg); break;
     case NO_IGNORE_PARENT: files->skips_parents = true; break;
     case BINARY: files->takes_binary = true; break;
     case FILES: files->only_lists = true; break;
@@ -147,7 +176,12 @@ static bool take_file_option(struct rg *rg, int option) {
             utility_refuse(GREP_TROUBLE, "%s: invalid size", optarg);
         }
         break;
-    case SORT: option_choice(orders, GREP_TROUBLE); break; // the order is always that of paths
+    case SORT:
+    case SORT_BACKWARDS:
+        files->sorts_by_time = option_choice(orders, GREP_TROUBLE) == BY_TIME;
+        files->sorts_backwards = option == SORT_BACKWARDS;
+        break;
+    case TYPE_ADD: rg_files_define_type(files, optarg); break;
     case TYPE_LIST: rg_files_list_types(); utility_exit(EXIT_SUCCESS);
     default: return false;
     }
@@ -156,6 +190,7 @@ static bool take_file_option(struct rg *rg, int option) {
 
 static void take_option(struct rg *rg, int option) {
     static const char *const colors[] = {"auto", "always", "never", NULL}; // as in enum choice
+    static const char *const engines[] = {"default", "pcre2", "auto", NULL};
     struct query *query = &rg->query;
     switch (option) {
     case '0': query->ends_names_with_nul = true; break;
@@ -183,6 +218,10 @@ static void take_option(struct rg *rg, int option) {
     case CONTEXT_SEPARATOR: query->group_separator = optarg; break;
     case COUNT_MATCHES: query->report = REPORT_MATCH_COUNT; break;
     case DOT_ALL: rg->dot_matches_all = true; break;
+    case ENGINE: option_choice(engines, GREP_TROUBLE); break; // PCRE2 serves for all
+    case JSON: query->prints_json = true; break;
+    case STATS: query->shows_statistics = true; break;
+    case MAX_COLUMNS_PREVIEW: query->previews_long_lines = true; break;
     case FILES_WITHOUT_MATCH: query->report = REPORT_FILES_WITHOUT; break;
     case HEADING: rg->headings = CHOSEN_ON; break;
     case NO_HEADING: rg->headings = CHOSEN_OFF; break;
@@ -246,24 +285,19 @@ static bool is_on(enum choice choice, bool otherwise) {
     return choice == UNCHOSEN ? otherwise : choice == CHOSEN_ON;
 }
 
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static void choose_format(struct rg *rg, char **names) {
     static const struct palette colors = {
         {"\33[0m\33[35m", "\33[0m\33[32m", "\33[0m", NULL, "\33[0m\33[1m\33[31m"}, "\33[0m"};
     struct query *query = &rg->query;
     bool is_for_editor = query->repeats_for_matches;
     bool is_for_reader = !is_for_editor && (rg->is_pretty || isatty(STDOUT_FILENO));
-    bool has_several = !names[0] || names[1] || is_folder(names[0]);
+    bool has_several = !names[0] || names[1] || path_is_folder(names[0]);
     bool is_piped_in = !rg->is_pretty && !has_several && strcmp(names[0], "-") == 0;
     query->shows_names = is_on(rg->names, has_several || is_for_editor);
     query->shows_numbers =
         is_on(rg->numbers, query->shows_columns || (is_for_reader && !is_piped_in));
     query->has_headings = !is_for_editor && is_on(rg->headings, is_for_reader);
-    if (is_on(rg->colors, is_for_reader && palette_suits_terminal() && !getenv("NO_COLOR"))) {
+    if (is_on(rg->colors, is_for_reader && screen_has_colours() && !getenv("NO_COLOR"))) {
         query->palette = colors;
     }
     if (query->report == REPORT_COUNT && query->only_matches && !query->inverts) {
@@ -272,6 +306,12 @@ static void choose_format(struct rg *rg, char **names) {
     query->report =
         query->report == REPORT_MATCH_COUNT && query->inverts ? REPORT_COUNT : query->report;
     query->report = rg->is_quiet ? REPORT_NOTHING : query->report;
+    if (query->prints_json) {
+        if (rg->files.only_lists || (query->report != REPORT_LINES && !rg->is_quiet)) {
+            utility_refuse(GREP_TROUBLE, "--json cannot go with options that list or count");
+        }
+        query->shows_numbers = rg->numbers != CHOSEN_OFF;
+    }
     if (query->passes_all || (query->before <= 0 && query->after <= 0)) {
         query->before = query->after = -1;
     }
@@ -295,6 +335,7 @@ static int rg_main(int argc, char **argv) {
             take_option(&rg, option);
         }
     }
+    rg_files_apply_types(&rg.files);
     char **names = argv + optind;
     if (!rg.files.only_lists) {
         names = query_take_pattern(&rg.query, names);
@@ -304,6 +345,7 @@ static int rg_main(int argc, char **argv) {
             let_dot_match_all(&rg.query.pattern_list);
         }
         query_prepare(&rg.query);
+        statistics_start(&rg.query);
     }
     choose_format(&rg, names);
     if (!*names) {
@@ -314,6 +356,10 @@ static int rg_main(int argc, char **argv) {
     }
     for (; *names; names++) {
         rg_files_visit(&rg.files, *names);
+    }
+    rg_files_finish(&rg.files);
+    if (!rg.files.only_lists) {
+        statistics_print(&rg.query);
     }
     query_finish(&rg.query);
 }

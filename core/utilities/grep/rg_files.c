@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "search/ignore.h"
 #include "utilities/grep/printer.h"
+#include "utilities/system/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -43,6 +44,12 @@ void rg_files_add_glob(struct rg_files *files, const char *glob, bool ignores_ca
     files->needs_glob |= *glob != '!';
 }
 
+void rg_files_add_ignore_file(struct rg_files *files, const char *name) {
+    for (char **line = input_require_list(name, '\n', GREP_TROUBLE); *line; line++) {
+        rules_add_file(&files->ignored, *line);
+    }
+}
+
 static int open_ignore_file(const struct tree *tree, const char *path) {
     (void)tree;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -53,8 +60,10 @@ static void push_level(struct visit *visit, const char *folder, unsigned kinds) 
     static const struct tree tree = {.open = open_ignore_file};
     struct level *level = memory_zeroed(sizeof *level);
     level->outer = visit->level;
-    if (!ignores_load(&level->ignores, level->outer ? &level->outer->ignores : NULL, &tree, folder,
-                      kinds, getenv("HOME"))) {
+    static const struct ignores repository = {.is_repository = true, .in_repository = true};
+    const struct ignores *outermost = visit->files->assumes_repository ? &repository : NULL;
+    if (!ignores_load(&level->ignores, level->outer ? &level->outer->ignores : outermost, &tree,
+                      folder, kinds, getenv("HOME"))) {
         error(0, 0, "%s: an ignore file is too large to use whole", folder);
     }
     visit->level = level;
@@ -124,6 +133,10 @@ static bool is_wanted(struct visit *visit, const struct walk_entry *entry) {
     const char *path = absolute_path(visit, entry, "");
     enum verdict by_ignores =
         ignores_judge(&visit->level->ignores, path, strrchr(path, '/') + 1, is_directory);
+    if (by_ignores == VERDICT_NONE) {
+        const char *relative = entry->path + (strncmp(entry->path, "./", 2) == 0 ? 2 : 0);
+        by_ignores = rules_judge(&files->ignored, relative, entry->name, is_directory);
+    }
     if (by_ignores == VERDICT_MATCHED) {
         return false;
     }
@@ -140,9 +153,8 @@ static const char *shown_path(const struct visit *visit, const struct walk_entry
     return entry->path + (entry->depth > 0 ? visit->hidden_prefix : 0);
 }
 
-static void take_file(struct rg_files *files, const char *path, const char *name, bool was_named) {
+static void use_file(struct rg_files *files, const char *path, const char *name, bool was_named) {
     struct query *query = files->query;
-    files->has_found = true;
     if (files->only_lists) {
         query->has_matched = true;
         if (query->report != REPORT_NOTHING) {
@@ -154,6 +166,48 @@ static void take_file(struct rg_files *files, const char *path, const char *name
         query->binary = was_named || files->takes_binary ? BINARY_SUMMARISE : BINARY_SKIP;
     }
     query_search_file(query, path, name);
+}
+
+struct waiting_file {
+    char *path;
+    char *name;
+    bool was_named;
+    struct timespec time;
+    size_t place;
+};
+
+static void take_file(struct rg_files *files, const char *path, const char *name, bool was_named) {
+    files->has_found = true;
+    if (!files->sorts_by_time && !files->sorts_backwards) {
+        use_file(files, path, name, was_named);
+        return;
+    }
+    struct stat status;
+    struct waiting_file file = {memory_copy_text(path), memory_copy_text(name), was_named,
+                                .place = buffer_size(&files->waiting)};
+    if (files->sorts_by_time && stat(path, &status) == 0) {
+        file.time = status.st_mtim;
+    }
+    buffer_append(&files->waiting, &file, sizeof file);
+}
+
+static int compare_waiting(const void *left, const void *right) {
+    const struct waiting_file *a = left;
+    const struct waiting_file *b = right;
+    int order = moment_compare(a->time, b->time);
+    return order ? order : (a->place > b->place) - (a->place < b->place);
+}
+
+void rg_files_finish(struct rg_files *files) {
+    struct waiting_file *waiting = (void *)buffer_data(&files->waiting);
+    size_t count = buffer_size(&files->waiting) / sizeof *waiting;
+    if (count > 0) {
+        qsort(waiting, count, sizeof *waiting, compare_waiting);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct waiting_file *file = &waiting[files->sorts_backwards ? count - 1 - i : i];
+        use_file(files, file->path, file->name, file->was_named);
+    }
 }
 
 static bool is_too_large(struct walk *walk, struct walk_entry *entry, int64_t largest) {

@@ -1,4 +1,6 @@
+#include "base/cleanup.h"
 #include "base/memory.h"
+#include "utilities/files/path.h"
 #include "utilities/grep/rg_files.h"
 #include "utilities/utility.h"
 
@@ -68,19 +70,55 @@ static const struct {
     {"zig", "*.zig"},
 };
 
+struct chosen_type {
+    const char *name;
+    bool is_wanted;
+};
+
 void rg_files_add_type(struct rg_files *files, const char *name, bool is_wanted) {
-    bool is_known = false;
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (strcmp(types[i].name, name) == 0 || strcmp(name, "all") == 0) {
-            char rule[128];
-            snprintf(rule, sizeof rule, "%s%s", is_wanted ? "" : "!", types[i].glob);
-            is_known = rules_add(&files->types, rule, &(struct error){0}) == 0;
+    buffer_append(&files->chosen_types, &(struct chosen_type){name, is_wanted},
+                  sizeof(struct chosen_type));
+    files->needs_type |= is_wanted;
+}
+
+void rg_files_define_type(struct rg_files *files, const char *definition) {
+    if (!strchr(definition, ':') || strstr(definition, ":include:")) {
+        utility_refuse(GREP_TROUBLE, "--type-add takes NAME:GLOB");
+    }
+    buffer_append(&files->defined_types, (const void *)&definition, sizeof definition);
+}
+
+static bool offer(struct rg_files *files, struct chosen_type chosen, const char *name, size_t size,
+                  const char *glob) {
+    if (strcmp(chosen.name, "all") != 0 &&
+        (strlen(chosen.name) != size || memcmp(chosen.name, name, size) != 0)) {
+        return false;
+    }
+    AUTO_FREE char *rule = path_with_suffix(chosen.is_wanted ? "" : "!", glob);
+    struct error error;
+    if (rules_add(&files->types, rule, &error) < 0) {
+        utility_refuse(GREP_TROUBLE, "error parsing glob '%s': %s", glob, error.what);
+    }
+    return true;
+}
+
+void rg_files_apply_types(struct rg_files *files) {
+    const struct chosen_type *chosen = (const void *)buffer_data(&files->chosen_types);
+    const char **defined = (const char **)buffer_data(&files->defined_types);
+    for (size_t left = buffer_size(&files->chosen_types) / sizeof *chosen; left > 0;
+         left--, chosen++) {
+        bool is_known = false;
+        for (size_t i = 0; i < COUNT_OF(types); i++) {
+            is_known |= offer(files, *chosen, types[i].name, strlen(types[i].name), types[i].glob);
+        }
+        for (size_t i = 0; i < buffer_size(&files->defined_types) / sizeof *defined; i++) {
+            size_t size = strcspn(defined[i], ":");
+            is_known |= offer(files, *chosen, defined[i], size, defined[i] + size + 1);
+        }
+        if (!is_known) {
+            utility_refuse(GREP_TROUBLE, "unrecognized file type: %s", chosen->name);
         }
     }
-    if (!is_known) {
-        utility_refuse(GREP_TROUBLE, "unrecognized file type: %s", name);
-    }
-    files->needs_type |= is_wanted;
 }
 
 void rg_files_list_types(void) {

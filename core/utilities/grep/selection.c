@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "utilities/grep/printer.h"
+#include "utilities/grep/statistics.h"
 #include "utilities/output.h"
 
 #include <error.h>
@@ -24,16 +25,6 @@ struct selector {
     bool has_binary_match;
 };
 
-static struct span take_line(struct span *text, char delimiter) {
-    if (!text->data) {
-        return *text;
-    }
-    char *end = memchr(text->data, delimiter, text->size);
-    struct span line = {text->data, end ? (size_t)(end + 1 - text->data) : text->size};
-    *text = (struct span){text->data + line.size, text->size - line.size};
-    return line;
-}
-
 static void advance(struct selector *selector, struct span lines) {
     const struct query *query = selector->query;
     selector->next.offset += lines.size;
@@ -53,7 +44,7 @@ static void hold(struct selector *selector, struct span lines) {
     buffer_append(&selector->held, lines.data + start, lines.size - start);
     for (; selector->held_lines > query->before; selector->held_lines--) {
         struct span held = span_of_buffer(&selector->held);
-        buffer_consume(&selector->held, take_line(&held, query->delimiter).size);
+        buffer_consume(&selector->held, span_take_line(&held, query->delimiter).size);
     }
 }
 
@@ -62,7 +53,8 @@ static void print_held(struct selector *selector) {
     for (; selector->held_lines > 0; selector->held_lines--) {
         struct place place = {selector->next.number - selector->held_lines,
                               selector->next.offset - held.size};
-        print_line(&selector->printer, take_line(&held, selector->query->delimiter), place, false);
+        print_line(&selector->printer, span_take_line(&held, selector->query->delimiter), place,
+                   false);
     }
     buffer_consume(&selector->held, buffer_size(&selector->held));
 }
@@ -74,7 +66,7 @@ static void pass(struct selector *selector, struct span lines) {
         return;
     }
     for (; selector->owed > 0 && lines.size > 0; selector->owed--) {
-        struct span line = take_line(&lines, selector->query->delimiter);
+        struct span line = span_take_line(&lines, selector->query->delimiter);
         print_line(&selector->printer, line, selector->next, false);
         advance(selector, line);
     }
@@ -87,15 +79,16 @@ static void pass(struct selector *selector, struct span lines) {
 static void choose(struct selector *selector, struct span line) {
     struct query *query = selector->query;
     selector->found.lines++;
-    if (selector->prints) {
-        print_held(selector);
-        print_line(&selector->printer, line, selector->next, true);
-        selector->owed = query->passes_all ? INT64_MAX : query->after;
-    } else if (query->report == REPORT_MATCH_COUNT) {
+    if (query->report == REPORT_MATCH_COUNT || statistics_are_wanted(query)) {
         struct matches matches = matches_in(query, line);
         while (matches_next(&matches)) {
             selector->found.matches++;
         }
+    }
+    if (selector->prints) {
+        print_held(selector);
+        print_line(&selector->printer, line, selector->next, true);
+        selector->owed = query->passes_all ? INT64_MAX : query->after;
     } else if (query->report == REPORT_LINES) {
         selector->has_binary_match = true;
         selector->most_lines = 0;
@@ -120,7 +113,7 @@ static size_t select_in(struct selector *selector, struct span text) {
         text.data = match.data + match.size;
         if (query->inverts) {
             while (gap.size > 0 && wants_more(selector)) {
-                choose(selector, take_line(&gap, query->delimiter));
+                choose(selector, span_take_line(&gap, query->delimiter));
             }
             if (wants_more(selector)) {
                 pass(selector, match);
@@ -149,7 +142,7 @@ static void inspect(struct selector *selector, struct span text) {
     char *nul = memchr(text.data, '\0', text.size);
     if (nul && selector->first_nul < 0) {
         selector->first_nul = (int64_t)selector->next.offset + (nul - text.data);
-        selector->prints = false;
+        selector->prints &= query->prints_json;
         selector->owed = 0;
     }
     for (; nul && nul < limit; nul++) {
@@ -162,6 +155,9 @@ static void report_binary(const struct selector *selector, const char *verdict) 
     if (!selector->query->is_ripgrep) {
         error(0, 0, "%s: binary file matches", name);
         return;
+    }
+    if (selector->query->prints_json) {
+        return; // the file's last message has the offset
     }
     if (selector->query->shows_names) {
         printf("%s: ", name);
@@ -176,15 +172,15 @@ static bool read_text(const struct selector *selector, struct input *input, stru
                                 : !input_lines(input, query->delimiter, text)) {
         return false;
     }
-    if (query->is_ripgrep && selector->next.offset == 0 && text->size >= strlen(mark) &&
-        memcmp(text->data, mark, strlen(mark)) == 0) {
-        *text = (struct span){text->data + strlen(mark), text->size - strlen(mark)};
+    if (query->is_ripgrep && selector->next.offset == 0 && span_starts_with(*text, mark)) {
+        *text = span_after(*text, strlen(mark));
     }
     return true;
 }
 
 struct selection select_lines(struct query *query, struct input *input, const char *name) {
-    bool needs_all = query->report <= REPORT_MATCH_COUNT;
+    bool needs_all = query->report <= REPORT_MATCH_COUNT || statistics_are_wanted(query);
+    int64_t started_at = statistics_are_wanted(query) ? statistics_now() : 0;
     struct selector selector = {
         .query = query,
         .printer = printer_for(query, name, input->fd),
@@ -214,6 +210,12 @@ struct selection select_lines(struct query *query, struct input *input, const ch
     if ((selector.has_binary_match || selector.printer.has_withheld) &&
         query->binary == BINARY_SUMMARISE) {
         report_binary(&selector, "binary file matches");
+    }
+    if (statistics_are_wanted(query)) {
+        struct tally tally = {
+            selector.found.matches,   selector.found.lines,          1,
+            selector.found.lines > 0, (int64_t)selector.next.offset, statistics_now() - started_at};
+        statistics_add(&selector.printer, tally, selector.first_nul);
     }
     buffer_free(&selector.held);
     return selector.found;

@@ -5,7 +5,7 @@
 
 struct selection {
     int64_t lines;
-    int64_t matches; // only for REPORT_MATCH_COUNT
+    int64_t matches; // only for REPORT_MATCH_COUNT and statistics
     bool was_skipped;
 };
 

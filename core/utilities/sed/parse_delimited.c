@@ -99,6 +99,7 @@ struct regex *sed_parser_compile(struct parser *parser, bool ignore_case, bool m
         .ignore_case = ignore_case,
         .multiline = multiline,
         .strict = true,
+        .checks_classes = true,
         .balanced = true,
     };
     struct error error;

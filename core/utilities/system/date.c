@@ -1,8 +1,8 @@
 #include "base/buffer.h"
 #include "utilities/input.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -118,7 +118,6 @@ static int date_main(int argc, char **argv) {
         set_format(&format, argv[optind] + 1);
     }
     format = format ? format : "%a %b %e %T %Z %Y";
-    moment_load_zone();
     switch (source_kind) {
     case 'd': return !show_written(format, source);
     case 'f': return !show_lines(format, source);

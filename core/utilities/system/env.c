@@ -1,7 +1,7 @@
 // env and printenv.
+#include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/system/command.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>

@@ -1,8 +1,8 @@
 // id, groups and whoami. The sandbox's users are in one group each.
 #include "utilities/count.h"
 #include "utilities/files/describe.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <pwd.h>

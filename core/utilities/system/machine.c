@@ -1,7 +1,7 @@
 // uname, arch, hostname and nproc.
 #include "base/memory.h"
 #include "utilities/count.h"
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

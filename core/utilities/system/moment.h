@@ -23,11 +23,7 @@ static inline int moment_compare(struct timespec left, struct timespec right) {
     return (left.tv_nsec > right.tv_nsec) - (left.tv_nsec < right.tv_nsec);
 }
 
-// Makes libc follow TZ. There are no zone files, and where TZ needs one libc would quietly use
-// UTC, so then the process ends.
-void moment_load_zone(void);
-
-// These write local time as date(1) does, after moment_load_zone. They fail if the year is out of
+// These write local time as date(1) does. They fail if the year is out of
 // range. The first returns the text, for which `out` must be empty.
 const char *moment_format(struct buffer *out, const char *format, struct timespec moment);
 bool moment_print(const char *format, struct timespec moment);

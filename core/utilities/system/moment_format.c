@@ -1,4 +1,5 @@
 #include "utilities/system/moment.h"
+#include "utilities/system/zone.h"
 
 #include <ctype.h>
 #include <stdint.h>
@@ -144,7 +145,7 @@ static bool add_conversion(struct conversion *conversion, const struct tm *field
 
 const char *moment_format(struct buffer *out, const char *format, struct timespec moment) {
     struct tm fields;
-    if (!localtime_r(&moment.tv_sec, &fields)) {
+    if (!zone_fields(&moment.tv_sec, &fields)) {
         return NULL;
     }
     while (*format) {

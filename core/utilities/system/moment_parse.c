@@ -1,7 +1,9 @@
 #include "utilities/system/moment.h"
 
 #include "utilities/system/date_words.h"
+#include "utilities/system/zone.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -246,7 +248,7 @@ static bool read_item(struct parser *parser) {
 // Normalizes `fields` as mktime does.
 static bool to_seconds(const struct parser *parser, struct tm *fields, time_t *seconds) {
     fields->tm_wday = -1;
-    *seconds = parser->zones ? timegm(fields) - parser->zone * 60 : mktime(fields);
+    *seconds = parser->zones ? timegm(fields) - parser->zone * 60 : zone_seconds(fields);
     return fields->tm_wday >= 0;
 }
 
@@ -305,7 +307,7 @@ static bool read_epoch(const struct date_word *word, struct timespec *moment) {
     return (word->kind == WORD_NUMBER || word->kind == WORD_SIGNED) && word[1].kind == WORD_END;
 }
 
-bool moment_parse(const char *text, struct timespec *moment) {
+static bool parse_in_zone(const char *text, struct timespec *moment) {
     struct date_word words[MOST_WORDS + LOOKAHEAD] = {0};
     if (!date_words_split(text, words, MOST_WORDS)) {
         return false;
@@ -314,8 +316,7 @@ bool moment_parse(const char *text, struct timespec *moment) {
         return read_epoch(words + 1, moment);
     }
     struct tm fields;
-    moment_load_zone();
-    if (!localtime_r(&moment->tv_sec, &fields)) {
+    if (!zone_fields(&moment->tv_sec, &fields)) {
         return false;
     }
     struct parser parser = {
@@ -334,6 +335,18 @@ bool moment_parse(const char *text, struct timespec *moment) {
         }
     }
     return resolve(&parser, &fields, moment);
+}
+
+bool moment_parse(const char *text, struct timespec *moment) {
+    char zone[NAME_MAX + 1];
+    int size = 0;
+    if (sscanf(text, " TZ=\"%255[^\"]\"%n", zone, &size) < 1 || size == 0) {
+        return parse_in_zone(text, moment);
+    }
+    char *before = zone_enter(zone);
+    bool ok = zone_is_known() && parse_in_zone(text + size, moment);
+    zone_leave(before);
+    return ok;
 }
 
 bool moment_parse_stamp(const char *text, struct timespec *moment) {

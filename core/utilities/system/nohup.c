@@ -1,10 +1,10 @@
 #include "base/cleanup.h"
+#include "utilities/options.h"
 #include "utilities/system/command.h"
 #include "utilities/utility.h"
 
 #include <error.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -16,11 +16,8 @@ static void redirect(int target, const char *path, int flags) {
 }
 
 static int nohup_main(int argc, char **argv) {
-    if (getopt_long(argc, argv, "+", (struct option[]){{0}}, NULL) != -1) {
-        utility_refuse(STATUS_OWN_FAILURE, NULL);
-    } else if (optind == argc) {
-        utility_refuse(STATUS_OWN_FAILURE, "missing operand");
-    }
+    option_next(argc, argv, "+", (struct option[]){{0}}, STATUS_OWN_FAILURE);
+    option_expect_operands(argc, argv, 1, argc, STATUS_OWN_FAILURE);
     if (isatty(STDIN_FILENO)) {
         redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
     }

@@ -1,5 +1,5 @@
 // tty and clear.
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <stdio.h>

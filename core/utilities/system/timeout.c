@@ -1,9 +1,9 @@
 // timeout and sleep.
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/system/command.h"
 #include "utilities/system/moment.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "base/cleanup.h"
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/system/command.h"
 #include "utilities/system/xargs_input.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>

@@ -1,6 +1,8 @@
+#include "utilities/text/base64.h"
+
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>
@@ -42,24 +44,37 @@ static char *encode_groups(struct encoder *encoder, const void *groups, size_t c
     return digits;
 }
 
+// Encodes the whole groups of a text, and returns how many bytes those had.
+static size_t encode_start(struct encoder *encoder, struct span bytes) {
+    size_t count = bytes.size / GROUP_BYTES;
+    show_wrapped(encoder, encode_groups(encoder, bytes.data, count), count * GROUP_DIGITS);
+    return count * GROUP_BYTES;
+}
+
+static void encode_end(struct encoder *encoder, struct span left) {
+    if (left.size > 0) {
+        char group[GROUP_BYTES] = {0};
+        memcpy(group, left.data, left.size);
+        show_wrapped(encoder, encode_groups(encoder, group, 1), left.size + 1);
+        show_wrapped(encoder, "==", GROUP_BYTES - left.size);
+    }
+    output_text(encoder->width > 0 && encoder->column > 0 ? "\n" : "");
+    buffer_free(&encoder->digits);
+}
+
+void base64_print(struct span bytes) {
+    struct encoder encoder = {0};
+    encode_end(&encoder, span_after(bytes, encode_start(&encoder, bytes)));
+}
+
 static void encode(struct input *input, size_t width) {
     struct encoder encoder = {.width = width};
     AUTO_BUFFER struct buffer bytes = {0};
     for (struct span block; input_block(input, &block);) {
         buffer_append(&bytes, block.data, block.size);
-        size_t count = buffer_size(&bytes) / GROUP_BYTES;
-        show_wrapped(&encoder, encode_groups(&encoder, buffer_data(&bytes), count),
-                     count * GROUP_DIGITS);
-        buffer_consume(&bytes, count * GROUP_BYTES);
+        buffer_consume(&bytes, encode_start(&encoder, span_of_buffer(&bytes)));
     }
-    size_t left = buffer_size(&bytes);
-    if (left > 0) {
-        buffer_append(&bytes, (char[GROUP_BYTES]){0}, GROUP_BYTES);
-        show_wrapped(&encoder, encode_groups(&encoder, buffer_data(&bytes), 1), left + 1);
-        show_wrapped(&encoder, "==", GROUP_BYTES - left);
-    }
-    output_text(width > 0 && encoder.column > 0 ? "\n" : "");
-    buffer_free(&encoder.digits);
+    encode_end(&encoder, span_of_buffer(&bytes));
 }
 
 struct decoder {

@@ -1,18 +1,17 @@
 #include "base/memory.h"
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
+#include "utilities/screen.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
-#include <unistd.h>
 #include <wchar.h>
 
-enum { DEFAULT_WIDTH = 80, TAB_WIDTH = 8 };
+enum { TAB_WIDTH = 8 };
 
 struct cell {
     size_t offset; // in `text`
@@ -123,11 +122,22 @@ static void show_cell(const struct column *column, const struct cell *cell) {
     output_bytes(buffer_data(&column->text) + cell->offset, cell->size);
 }
 
+// A column is given by its number, or by its name, which a cell of the first row holds.
+static size_t column_number(const struct column *column, const struct cell *cells, char *item) {
+    for (size_t i = 0; column->names && (i == 0 || !cells[i - 1].ends_row); i++) {
+        struct span name = {buffer_data(&column->text) + cells[i].offset, cells[i].size};
+        if (span_compare(name, (struct span){item, strlen(item)}) == 0) {
+            return i + 1;
+        }
+    }
+    return (size_t)count_require(item, 1, "column");
+}
+
 static void show_table(const struct column *column, const struct cell *cell, size_t cell_count) {
     size_t count = column_count(column);
     bool *is_right = memory_zeroed(count);
     for (char *list = column->right_aligned, *item; (item = strsep(&list, ","));) {
-        size_t number = (size_t)count_require(item, 1, "column number");
+        size_t number = column_number(column, cell, item);
         if (number <= count) {
             is_right[number - 1] = true;
         }
@@ -165,16 +175,6 @@ static void show_list(const struct column *column, const struct cell *cells, siz
     }
 }
 
-static size_t terminal_width(void) {
-    struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-        return size.ws_col;
-    }
-    const char *setting = getenv("COLUMNS");
-    int64_t width;
-    return setting && count_parse(setting, &width) && width > 0 ? (size_t)width : DEFAULT_WIDTH;
-}
-
 static int column_main(int argc, char **argv) {
     static const struct option words[] = {{"output-width", required_argument, NULL, 'c'},
                                           {"keep-empty-lines", no_argument, NULL, 'L'},
@@ -186,7 +186,7 @@ static int column_main(int argc, char **argv) {
                                           {"table", no_argument, NULL, 't'},
                                           {"fillrows", no_argument, NULL, 'x'},
                                           {0}};
-    struct column column = {.joiner = "  ", .utf8 = utf8_is_enabled(), .width = terminal_width()};
+    struct column column = {.joiner = "  ", .utf8 = utf8_is_enabled(), .width = screen_width()};
     for (int option; (option = option_next(argc, argv, "c:Ll:N:o:R:s:tx", words, EXIT_FAILURE));) {
         switch (option) {
         case 'c': column.width = (size_t)option_int(0, "columns argument"); break;

@@ -1,7 +1,7 @@
 // md5sum and the like.
+#include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

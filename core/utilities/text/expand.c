@@ -1,6 +1,6 @@
 // expand and unexpand.
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
+#include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/text/ends.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>

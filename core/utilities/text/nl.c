@@ -1,7 +1,7 @@
 #include "regex/regex.h"
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 

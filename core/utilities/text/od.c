@@ -1,7 +1,7 @@
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/text/od_type.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <inttypes.h>

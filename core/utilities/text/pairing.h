@@ -1,7 +1,7 @@
 // What comm and join share: two sorted files, which are checked for their order as they are read.
 #pragma once
 
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 
 #include <stdbool.h>
 

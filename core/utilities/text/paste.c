@@ -1,8 +1,8 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "regex/escape.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 struct paste {

@@ -1,5 +1,5 @@
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 

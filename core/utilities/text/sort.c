@@ -1,9 +1,9 @@
 #include "base/bytes.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/text/radix.h"
 #include "utilities/text/sort_key.h"
 #include "utilities/utility.h"
@@ -238,6 +238,7 @@ static void take_option(struct sort *sort, int option) {
 }
 
 static int sort_main(int argc, char **argv) {
+    utility_set_trouble_status(SORT_FAILURE);
     static const struct option words[] = {{"ignore-leading-blanks", no_argument, NULL, 'b'},
                                           {"check", optional_argument, NULL, 'c'},
                                           {"dictionary-order", no_argument, NULL, 'd'},

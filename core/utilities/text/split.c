@@ -1,6 +1,6 @@
 #include "utilities/count.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/text/sort_key.h"
 #include "utilities/utility.h"
 

@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "utilities/input.h"
+#include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <error.h>

@@ -1,6 +1,6 @@
 #include "base/memory.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>

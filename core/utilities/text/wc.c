@@ -1,6 +1,6 @@
 #include "base/bytes.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utf8.h"
 #include "utilities/utility.h"
 
@@ -111,13 +111,22 @@ static void count_input(struct counter *counter, struct input *input) {
     count_text(counter, buffer_data(&text), buffer_size(&text), true);
 }
 
+static int status_of(const char *name, struct stat *status) {
+    return strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(name, status);
+}
+
+static bool is_regular(const char *name) {
+    struct stat status;
+    return status_of(name, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 // Enough for the sum of the sizes, where those are known.
 static int column_width(char **names) {
     int least = 1;
     intmax_t total = 0;
     for (names = input_names(names); *names; names++) {
         struct stat status;
-        if ((strcmp(*names, "-") ? stat(*names, &status) : fstat(STDIN_FILENO, &status)) == 0) {
+        if (status_of(*names, &status) == 0) {
             total += S_ISREG(status.st_mode) ? status.st_size : 0;
             least = S_ISREG(status.st_mode) ? least : WIDTH_FOR_STREAMS;
         }
@@ -140,13 +149,21 @@ static void show_counts(const struct counter *counter, int width, const char *na
 
 static int wc_main(int argc, char **argv) {
     static const char letters[] = "lwmcL"; // in the order of the measures
-    static const struct option words[] = {
-        {"lines", no_argument, NULL, 'l'},           {"words", no_argument, NULL, 'w'},
-        {"chars", no_argument, NULL, 'm'},           {"bytes", no_argument, NULL, 'c'},
-        {"max-line-length", no_argument, NULL, 'L'}, {0}};
+    static const struct option words[] = {{"lines", no_argument, NULL, 'l'},
+                                          {"words", no_argument, NULL, 'w'},
+                                          {"chars", no_argument, NULL, 'm'},
+                                          {"bytes", no_argument, NULL, 'c'},
+                                          {"max-line-length", no_argument, NULL, 'L'},
+                                          {"files0-from", required_argument, NULL, OPTION_LONG},
+                                          {0}};
+    const char *list = NULL;
     bool wanted[MEASURES] = {0};
     int chosen = 0;
     for (int option; (option = option_next(argc, argv, letters, words, EXIT_FAILURE));) {
+        if (option == OPTION_LONG) {
+            list = optarg;
+            continue;
+        }
         bool *flag = &wanted[strchr(letters, option) - letters];
         chosen += !*flag;
         *flag = true;
@@ -154,20 +171,23 @@ static int wc_main(int argc, char **argv) {
     if (chosen == 0) {
         wanted[LINES] = wanted[WORDS] = wanted[BYTES] = true;
     }
-    int count = argc - optind;
-    int width = chosen == 1 && count <= 1 ? 1 : column_width(argv + optind);
+    option_expect_operands(argc, argv, 0, list ? 0 : argc, EXIT_FAILURE);
+    char **names = list ? input_require_list(list, '\0', EXIT_FAILURE) : argv + optind;
+    bool has_several = names[0] && names[1];
+    int width =
+        (chosen == 1 && !has_several) || (list && !is_regular(list)) ? 1 : column_width(names);
     struct counter total = {.wanted = wanted, .utf8 = utf8_is_enabled()};
-    struct inputs files = {.names = argv + optind};
-    while (inputs_next(&files)) {
+    struct inputs files = {.names = names};
+    while ((*names || !list) && inputs_next(&files)) {
         struct counter counter = {.wanted = wanted, .utf8 = total.utf8};
         count_input(&counter, &files.current);
-        show_counts(&counter, width, count > 0 ? files.current.name : NULL);
+        show_counts(&counter, width, *names ? files.current.name : NULL);
         for (int measure = 0; measure < WIDEST; measure++) {
             total.counts[measure] += counter.counts[measure];
         }
         total.counts[WIDEST] = MAX(total.counts[WIDEST], counter.counts[WIDEST]);
     }
-    if (count > 1) {
+    if (has_several) {
         show_counts(&total, width, "total");
     }
     return files.failed;

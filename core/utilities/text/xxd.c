@@ -1,15 +1,16 @@
 #include "regex/escape.h"
+#include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/text/options.h"
 #include "utilities/utility.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { TROUBLE = 2, MOST_COLUMNS = 256 };
+enum { TROUBLE = 2, CANNOT_SEEK = 4, MOST_COLUMNS = 256 };
 
 struct xxd {
-    bool is_plain, is_binary, is_upper, reverts;
+    bool is_plain, is_binary, is_upper, reverts, counts_from_end;
     int64_t columns; // -1 until it is chosen; 0 for one endless row
     int64_t group;
     int64_t skipped;
@@ -108,6 +109,15 @@ static int64_t parse_number(const char *text) {
     return number;
 }
 
+// Where an offset from the end lies, counted from the start.
+static int64_t offset_from_end(const struct input *input, int64_t distance) {
+    off_t place = lseek(input->fd, -distance, SEEK_END);
+    if (place < 0 || lseek(input->fd, 0, SEEK_SET) < 0) {
+        utility_refuse(CANNOT_SEEK, "Sorry, cannot seek.");
+    }
+    return place;
+}
+
 static int xxd_main(int argc, char **argv) {
     struct xxd xxd = {.columns = -1, .group = -1, .most = INT64_MAX};
     // -ps and -plain are spellings of -p.
@@ -125,7 +135,10 @@ static int xxd_main(int argc, char **argv) {
             xxd.is_plain = true;
             break;
         case 'r': xxd.reverts = true; break;
-        case 's': xxd.skipped = parse_number(optarg); break;
+        case 's':
+            xxd.counts_from_end = *optarg == '-';
+            xxd.skipped = parse_number(optarg + xxd.counts_from_end);
+            break;
         default: xxd.is_upper = true;
         }
     }
@@ -146,6 +159,7 @@ static int xxd_main(int argc, char **argv) {
     if (argc - optind == 2 && strcmp(argv[optind + 1], "-") != 0) {
         output_redirect(argv[optind + 1], TROUBLE);
     }
+    xxd.skipped = xxd.counts_from_end ? offset_from_end(&input, xxd.skipped) : xxd.skipped;
     (xxd.reverts ? revert : dump)(&xxd, &input);
     return input_close(&input) ? EXIT_SUCCESS : TROUBLE;
 }

@@ -22,8 +22,10 @@ static const char allowed[] =
     "pidfd_send_signal pipe pipe2 poll ppoll pread64 prlimit64 pselect6 pwrite64 read readv "
     "recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn "
     "rt_sigsuspend rt_sigtimedwait sched_getaffinity sched_yield select sendfile sendmsg sendto "
-    "set_robust_list setfsgid setfsuid setitimer setpgid setsid shutdown signalfd4 splice sysinfo "
-    "tee tgkill time timer_create timer_delete timer_settime timerfd_create timerfd_settime times "
+    "set_robust_list setfsgid setfsuid setitimer setpgid setsid shutdown sigaltstack signalfd4 "
+    "splice "
+    "sysinfo tee tgkill time timer_create timer_delete timer_settime timerfd_create "
+    "timerfd_settime times "
     "umask "
     "uname wait4 waitid write writev";
 

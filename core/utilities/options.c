@@ -1,4 +1,4 @@
-#include "utilities/text/options.h"
+#include "utilities/options.h"
 
 #include "base/memory.h"
 #include "utilities/count.h"
