@@ -28,6 +28,7 @@ void pool_add_block(struct pool *pool, size_t size) {
     pool->block = block;
     pool->next = block->bytes;
     pool->left = block->capacity;
+    ASAN_POISON_MEMORY_REGION(block->bytes, block->capacity);
 }
 
 void pool_drop_blocks(struct pool *pool, const struct pool_block *keep) {
@@ -38,6 +39,7 @@ void pool_drop_blocks(struct pool *pool, const struct pool_block *keep) {
             (!pool->spare || pool->spare->capacity < block->capacity)) {
             free(pool->spare);
             pool->spare = block;
+            ASAN_POISON_MEMORY_REGION(block->bytes, block->capacity);
         } else {
             free(block);
         }
@@ -65,8 +67,7 @@ void *pool_grow(struct pool *pool, void *piece, size_t size, size_t new_size) {
     }
     size_t more = pool_round(new_size) - pool_round(size);
     if ((char *)piece + pool_round(size) == pool->next && more < pool->left) {
-        pool->next += more;
-        pool->left -= more;
+        pool_take(pool, more);
         return piece;
     }
     return memcpy(pool_take(pool, new_size), piece, size);

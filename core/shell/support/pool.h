@@ -1,6 +1,7 @@
 // Memory that is taken piece by piece and given back all at once, or back to a mark.
 #pragma once
 
+#include <sanitizer/asan_interface.h> // its macros do nothing without AddressSanitizer
 #include <stddef.h>
 
 // Zeroed means empty.
@@ -34,6 +35,7 @@ __attribute__((returns_nonnull)) static inline void *pool_take(struct pool *pool
     void *taken = pool->next;
     pool->next += size;
     pool->left -= size;
+    ASAN_UNPOISON_MEMORY_REGION(taken, size);
     return taken;
 }
 
@@ -47,6 +49,7 @@ static inline void pool_release(struct pool *pool, struct pool_mark mark) {
     }
     pool->next = mark.next;
     pool->left = mark.left;
+    ASAN_POISON_MEMORY_REGION(mark.next, mark.left);
 }
 
 __attribute__((returns_nonnull)) void *pool_zeroed(struct pool *pool, size_t size);

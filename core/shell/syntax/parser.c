@@ -263,6 +263,7 @@ bool parser_next_command(struct parser *p, struct syntax_tree *tree, struct node
     p->tree = tree;
     p->pool = &tree->pool;
     p->continuations.size = 0;
+    p->pending_documents = NULL;
     p->rescans = 0;
     p->in_command = false;
     *command = parse_list(p, true);
