@@ -1,5 +1,6 @@
 #include "utilities/count.h"
 
+#include "utilities/quote.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
@@ -55,7 +56,7 @@ static int64_t require(bool (*parse)(const char *, int64_t *), const char *text,
                        const char *what) {
     int64_t count;
     if (!parse(text, &count) || count < least) {
-        utility_refuse(EXIT_FAILURE, "invalid %s: '%s'", what, text);
+        utility_refuse(EXIT_FAILURE, "invalid %s: %s", what, quote_value(text));
     }
     return count;
 }

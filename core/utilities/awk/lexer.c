@@ -156,7 +156,7 @@ static int take_token(struct lexer *lexer) {
 }
 
 void awk_lexer_advance(struct lexer *lexer) {
-    lexer->line += lexer->token == '\n';
+    lexer->line += lexer->token == '\n' && lexer->at < lexer->end;
     skip_blanks(lexer);
     lexer->start = lexer->at;
     lexer->token = take_token(lexer);

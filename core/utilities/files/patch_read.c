@@ -350,7 +350,7 @@ void patch_reverse(struct file_patch *patch) {
 }
 
 void patch_free(struct file_patch *patch) {
-    for (size_t i = 0; i < patch->count; i++) {
+    for (size_t i = 0; patch->hunks && i < patch->count; i++) {
         free(patch->hunks[i].lines);
     }
     free(patch->hunks);

@@ -1,6 +1,7 @@
 #include "utilities/formats/file_types.h"
 
 #include "base/memory.h"
+#include "regex/regex.h"
 
 #include <ctype.h>
 #include <jv.h>
@@ -189,6 +190,18 @@ static bool starts_with(struct span text, const char *mark) {
     return text.size >= strlen(mark) && strncasecmp(text.data, mark, strlen(mark)) == 0;
 }
 
+// By a first line that is a docstring, or any that defines or imports as only Python does.
+static bool is_python(struct span text) {
+    static const char expression[] =
+        "\\`\"\"\"|^from [[:alnum:]_.]+ import |^[ \t]*(def \\w+\\(.*\\)|class \\w+(\\(.*\\))?):$";
+    struct regex *regex = regex_compile(expression, strlen(expression),
+                                        (struct regex_options){REGEX_EXTENDED, .multiline = true},
+                                        &(struct error){0});
+    bool is_found = regex && regex_search(regex, text.data, text.size, 0, NULL, 0) == REGEX_MATCH;
+    regex_free(regex);
+    return is_found;
+}
+
 static struct file_type describe_text(struct span text, bool is_whole, const struct survey *found) {
     const char *encoding = found->is_ascii ? "us-ascii" : found->is_utf8 ? "utf-8" : "iso-8859-1";
     if (is_whole && is_json(text)) {
@@ -201,6 +214,10 @@ static struct file_type describe_text(struct span text, bool is_whole, const str
     const struct text_kind *kind = is_script ? find_interpreter(text) : openings;
     while (!is_script && !starts_with(text, kind->mark)) {
         kind++;
+    }
+    if (!is_script && !*kind->mark && is_python(text)) {
+        kind = find_interpreter((struct span){"python", strlen("python")});
+        is_script = true;
     }
     struct file_type type = {.mime_type = kind->mime_type, .encoding = encoding};
     append(&type, kind->before);

@@ -326,6 +326,12 @@ void tar_read(struct tar *tar, int fd) {
             take(&extraction, entry);
         }
     }
+    // No input at all is what a failed download or command leaves.
+    if (archive_format(extraction.reader) == ARCHIVE_FORMAT_EMPTY &&
+        archive_filter_code(extraction.reader, 0) == ARCHIVE_FILTER_NONE) {
+        error(0, 0, "This does not look like a tar archive");
+        tar->status = TAR_STATUS_FAILED;
+    }
     make_postponed_links(&extraction);
     settle_folders(&extraction);
     drain(fd);

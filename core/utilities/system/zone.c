@@ -119,12 +119,14 @@ static struct tm fields_at(time_t moment) {
     return fields;
 }
 
-// The offset that makes `clock` a local time. Around a change, the one before it comes first.
+// The offset that makes `clock` a local time. Of two that do, libc's is the one in force when UTC
+// shows that time.
 static long offset_for(time_t clock, int summer) {
     long before = fields_at(clock - SECONDS_A_DAY).tm_gmtoff;
     long after = fields_at(clock + SECONDS_A_DAY).tm_gmtoff;
-    bool is_after = fields_at(clock - before).tm_gmtoff != before &&
-                    fields_at(clock - after).tm_gmtoff == after;
+    bool is_after =
+        fields_at(clock - after).tm_gmtoff == after &&
+        (fields_at(clock - before).tm_gmtoff != before || fields_at(clock).tm_gmtoff == after);
     long offset = is_after ? after : before;
     // A time that is said to be summer time, or not, takes the nearest offset of that kind.
     for (int step = 0; summer >= 0 && step < 2 * WEEKS_A_YEAR; step++) {

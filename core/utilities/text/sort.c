@@ -1,6 +1,7 @@
 #include "base/bytes.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
@@ -214,6 +215,14 @@ static int merge_files(struct sort *sort, char **names, size_t most) {
     utility_exit(EXIT_SUCCESS);
 }
 
+static void check_buffer_size(const char *text) {
+    size_t digits = strspn(text, "0123456789");
+    if (!(digits > 0 && strcmp(text + digits, "%") == 0) &&
+        !count_parse_size(text, &(int64_t){0})) {
+        utility_refuse(SORT_FAILURE, "invalid -S argument '%s'", text);
+    }
+}
+
 static void take_option(struct sort *sort, int option) {
     static const char *const checks[] = {"diagnose-first", "quiet", "silent", NULL};
     static const char *const orders[] = {"general-numeric", "human-numeric", "month", "numeric",
@@ -229,9 +238,10 @@ static void take_option(struct sort *sort, int option) {
     case 't': sort->keys.separator = sort_parse_separator(optarg, SORT_FAILURE); break;
     case 'u': sort->unique = true; break;
     case 'z': sort->delimiter = '\0'; break;
-    case 'S':
+    case 'S': check_buffer_size(optarg); break;
     case 'T':
-    case TUNING: break; // they bound the use of temporary files and threads, and there are none
+    case TUNING:
+        break; // these three bound the use of temporary files and threads, and there are none
     case SORT_WORD: sort_key_modify(&sort->options, "ghMnRV"[option_choice(orders, 1)]); break;
     default: sort_key_modify(&sort->options, (char)option);
     }

@@ -3,6 +3,7 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 enum { TROUBLE = 2, CANNOT_SEEK = 4, MOST_COLUMNS = 256 };
 
 struct xxd {
-    bool is_plain, is_binary, is_upper, reverts, counts_from_end;
+    bool is_plain, is_binary, is_upper, is_c, reverts, counts_from_end;
     int64_t columns; // -1 until it is chosen; 0 for one endless row
     int64_t group;
     int64_t skipped;
@@ -70,6 +71,38 @@ static void dump(const struct xxd *xxd, struct input *input) {
     output_text(size > 0 ? "\n" : "");
 }
 
+static void print_variable(const char *name) {
+    output_text(isdigit((unsigned char)*name) ? "__" : "");
+    for (; *name; name++) {
+        output_byte(isalnum((unsigned char)*name) ? *name : '_');
+    }
+}
+
+// Standard input has no name, and gives only the numbers.
+static void dump_as_c(const struct xxd *xxd, struct input *input) {
+    bool has_name = strcmp(input->name, "-") != 0;
+    if (has_name) {
+        output_text("unsigned char ");
+        print_variable(input->name);
+        output_text("[] = {\n");
+    }
+    int64_t count = 0;
+    input_skip(input, xxd->skipped);
+    for (struct span block; input_block_within(input, xxd->most - count, &block);) {
+        for (size_t i = 0; i < block.size; i++, count++) {
+            output_text(count == 0 ? "  " : count % xxd->columns ? ", " : ",\n  ");
+            output_text(xxd->is_upper ? "0X" : "0x");
+            show_byte(xxd, (unsigned char)block.data[i]);
+        }
+    }
+    output_text(count > 0 ? "\n" : "");
+    if (has_name) {
+        output_text("};\nunsigned int ");
+        print_variable(input->name);
+        printf("_len = %" PRId64 ";\n", count);
+    }
+}
+
 // In a full dump, two spaces end the digits of a row, and a gap in the addresses means zeros.
 static void revert(const struct xxd *xxd, struct input *input) {
     int64_t written = 0;
@@ -122,11 +155,12 @@ static int xxd_main(int argc, char **argv) {
     struct xxd xxd = {.columns = -1, .group = -1, .most = INT64_MAX};
     // -ps and -plain are spellings of -p.
     for (int option;
-         (option = option_next(argc, argv, "bc:g:l:p::rs:u", (struct option[]){{0}}, 1));) {
+         (option = option_next(argc, argv, "bc:g:il:p::rs:u", (struct option[]){{0}}, 1));) {
         switch (option) {
         case 'b': xxd.is_binary = true; break;
         case 'c': xxd.columns = parse_number(optarg); break;
         case 'g': xxd.group = parse_number(optarg); break;
+        case 'i': xxd.is_c = true; break;
         case 'l': xxd.most = parse_number(optarg); break;
         case 'p':
             if (option_has_argument()) {
@@ -143,7 +177,7 @@ static int xxd_main(int argc, char **argv) {
         }
     }
     if (xxd.columns < 0 || (xxd.columns == 0 && !xxd.is_plain)) {
-        xxd.columns = xxd.is_plain ? 30 : xxd.is_binary ? 6 : 16;
+        xxd.columns = xxd.is_plain ? 30 : xxd.is_c ? 12 : xxd.is_binary ? 6 : 16;
     }
     xxd.group = xxd.group > 0 ? xxd.group : xxd.group == 0 ? MOST_COLUMNS : xxd.is_binary ? 1 : 2;
     if (!xxd.is_plain && xxd.columns > MOST_COLUMNS) {
@@ -151,6 +185,9 @@ static int xxd_main(int argc, char **argv) {
     }
     if (xxd.reverts && (xxd.is_binary || xxd.skipped)) {
         utility_refuse(EXIT_FAILURE, "-r cannot go with -b or -s");
+    }
+    if (xxd.is_c && (xxd.is_binary || xxd.is_plain || xxd.reverts)) {
+        utility_refuse(EXIT_FAILURE, "-i cannot go with -b, -p or -r");
     }
     // With a file to write, -r would patch it in place.
     option_expect_operands(argc, argv, 0, xxd.reverts ? 1 : 2, EXIT_FAILURE);
@@ -160,7 +197,7 @@ static int xxd_main(int argc, char **argv) {
         output_redirect(argv[optind + 1], TROUBLE);
     }
     xxd.skipped = xxd.counts_from_end ? offset_from_end(&input, xxd.skipped) : xxd.skipped;
-    (xxd.reverts ? revert : dump)(&xxd, &input);
+    (xxd.reverts ? revert : xxd.is_c ? dump_as_c : dump)(&xxd, &input);
     return input_close(&input) ? EXIT_SUCCESS : TROUBLE;
 }
 
