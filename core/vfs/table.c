@@ -30,9 +30,11 @@ static int first_private;
 static int end_of_private;
 static struct timespec started;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): its arguments make up a declaration
 #define FOR_EACH(type, item, list)                                                                 \
     for (const type *item = (const type *)buffer_data(list);                                       \
          item && (const char *)item < buffer_data(list) + buffer_size(list); item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 int vfs_init(int first) {
     first_private = end_of_private = first;

@@ -32,7 +32,7 @@ local function apparmorFix(host)
 end
 
 local IN_CONTAINER = "start the container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
-  .. " --security-opt systempaths=unconfined, or use a provider that needs no namespaces: %s"
+  .. " --security-opt systempaths=unconfined, or use the provider virtual, which needs no namespaces"
 
 ---@param message string What failed.
 ---@param host moonbox.HostFacts
@@ -45,7 +45,6 @@ function obstacles.identify(message, host)
   local refused = message:find "Operation not permitted" or message:find "Permission denied"
   local makingNamespaces = message:find "cannot make namespaces"
   local inContainer = host.read "/.dockerenv" or host.read "/run/.containerenv"
-  local elsewhere = IN_CONTAINER:format "local"
   if message:find "cannot set up /.*Too many levels of symbolic links" then
     return "a link in the sandbox's files lies on the way to a mount point",
       "name the place that the link leads to, or start without that mount and remove the link"
@@ -77,9 +76,9 @@ function obstacles.identify(message, host)
   then
     return "AppArmor restricts user namespaces", apparmorFix(host)
   elseif refused and makingNamespaces and (host.read "/proc/self/status" or ""):find "\nSeccomp:%s*2" then
-    return "a seccomp filter forbids new namespaces, as Docker's default one does", elsewhere
+    return "a seccomp filter forbids new namespaces, as Docker's default one does", IN_CONTAINER
   elseif refused and message:find "cannot set up /proc:" then
-    return "parts of /proc are masked, as in a Docker container, so the kernel gives no new one", elsewhere
+    return "parts of /proc are masked, as in a Docker container, so the kernel gives no new one", IN_CONTAINER
   elseif
     host.isRoot
     and (refused and message:find "cannot map ids" or message:find "the attributes.*Invalid argument")
@@ -87,7 +86,7 @@ function obstacles.identify(message, host)
     return "this root lacks the ids from 1879048192 on, as in a rootless container",
       "run moonbox as a user other than root"
   elseif refused and inContainer then
-    return "this container forbids it", elsewhere
+    return "this container forbids it", IN_CONTAINER
   elseif
     message:find "Function not implemented" or (makingNamespaces and message:find "Invalid argument")
   then

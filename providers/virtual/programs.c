@@ -37,17 +37,22 @@ static int count_of(char *const *items) {
 
 // The items of `head` and then of `tail`, in one block.
 static char **copy_lists(char *const *head, char *const *tail) {
-    int head_count = count_of(head);
-    int count = head_count + count_of(tail);
-    size_t size = (size_t)(count + 1) * sizeof(char *);
-    for (int i = 0; i < count; i++) {
-        size += strlen(i < head_count ? head[i] : tail[i - head_count]) + 1;
+    char *const *const lists[] = {head, tail};
+    size_t count = 0;
+    size_t text_size = 0;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (char *const *item = lists[i]; item && *item; item++, count++) {
+            text_size += strlen(*item) + 1;
+        }
     }
-    char **copy = memory_zeroed(size);
+    char **copy = memory_zeroed((count + 1) * sizeof *copy + text_size);
+    char **slot = copy;
     char *text = (char *)(copy + count + 1);
-    for (int i = 0; i < count; i++) {
-        copy[i] = text;
-        text = stpcpy(text, i < head_count ? head[i] : tail[i - head_count]) + 1;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (char *const *item = lists[i]; item && *item; item++) {
+            *slot++ = text;
+            text = stpcpy(text, *item) + 1;
+        }
     }
     return copy;
 }

@@ -54,7 +54,7 @@ describe("the obstacle to a native sandbox", function()
       { ["/.dockerenv"] = "", [APPARMOR] = "1\n", ["/proc/self/status"] = "Name:\tx\nSeccomp:\t2\n" }
     local cause, fix = identify(NO_NAMESPACES, files)
     checks.contains(cause, "seccomp")
-    checks.contains(fix, "seccomp=unconfined", "local")
+    checks.contains(fix, "seccomp=unconfined", "virtual")
   end)
 
   it("is a sysctl, by name", function()

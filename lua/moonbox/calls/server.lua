@@ -33,18 +33,15 @@ function server.offer(definition, link, note)
   end
   local offer = link:open("offer", { names = names, note = note })
   transport.expect(offer, "item")
-  return setmetatable(
-    {
-      definition = definition,
-      link = link,
-      offer = offer,
-      heldBytes = 0,
-      answering = 0,
-      running = 0,
-      changed = core.event(),
-    },
-    Server
-  )
+  return setmetatable({
+    definition = definition,
+    link = link,
+    offer = offer,
+    heldBytes = 0,
+    answering = 0,
+    running = 0,
+    changed = core.event(),
+  }, Server)
 end
 
 ---@private

@@ -36,9 +36,21 @@ describe("the provider virtual, inside a container with Docker's defaults,", fun
       local prefix = harness.program:gsub("/bin/moonbox$", "")
       local result = checks.shell(
         'docker run --rm -u "$WHO" -v moonbox-volume-usr:/usr:ro -v "$PREFIX:/opt/moonbox:ro" -e DEFINITION "$IMAGE" bash -c "$SCRIPT"',
-        { env = { WHO = user, PREFIX = prefix, IMAGE = docker.IMAGE, DEFINITION = DEFINITION, SCRIPT = SCRIPT } }
+        {
+          env = {
+            WHO = user,
+            PREFIX = prefix,
+            IMAGE = docker.IMAGE,
+            DEFINITION = DEFINITION,
+            SCRIPT = SCRIPT,
+          },
+        }
       )
-      assert.equal("overlayfs\nnamespaces\nA /workspace/kept\nGIVEN\nBUILT\nnew\nold\n", result.stdout, result.stderr)
+      assert.equal(
+        "overlayfs\nnamespaces\nA /workspace/kept\nGIVEN\nBUILT\nnew\nold\n",
+        result.stdout,
+        result.stderr
+      )
       assert.equal(0, result.exitCode)
     end)
   end

@@ -1,6 +1,5 @@
 local checks = require "spec.support.checks"
 local harness = require "spec.support.harness"
-local moonbox = require "moonbox"
 local virtual = require "spec.support.virtual"
 
 local output, succeeds = virtual.output, virtual.succeeds
