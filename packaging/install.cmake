@@ -33,3 +33,6 @@ install(PROGRAMS examples/kubernetes/gather DESTINATION "${CMAKE_INSTALL_DOCDIR}
 file(READ LICENSE licence)
 configure_file(packaging/copyright.in generated/copyright @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/generated/copyright" DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+
+# Otherwise `sudo cmake --install` makes it, and the owner of the build can install and pack no more.
+file(TOUCH "${PROJECT_BINARY_DIR}/install_manifest.txt")

@@ -32,7 +32,7 @@ for _, suite in ipairs { "bookworm", "trixie" } do
 
     it("installs, and then runs that example without the checkout", function()
       machine:asUser [[
-        cd 'my moonbox'; scripts/package ~; sudo cmake --install build/release
+        cd 'my moonbox'; sudo cmake --install build/release; scripts/package ~
         cd; sudo rm -r 'my moonbox'
       ]]
       machine:checkInstallation "/usr/local"
