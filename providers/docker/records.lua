@@ -37,6 +37,21 @@ local function versionsOf(engine, id)
   return versionsIn(engine:volumes("moonbox.id=" .. id))[id] or {}
 end
 
+---The policy that a container was made with may have been tightened since, as by onSession.
+---@param found table
+---@return moonbox.Record
+local function firstRecord(found)
+  local record = json.decode(found.Config.Labels[records.LABEL])
+  if found.HostConfig.NetworkMode == "none" then
+    record.network.policy, record.network.source = "deny-all", "a pruned record"
+    require("moonbox.messages").say(
+      "the sandbox's network policy was pruned with the engine's volumes, so it has no network",
+      "`moonbox net set` gives it one"
+    )
+  end
+  return record
+end
+
 ---Where the volumes were pruned, this machine's copy serves, or else the record that the container
 ---was made with. Neither is marked as being set up, so a prune costs no files.
 ---@param engine moonbox.docker.Engine
@@ -45,16 +60,16 @@ end
 ---@return moonbox.Record?, integer?
 function records.load(engine, id, folder)
   local newest = versionsOf(engine, id)[1]
+  local found = not newest and require("moonbox.providers.docker.containers").inspect(engine, id)
+  -- A listing is not of one moment, so it can miss both a version and the one that replaces it.
+  newest = newest or found and versionsOf(engine, id)[1]
   if newest then
     return json.decode(newest.labels[records.LABEL]), newest.number
-  end
-  local found = require("moonbox.providers.docker.containers").inspect(engine, id)
-  local first = found and found.Config.Labels[records.LABEL] or ""
-  if first == "" then
+  elseif not found or (found.Config.Labels[records.LABEL] or "") == "" then
     return nil
   end
   local readable, copy = pcall(require("moonbox.store").read, folder)
-  return readable and copy or json.decode(first), 0
+  return readable and copy or firstRecord(found), 0
 end
 
 ---@param engine moonbox.docker.Engine

@@ -44,17 +44,28 @@ describe("a sandbox on docker", function()
     assert.is_nil(docker.inspect(listed[1].id))
   end)
 
-  it("keeps its policy for another machine, and its files when volumes are pruned", function()
-    local session = named 'networkPolicy = "allow-all"'
-    session:sh "echo kept >file"
-    session:ok("net", "set", "deny-all")
-    local seen = moonbox.json.decode(harness.ok(session:arguments "inspect", elsewhere()))
-    assert.equal("deny-all", seen.network.policy)
-    session:ok "stop"
-    docker.cli("volume prune -f --filter label=moonbox.id=" .. seen.id)
-    assert.equal("deny-all", moonbox.json.decode(session:ok "inspect").network.policy)
-    assert.equal("kept\n", harness.ok(session:arguments("run", "-c", "cat file"), elsewhere()))
-  end)
+  it(
+    "keeps its policy for another machine, and neither opens nor loses files when volumes are pruned",
+    function()
+      local session = named 'networkPolicy = "allow-all"'
+      session:sh "echo kept >file"
+      session:ok("net", "set", "deny-all")
+      local function policyFor(machine)
+        return moonbox.json.decode(harness.ok(session:arguments "inspect", machine)).network.policy
+      end
+      assert.equal("deny-all", policyFor(elsewhere()))
+      session:ok "stop"
+      docker.cli("volume prune -f --filter label=moonbox.id=" .. idOf(session))
+      assert.equal("deny-all", policyFor())
+      local stranger = elsewhere()
+      local first = harness.cli(session:arguments("run", "-c", "cat file"), stranger)
+      assert.equal("kept\n", first.stdout)
+      checks.contains(first.stderr, "policy was pruned")
+      assert.equal("deny-all", policyFor(stranger))
+      harness.ok(session:arguments("net", "set", "allow-all"), stranger)
+      assert.equal("allow-all", policyFor(elsewhere()))
+    end
+  )
 
   it("is made anew after a set-up that was killed, or a `docker rm`", function()
     local marker = harness.folder() .. "/begun"
