@@ -113,7 +113,9 @@ local function droppedLimit(engine, containerId, asked)
   for option, key in pairs { memory = "Memory", cpus = "NanoCpus", pids = "PidsLimit" } do
     if asked[key] then
       kept = kept
-        or engine:hasCgroups() and engine:call({ path = "/containers/" .. containerId .. "/json" }).HostConfig
+        or engine:info().CgroupDriver ~= "none" and engine:call({
+          path = "/containers/" .. containerId .. "/json",
+        }).HostConfig
         or {}
       if (kept[key] or 0) <= 0 then
         return option
@@ -142,9 +144,13 @@ local function make(engine, id, name, planned, image)
   if not made then
     errors.raise("unavailable", failure.message)
   end
+  local _ <close> = tasks.defer(function(refusal)
+    if refusal then
+      remove(engine, made.Id)
+    end
+  end)
   local dropped = droppedLimit(engine, made.Id, planned.HostConfig)
   if dropped then
-    remove(engine, made.Id)
     errors.raise(
       "capability_unsupported",
       ("the engine at %s cannot enforce the option %s"):format(engine.endpoint.host, dropped),
@@ -152,6 +158,7 @@ local function make(engine, id, name, planned, image)
         or "it needs that cgroup controller; a rootless one needs cgroup v2 and systemd"
     )
   end
+  require("moonbox.providers.docker.mounts").verify(engine, made.Id, planned.HostConfig.Mounts)
   return made.Id
 end
 

@@ -9,7 +9,7 @@ local engine = {}
 ---@class moonbox.docker.Engine
 ---@field client moonbox.api.Client
 ---@field endpoint moonbox.docker.Endpoint
----@field private info? table
+---@field private knownInfo? table
 local Engine = {}
 Engine.__index = Engine
 
@@ -87,14 +87,19 @@ end
 ---@param query? table
 ---@return boolean
 function Engine:remove(path, query)
-  local _, outcome = self:call { method = "DELETE", path = path, query = query, tolerate = { 404, 409 } }
-  return outcome.status ~= 409
+  local _, outcome = self:call { method = "DELETE", path = path, query = query, tolerate = { 404, 409, 500 } }
+  -- Podman says that of a container which ends by itself just then.
+  if outcome.status == 500 and not outcome.message:find "container state improper" then
+    error(outcome)
+  end
+  return outcome.status ~= 409 and outcome.status ~= 500
 end
 
----@return boolean
-function Engine:hasCgroups()
-  self.info = self.info or self:call { path = "/info" }
-  return self.info.CgroupDriver ~= "none"
+---What the engine says of itself.
+---@return table
+function Engine:info()
+  self.knownInfo = self.knownInfo or self:call { path = "/info" }
+  return self.knownInfo
 end
 
 ---@param label string A name, or NAME=VALUE.

@@ -7,6 +7,8 @@ local paths = require "moonbox.paths"
 local mounts = {}
 
 local VOLUME_PREFIX = "moonbox-volume-"
+---In the engine's file modes, which are Go's.
+local LINK = 1 << 27
 
 ---A mount within the source would stay writable, and unguarded.
 ---@param source string
@@ -61,6 +63,19 @@ local function refuseOpenLinks(mount, steps)
 end
 
 ---@param engine moonbox.docker.Engine
+---@param source string
+local function refuseUnseen(engine, source)
+  errors.raise(
+    "capability_unsupported",
+    ("cannot mount %s: the engine at %s does not see this machine's files"):format(
+      source,
+      engine.endpoint.host
+    ),
+    "use `workspace`, `volumes` or `moonbox cp`"
+  )
+end
+
+---@param engine moonbox.docker.Engine
 ---@param mount moonbox.HostMount
 local function check(engine, mount)
   if mount.point:find "^/%.moonbox" or paths.isInside(mount.point, "/run/moonbox") then
@@ -72,14 +87,7 @@ local function check(engine, mount)
       "`workspace` gives the sandbox a copy of a folder"
     )
   elseif mount.written and not engine.endpoint.isLocal then
-    errors.raise(
-      "capability_unsupported",
-      ("cannot mount %s: the engine at %s does not see this machine's files"):format(
-        mount.written,
-        engine.endpoint.host
-      ),
-      "use `workspace`, `volumes` or `moonbox cp`"
-    )
+    refuseUnseen(engine, mount.written)
   end
 end
 
@@ -128,6 +136,51 @@ function mounts.of(engine, spec)
   end)
   folders[#folders + 1] = ownsWorkspace and "/workspace" or nil
   return sorted, folders
+end
+
+---@param path string
+---@return integer
+local function secondOfLastChange(path)
+  return ((fs.stat(path) or {}).modifiedAt or 0) // 1000
+end
+
+---@param engine moonbox.docker.Engine
+---@param containerId string
+---@param mount table
+---@return boolean
+local function seemsDifferent(engine, containerId, mount)
+  local before = secondOfLastChange(mount.Source)
+  local _, response = engine:send("bytes", {
+    method = "HEAD",
+    path = "/containers/" .. containerId .. "/archive",
+    query = { path = mount.Target },
+    tolerate = { 404, 500 },
+  })
+  local stat = (response.headers or {})["x-docker-container-path-stat"]
+  local text = stat
+    and require("moonbox.extension.base64").decode((stat:gsub("[-_]", { ["-"] = "+", _ = "/" })))
+  local info = text and require("moonbox.core.json").decode(text) or {}
+  local seen = (info.mode or LINK) & LINK == 0 and require("moonbox.timestamp").parse(info.mtime) or nil
+  return seen ~= nil and (seen // 1000 < before or seen // 1000 > secondOfLastChange(mount.Source))
+end
+
+---A socket may be forwarded, or be that of the engine whose container this process is in. The engine
+---would then mount whatever its own machine has at the path, unguarded. Docker Desktop shares this
+---machine's files with its own, but may show an older time for them.
+---@param engine moonbox.docker.Engine
+---@param containerId string
+---@param planned table[]
+function mounts.verify(engine, containerId, planned)
+  local last = "/dev/null"
+  for _, mount in ipairs(planned) do
+    if mount.Type == "bind" and mount.Source ~= "/dev/null" and not paths.isInside(mount.Source, last) then
+      last = mount.Source
+      local isOther = seemsDifferent(engine, containerId, mount)
+      if isOther and not (engine:info().OperatingSystem or ""):find "^Docker Desktop" then
+        refuseUnseen(engine, mount.Source)
+      end
+    end
+  end
 end
 
 return mounts

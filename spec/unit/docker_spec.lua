@@ -56,8 +56,19 @@ describe("docker", function()
   it("asks for a limit on memory that swap does not lift", function()
     local options = moonbox.defineSandbox({ backend = moonbox.backend("docker", { memory = 64 }) }).options
     local plan = part "plan"
-    local made = plan.make({ endpoint = {} }, "id", { options = options }, plan.factsOf { Id = "image" }, {})
+    local made = plan.make({ endpoint = {} }, "id", { options = options }, plan.factsOf({}, "image"), {})
     assert.same({ 64 << 20, 64 << 20 }, { made.HostConfig.Memory, made.HostConfig.MemorySwap })
+  end)
+
+  it("waits out a container that Podman finds ending, but no other failure to remove one", function()
+    local engine = part("engine").new(part("endpoint").find())
+    local failure = { status = 500, message = "sending SIGKILL: container state improper: stopped" }
+    function engine.call()
+      return nil, failure
+    end
+    assert.is_false(engine:remove "/containers/id")
+    failure.message = "device or resource busy"
+    assert.equal(failure, select(2, pcall(engine.remove, engine, "/containers/id")))
   end)
 
   it("refuses an engine of another architecture", function()

@@ -160,6 +160,16 @@ describe("a sandbox on docker", function()
     checks.refused(harness.cli(session:arguments("run", "--", "true"), options), 125, "certificate")
   end)
 
+  it("gets no mount of another machine's folder that has the same path", function()
+    local folder, before = harness.folder { theirs = "" }, docker.inventory()
+    local run = { "run", "-f", docker.definition(), "--mount", folder .. ":/data", "--", "ls", "/data" }
+    assert.equal("theirs\n", harness.ok(run))
+    local cover = 'mount -t tmpfs ours "$0" && touch -d yesterday "$0" && exec "$@"'
+    local argv = { "unshare", "--mount", "sh", "-c", cover, folder, harness.program, table.unpack(run) }
+    checks.refused(moonbox.process.run { argv = argv }, 125, "does not see this machine's files")
+    assert.same(before, docker.inventory())
+  end)
+
   it("is served over HTTP, through a pause and a restart of the server", function()
     local server <close> = require("spec.support.serve").start { "-f", docker.definition(), "--ready", "0" }
     local box = server:create()

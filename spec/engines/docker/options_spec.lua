@@ -97,9 +97,9 @@ describe("docker", function()
     local containers = require "moonbox.providers.docker.containers"
     local engine = require("moonbox.providers.docker.engine").new(docker.engine.endpoint)
     local spec = { options = { image = docker.IMAGE, pids = 20 }, record = {} }
-    engine.info = { CgroupDriver = "none" }
+    engine.knownInfo = { CgroupDriver = "none" }
     checks.contains(harness.failure(containers.create, engine, "limited", spec).message, "cannot enforce")
-    engine.info = nil
+    engine.knownInfo = nil
     containers.create(engine, "limited", spec)
     containers.destroy(engine, "limited", harness.folder())
   end)
