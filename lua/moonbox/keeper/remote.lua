@@ -87,6 +87,15 @@ local function keep(sandbox, socket, ports, answering)
   sandbox._keeper, handle.ports = handle, ports
 end
 
+---A policy that was set while no keeper ran has reached none. Any later one finds the keeper.
+---@param sandbox moonbox.Sandbox
+---@return boolean
+local function hasNewerPolicy(sandbox)
+  local known = (sandbox._record.network or {}).revision
+  return not sandbox._definition.provider.records
+    and (sandbox:_currentRecord().network or {}).revision ~= known
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param life string
 ---@param order moonbox.KeeperOrder
@@ -113,9 +122,14 @@ function remote.update(sandbox, life, order, functions, mayStart)
   sandbox._keeper = nil
   for _ = 1, MOST_ATTEMPTS do
     local socket = sockets.connect(folder, SOCKET)
-      or mayStart and start(folder, file and paths.split(file) or "/")
     if not socket and not mayStart then
       return
+    elseif not socket then
+      socket = start(folder, file and paths.split(file) or "/")
+      if hasNewerPolicy(sandbox) then
+        local _ <close> = socket
+        return require("moonbox.keeper.client").update(sandbox, true)
+      end
     end
     local channel = socket and channels.new(socket)
     local reply = channel

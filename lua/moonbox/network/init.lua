@@ -205,15 +205,22 @@ end
 
 ---@param sandbox moonbox.Sandbox
 ---@param record moonbox.NetworkRecord
-local function store(sandbox, record)
+---@param onlyOver? integer The revision that it may replace.
+---@return moonbox.NetworkRecord? replaced
+local function store(sandbox, record, onlyOver)
+  local replaced
   sandbox:_updateRecord(function(stored)
-    record.revision = ((stored.network or {}).revision or 0) + 1
-    stored.network = record
+    local revision = (stored.network or {}).revision or 0
+    if revision == (onlyOver or revision) then
+      replaced, stored.network, record.revision = stored.network, record, revision + 1
+    end
   end)
+  return replaced
 end
 
 ---@param sandbox moonbox.Sandbox
 ---@param record moonbox.NetworkRecord
+---@return moonbox.NetworkRecord? replaced
 local function apply(sandbox, record)
   local definition, instance, before = sandbox._definition, sandbox._instance, sandbox._record.network
   record.allow, record.generation = before and before.allow, before and before.generation
@@ -231,8 +238,9 @@ local function apply(sandbox, record)
       )
     set(network.inForce(definition, record))
   end
-  store(sandbox, record)
+  local replaced = store(sandbox, record)
   sandbox._networkIsStale = true
+  return replaced
 end
 
 ---@param sandbox moonbox.Sandbox
@@ -246,11 +254,11 @@ function network.set(sandbox, policy, source)
   if network.isEdited(sandbox._definition, old) then -- an edit that no call has applied yet is older than this
     record.written, record.loaded = writtenIn(sandbox._definition), readingOf(sandbox._definition)
   end
-  apply(sandbox, record)
+  local replaced = apply(sandbox, record)
   if sandbox._instance.plumbing then
     local ok, failure = pcall(sandbox._transport, sandbox)
     if not ok then
-      store(sandbox, old)
+      store(sandbox, replaced or old, record.revision)
       error(failure, 0)
     end
   end
