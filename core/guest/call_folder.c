@@ -8,6 +8,7 @@
 #include "base/remove_tree.h"
 #include "guest/call_client.h"
 #include "guest/calls.h"
+#include "guest/job.h"
 #include "guest/loop.h"
 
 #include <dirent.h>
@@ -138,11 +139,12 @@ void call_door_dismantle(void) {
     }
 }
 
-// /dev/shm is writable under a read-only root, and no snapshot holds it.
+// /dev/shm is writable under a read-only root, and no snapshot holds it. By the mark, a provider
+// finds the folder of a guest that was killed.
 static int build(struct error *error) {
     call_door_dismantle();
-    snprintf(folder.path, sizeof folder.path, "%s" FOLDER_PREFIX "XXXXXX",
-             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
+    snprintf(folder.path, sizeof folder.path, "%s" FOLDER_PREFIX "%x-XXXXXX",
+             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp", job_sandbox_mark());
     if (!mkdtemp(folder.path) ||
         (folder.fd = open(folder.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0 ||
         add_program() < 0 || add_profile() < 0 || add_socket() < 0 ||

@@ -1,4 +1,5 @@
 // moonbox-tree: stores, makes and compares trees of files for moonbox.
+#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/id_maps.h"
 #include "base/memory.h"
@@ -27,7 +28,8 @@ static const char usage[] =
     "  check    print the digest if a workspace is as in STORE\n"
     "  unpack   make the entries of STORE in FOLDER, and write their index\n"
     "  compare  list how the entries differ from those in STORE\n"
-    "  patch    the same for files that git would take, with their contents\n\n"
+    "  patch    the same for files that git would take, with their contents\n"
+    "  sync     wait until STORE is on the disk; takes no FOLDER\n\n"
     "  --index FILE         the manifest whose stamps are those of the files in FOLDER\n"
     "  --share STORE        link to its packs in the place of storing their files again\n"
     "  --leave-out PATTERN  skip folders whose paths match\n"
@@ -187,6 +189,24 @@ static void run(const char *verb, const char *store_path, struct tree *tree,
     }
 }
 
+static void sync_store(const char *path) {
+    DIR *listing = fdopendir(open_folder(path));
+    // All writing is under way before the first wait.
+    for (int waits = 0; listing && waits <= 1; waits++, rewinddir(listing)) {
+        for (const struct dirent *entry; (entry = readdir(listing));) {
+            AUTO_CLOSE int fd = openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC);
+            if (!waits) {
+                sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+            } else if (fsync(fd) < 0) {
+                tree_fail("cannot store the files", NULL);
+            }
+        }
+    }
+    if (!listing || closedir(listing) < 0) {
+        tree_fail("cannot store the files", NULL);
+    }
+}
+
 static void clone_store(const char *from_path, const char *to_path) {
     DIR *listing = fdopendir(open_folder(from_path));
     if (!listing || mkdir(to_path, S_IRWXU) < 0) {
@@ -216,6 +236,10 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); // the call then fails with a cause
     umask(0);
     struct settings settings = parse_options(argc, argv);
+    if (argc - optind == 2 && strcmp(argv[optind], "sync") == 0) {
+        sync_store(argv[optind + 1]);
+        _exit(EXIT_SUCCESS);
+    }
     if (argc - optind < 3) {
         misused();
     }

@@ -5,6 +5,7 @@ local guest = require "moonbox.host.guest"
 local leftovers = require "moonbox.host.leftovers"
 local schema = require "moonbox.schema"
 local state = require "moonbox.state"
+local system = require "moonbox.core.system"
 
 ---A variable whose name has one of these as a word is taken for a credential.
 local credentialWords = {
@@ -56,6 +57,22 @@ local function prepare(folder)
   fs.makeDir(guest.jobsFolder(folder), state.PRIVATE_FOLDER)
 end
 
+---A guest that is killed leaves its processes, and the folder of its host commands.
+---@param folder string
+local function clearLeftovers(folder)
+  leftovers.kill(folder)
+  local prefix = (".moonbox-commands-%x-"):format(guest.mark(folder))
+  for _, place in ipairs { "/dev/shm", "/tmp" } do
+    local readable, names = pcall(fs.list, place)
+    for _, name in ipairs(readable and names or {}) do
+      local found = name:sub(1, #prefix) == prefix and fs.stat(place .. "/" .. name)
+      if found and found.uid == system.ids() then
+        fs.remove(place .. "/" .. name)
+      end
+    end
+  end
+end
+
 require("moonbox.registry").register("local", function(context)
   ---@param spec moonbox.SandboxSpec
   ---@return moonbox.Instance
@@ -72,11 +89,11 @@ require("moonbox.registry").register("local", function(context)
       workingDirectory = (fs.realPath(folder) or folder) .. "/workspace",
       env = commandEnvironment(context.env),
       connect = function()
-        return guest.connect(spec, launch)
+        return guest.connect(spec, launch, clearLeftovers)
       end,
       stop = function()
         guest.stop(folder, function()
-          leftovers.kill(folder)
+          clearLeftovers(folder)
         end)
       end,
       exposePort = function(port)
@@ -95,13 +112,13 @@ require("moonbox.registry").register("local", function(context)
       places = function(spec)
         return { { name = "workspace", path = instance(spec).workingDirectory } }
       end,
-      afterStop = leftovers.kill,
+      afterStop = clearLeftovers,
     },
     options = { directory = schema.text },
     destroy = function(id)
       local folder = context.directory .. "/" .. id
       guest.destroy(folder, function()
-        leftovers.kill(folder)
+        clearLeftovers(folder)
       end)
     end,
     doctor = function()

@@ -3,6 +3,8 @@ local guest = require "moonbox.host.guest"
 
 local network = {}
 
+local NETFILTER_SETTLES_MS = 100
+
 ---A throwaway's caller is its keeper, and can load what that needs while the guest starts.
 function network.warmUp()
   require("moonbox.tasks").spawn(function()
@@ -29,6 +31,10 @@ function network.open(folder)
 
   function plumbing.wait()
     process:wait()
+    require("moonbox.tasks").spawn(function()
+      local _ <close> = plumbing.netfilter
+      require("moonbox.core.task").sleep(NETFILTER_SETTLES_MS)
+    end)
   end
 
   function plumbing.attach(gateway)

@@ -22,7 +22,7 @@ local function instance(spec)
     mostOutputBytes = plan.limit(spec.options, "outputSize") << 20,
     whyNotMountable = "the provider virtual runs only scripts and what `ls /usr/bin` lists; use `native`, or `commands`",
     connect = function()
-      return guest.connect(spec, launch)
+      return guest.connect(spec, launch, leftovers.kill)
     end,
     stop = function()
       guest.stop(folder, function()

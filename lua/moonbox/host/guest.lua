@@ -75,9 +75,10 @@ end
 ---A stream to the sandbox's guest, which is started if it does not run.
 ---@param spec moonbox.SandboxSpec
 ---@param launch moonbox.Launcher
+---@param clearLeftovers? fun(folder: string) Ends what has outlived an earlier guest.
 ---@return moonbox.core.Stream
 ---@return moonbox.GuestStart?
-function guest.connect(spec, launch)
+function guest.connect(spec, launch, clearLeftovers)
   if spec.throwaway then
     return start(spec, launch)
   end
@@ -98,6 +99,9 @@ function guest.connect(spec, launch)
   if unreachable then
     unreachable:signal(SIGKILL)
     unreachable:wait()
+  end
+  if clearLeftovers and fs.stat(spec.directory .. "/" .. SOCKET) then
+    clearLeftovers(spec.directory)
   end
   if fs.stat(spec.directory .. "/restoring") then -- its caller was killed
     require("moonbox.snapshots.exchange").complete(spec.directory)

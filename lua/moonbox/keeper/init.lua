@@ -64,11 +64,12 @@ end
 ---@param plumbing moonbox.Plumbing
 ---@return moonbox.Keeper
 function keeper.new(folder, plumbing)
+  local log, closeLog = require("moonbox.network.log").writer(folder)
   local self = setmetatable({
     folder = folder,
     plumbing = plumbing,
     gateway = extension.new(),
-    log = require("moonbox.network.log").writer(folder),
+    log = log,
     variables = {},
     texts = {},
     hostPorts = {},
@@ -77,6 +78,7 @@ function keeper.new(folder, plumbing)
   tasks.spawn(function()
     local _ <close> = tasks.defer(function()
       self:stop()
+      closeLog()
     end)
     serve(self)
   end)

@@ -30,7 +30,8 @@ end
 
 ---A full disk loses entries, and stops no traffic.
 ---@param sandboxFolder string
----@return fun(entry: table)
+---@return fun(entry: table) write
+---@return fun() close
 function log.writer(sandboxFolder)
   local path = pathIn(sandboxFolder)
   local file, size = fs.open(path, "a", PRIVATE_FILE), assert(fs.stat(path)).size
@@ -46,9 +47,14 @@ function log.writer(sandboxFolder)
     file:write(line)
   end
 
-  return function(entry)
+  ---@param entry table
+  local function write(entry)
     entry.time, entry.path = system.time(), entry.path and entry.path:sub(1, LONGEST_PATH)
     pcall(append, json.encode(entry, lenient) .. "\n")
+  end
+
+  return write, function()
+    file:close()
   end
 end
 

@@ -130,14 +130,18 @@ end
 ---@return any data
 function folders.snapshot(spec, own, saved)
   local history = spec.directory .. "/history"
-  return whileStill(spec, function()
-    local data = save(spec.directory, own, saved, ifPresent(history .. "/origin"))
+  local data = whileStill(spec, function()
+    local stored = save(spec.directory, own, saved, ifPresent(history .. "/origin"))
     if not saved.temporary then
       replaceLink(history, "recent", fs.symlink, saved.directory)
       replaceLink(history, "index", fs.link, saved.directory .. "/manifest")
     end
-    return data
+    return stored
   end)
+  if not saved.temporary then -- the sandbox goes on meanwhile
+    trees.run { "sync", saved.directory, purpose = "cannot save the sandbox's files", rights = false }
+  end
+  return data
 end
 
 ---Makes the saved files, and their history, in a new folder.
