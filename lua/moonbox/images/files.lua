@@ -57,6 +57,9 @@ end
 ---@param path string
 ---@return string
 local function document(path)
+  if assert(fs.stat(path)).size > manifests.LARGEST_DOCUMENT then
+    manifests.refuse(("%s is over the limit of %d MiB"):format(path, manifests.LARGEST_DOCUMENT >> 20))
+  end
   return assert(fs.readFile(path, manifests.LARGEST_DOCUMENT))
 end
 

@@ -213,24 +213,25 @@ local function refuseLarge(path)
   )
 end
 
+---@param sandbox moonbox.Sandbox
 ---@param path string
----@param options? { maxBytes?: integer, startLine?: integer, endLine?: integer, user?: string } Lines count from 1, and both ends are included.
----@return string? bytes Nil where there is no such path.
----@return boolean? truncated True where `maxBytes` cut it short.
-function Sandbox:readFile(path, options)
-  options = schema.options(options, readRules, "sb:readFile")
+---@param options { startLine?: integer, endLine?: integer, user?: string }
+---@param most integer
+---@param refuse? fun(path: string) Raises for more than `most` bytes, which are otherwise cut short.
+---@return string? bytes
+---@return boolean? truncated
+function contents.read(sandbox, path, options, most, refuse)
   local first, last = options.startLine or 1, options.endLine or math.huge
   if first > last then
     errors.raise("invalid_options", ("startLine %d is after endLine %d"):format(first, last))
   end
   local select = (options.startLine or options.endLine) and require("moonbox.lines").selector(first, last)
-  local most = math.min(options.maxBytes or math.huge, LARGEST_WHOLE_READ)
-  local fields = files.request(self, path, options, { size = not select and most + 1 or nil })
-  local reader <close> = files.unlessMissing(contents.reader, self, fields)
+  local fields = files.request(sandbox, path, options, { size = not select and most + 1 or nil })
+  local reader <close> = files.unlessMissing(contents.reader, sandbox, fields)
   if not reader then
     return nil
-  elseif not select and most == LARGEST_WHOLE_READ and (reader.info.size or 0) > most then
-    refuseLarge(fields.path)
+  elseif not select and refuse and (reader.info.size or 0) > most then
+    refuse(fields.path)
   end
   local parts, size, over = {}, 0, false
   while not over and size <= most do
@@ -245,10 +246,20 @@ function Sandbox:readFile(path, options)
   local bytes = #parts == 1 and parts[1] or table.concat(parts)
   if size <= most then
     return bytes
-  elseif most == LARGEST_WHOLE_READ then
-    refuseLarge(fields.path)
+  elseif refuse then
+    refuse(fields.path)
   end
   return bytes:sub(1, most), true
+end
+
+---@param path string
+---@param options? { maxBytes?: integer, startLine?: integer, endLine?: integer, user?: string } Lines count from 1, and both ends are included.
+---@return string? bytes Nil where there is no such path.
+---@return boolean? truncated True where `maxBytes` cut it short.
+function Sandbox:readFile(path, options)
+  options = schema.options(options, readRules, "sb:readFile")
+  local most = math.min(options.maxBytes or LARGEST_WHOLE_READ, LARGEST_WHOLE_READ)
+  return contents.read(self, path, options, most, most == LARGEST_WHOLE_READ and refuseLarge or nil)
 end
 
 return contents

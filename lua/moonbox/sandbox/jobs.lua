@@ -27,6 +27,7 @@ jobs.STREAM_NAMES = { "stdout", "stderr" }
 jobs.KILL_GRACE_MS = 500
 
 local INPUT_STEP = 256 << 10
+local LONGEST_COMMAND = 1 << 20
 local LOST = 2
 local SIGXFSZ = 25
 local NONE = {}
@@ -82,6 +83,12 @@ end
 function jobs.request(sandbox, options)
   if (options.command == nil) == (options.argv == nil) or (options.argv and #options.argv == 0) then
     errors.raise("invalid_options", "give either command, or argv with at least one item")
+  elseif options.command and #options.command > LONGEST_COMMAND then
+    errors.raise(
+      "invalid_options",
+      "the command is over the limit of 1 MiB",
+      "write it to a file, and run that"
+    )
   end
   if options.pty then
     sandbox:_require("terminals", "a terminal")

@@ -10,19 +10,20 @@ local BOM = "\u{FEFF}"
 local LARGEST_FILE = 256 << 20
 local DEFAULT_LINES = 2000
 
+---@param path string
+local function refuseLarge(path)
+  errors.raise(
+    "io_failed",
+    path .. " is over 256 MiB, the most that the file tools take",
+    "use grep, or bash"
+  )
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param path string
 ---@return string?
 local function readWhole(sandbox, path)
-  local bytes, cut = sandbox:readFile(path, { maxBytes = LARGEST_FILE })
-  if cut then
-    errors.raise(
-      "io_failed",
-      path .. " is over 256 MiB, the most that the file tools take",
-      "use grep, or bash"
-    )
-  end
-  return bytes
+  return (require("moonbox.sandbox.contents").read(sandbox, path, {}, LARGEST_FILE, refuseLarge))
 end
 
 ---@param path string

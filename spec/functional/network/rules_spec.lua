@@ -74,6 +74,13 @@ describe("a host with rules", function()
     end)
   end
 
+  it("refuses a head past its limit", function()
+    local function padded(size)
+      return ('--http1.1 -H "x-padding: $(printf %%0%dd)" https://api.test'):format(size)
+    end
+    assert.equal("200 400", box:statuses(padded(8000), padded(100000)))
+  end)
+
   it("serves many HTTP/2 streams at once, with trailers", function()
     local program = [[
       const session = require("http2").connect(process.argv[1]);

@@ -42,6 +42,29 @@ describe("serve's limits and refusals", function()
     assert.equal(201, (server:call("POST", "/sandboxes", older)))
   end)
 
+  it("refuses a head, metadata, network entries and watchers past their limits", function()
+    local function padded(size)
+      return (server:call("GET", "/v2/sandboxes", nil, { ["X-Padding"] = ("x"):rep(size) }))
+    end
+    assert.same({ 200, 431 }, { padded(16 << 10), padded(40 << 10) })
+    assert.equal(414, (server:call("GET", "/" .. ("x"):rep(40 << 10))))
+    local function labelled(size)
+      return (box:call("POST", "/files?path=/tmp/m", "", { ["X-Metadata-Note"] = ("x"):rep(size) }))
+    end
+    assert.same({ 200, 400 }, { labelled(100), labelled(4097) })
+    local hosts = {}
+    for index = 1, 1001 do
+      hosts[index] = index .. ".a.test"
+    end
+    local _, reply =
+      server:call("POST", "/v2/sandboxes", { templateID = "base", network = { allowOut = hosts } })
+    assert.matches("limit of 1000 entries", reply.message)
+    for count = 1, 65 do
+      local status = box:call("POST", "/filesystem.Filesystem/CreateWatcher", { path = "/tmp" })
+      assert.equal(count <= 64 and 200 or 429, status)
+    end
+  end)
+
   it("tells a missing route from a wrong method", function()
     assert.equal(404, (server:call("GET", "/nothing/here")))
     assert.equal(405, (server:call("PUT", "/v2/sandboxes")))
