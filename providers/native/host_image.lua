@@ -70,14 +70,21 @@ end
 ---@param steps table[]
 ---@param sandboxFolder string
 local function hidePrivateFolders(steps, sandboxFolder)
+  local found = {}
   for _, private in ipairs { sandboxFolder, paths.home(), paths.variable "HOME" } do
     local real = fs.realPath(private) or ""
     local top = real:match "^(/[^/]+)/"
     for _, folder in ipairs(systemFolders) do
       -- Some system users have a folder of programs as their home.
-      if top == folder and not real:find "/s?bin$" then
-        steps[#steps + 1] = { "mount", real, "tmpfs", "size=4k" }
-      end
+      found[#found + 1] = top == folder and not real:find "/s?bin$" and real .. "/" or nil
+    end
+  end
+  -- One that lies in another needs no cover, and the sandbox's ids may not get as far.
+  table.sort(found)
+  local covered
+  for _, real in ipairs(found) do
+    if not (covered and real:sub(1, #covered) == covered) then
+      covered, steps[#steps + 1] = real, { "mount", real:sub(1, -2), "tmpfs", "size=4k" }
     end
   end
 end
