@@ -1,7 +1,7 @@
 // Reads a regular expression and a line. The plain text that is drawn from the expression must
 // never rule out a line that the expression matches.
 //
-// sources: core/search/literals.c core/search/pattern.c
+// sources: core/search/literals.c core/search/pattern.c core/search/sieve.c
 // libraries: pcre2
 #include "search/pattern.h"
 

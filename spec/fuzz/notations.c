@@ -1,0 +1,9 @@
+// notations.lua tells what must hold.
+//
+// libraries: lua_fuzzing
+#include "lua_fuzzing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct lua_target target = {.script = "spec/fuzz/notations.lua"};
+    return lua_fuzzing_feed(target, data, size);
+}

@@ -1,0 +1,6 @@
+add_library(lua_fuzzing OBJECT EXCLUDE_FROM_ALL spec/support/lua_fuzzing.c)
+target_include_directories(lua_fuzzing PUBLIC spec/support)
+target_link_libraries(lua_fuzzing PUBLIC native)
+if(MOONBOX_FUZZ)
+  target_sources(lua_fuzzing PRIVATE "${embedded_modules}")
+endif()
