@@ -18,7 +18,7 @@ end
 function Machine.new(suite)
   local machine = setmetatable({ root = harness.folder() .. "/root" }, Machine)
   Machine.onHost("debootstrap", "--variant=minbase", suite, machine.root)
-  machine:asRoot "useradd --create-home stranger"
+  machine:asRoot 'echo "127.0.0.1 localhost $HOSTNAME" >/etc/hosts; useradd --create-home stranger'
   return machine
 end
 
