@@ -28,12 +28,12 @@ static inline struct span span_after(struct span text, size_t size) {
 }
 
 static inline bool span_starts_with(struct span text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+    return text.data && text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
 }
 
 // Takes the first line from a text, with its delimiter if it has one.
 static inline struct span span_take_line(struct span *text, char delimiter) {
-    const char *end = text->size > 0 ? memchr(text->data, delimiter, text->size) : NULL;
+    const char *end = text->data ? memchr(text->data, delimiter, text->size) : NULL;
     struct span line = {text->data, end ? (size_t)(end + 1 - text->data) : text->size};
     *text = span_after(*text, line.size);
     return line;
