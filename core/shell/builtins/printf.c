@@ -183,7 +183,11 @@ static const char *add_time(struct formatter *f, const struct conversion *c, con
                           moment == -1   ? time(NULL)
                           : moment == -2 ? f->shell->seconds_origin
                                          : moment);
-    add_padded(f, c, text, strlen(text));
+    if (text) {
+        add_padded(f, c, text, strlen(text));
+    } else {
+        f->status = shell_error(f->shell, "unknown time zone, or time out of range");
+    }
     return close + 2;
 }
 

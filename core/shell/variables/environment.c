@@ -1,6 +1,8 @@
 // Variables and functions as they pass between programs.
 #include "shell/syntax/parser.h"
 #include "shell/variables/variables.h"
+#include "utilities/system/moment.h"
+#include "utilities/system/zone.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -113,17 +115,14 @@ void environment_lower_level(struct shell *sh) {
 }
 
 const char *shell_format_time(struct shell *sh, const char *format, time_t moment) {
+    enum { TOO_LONG = 128 }; // as in bash, such a result comes out empty
     char **own = environ;
     environ = environment_for_command(sh);
-    struct tm parts = {0};
+    AUTO_BUFFER struct buffer out = {0};
     tzset();
-    localtime_r(&moment, &parts);
-    const size_t capacity = 128; // as in bash, anything longer comes out empty
-    char *text = pool_take(&sh->scratch, capacity);
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral" // the script gives the format
-    text[strftime(text, capacity, *format ? format : "%X", &parts)] = '\0';
-#pragma GCC diagnostic pop
+    const char *text = zone_is_known() ? moment_format(&out, *format ? format : "%X",
+                                                       (struct timespec){.tv_sec = moment})
+                                       : NULL;
     environ = own;
-    return text;
+    return text ? pool_copy_text(&sh->scratch, strlen(text) < TOO_LONG ? text : "") : NULL;
 }

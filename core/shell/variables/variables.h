@@ -106,7 +106,7 @@ const char *environment_initial(const struct shell *sh, const char *name);
 char **environment_for_command(struct shell *sh);
 // Lowers SHLVL, for a program that takes the shell's place.
 void environment_lower_level(struct shell *sh);
-// strftime in the exported time zone.
+// strftime in the exported time zone. NULL if that is unknown or the year is out of range.
 const char *shell_format_time(struct shell *sh, const char *format, time_t moment);
 
 // Where a value is kept, once namerefs have been followed and the subscript worked out.
