@@ -19,6 +19,7 @@ local function instance(spec)
     }
   end
   return {
+    soleUser = "user",
     mostOutputBytes = plan.limit(spec.options, "outputSize") << 20,
     whyNotMountable = "the provider virtual runs only scripts and what `ls /usr/bin` lists; use `native`, or `commands`",
     connect = function()

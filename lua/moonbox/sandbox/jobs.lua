@@ -23,6 +23,9 @@ local jobs = {}
 ---@field limit? "memory"|"pids"|"fileSize"|"outputSize" The limit that struck while a command that failed ran.
 ---@field lost? boolean The sandbox died while the process ran.
 
+---@class moonbox.Instance
+---@field soleUser? string A call may name this user though the provider lacks `users`.
+
 jobs.STREAM_NAMES = { "stdout", "stderr" }
 jobs.KILL_GRACE_MS = 500
 
@@ -54,7 +57,7 @@ end
 ---@param user? string
 ---@return string?
 function jobs.user(sandbox, user)
-  if user then
+  if user and user ~= sandbox._instance.soleUser then
     sandbox:_require("users", "running as another user")
   end
   return user or sandbox._definition.options.user or sandbox._instance.user

@@ -52,7 +52,7 @@ end
 function accounts.home(sandbox, user)
   local name = jobs.user(sandbox, user)
   local row = name and lookUp(sandbox, "/etc/passwd", name, 0)
-  if user and not row then
+  if user and not row and user ~= sandbox._instance.soleUser then
     refusals.raise(401, ("the sandbox has no user %s"):format(user))
   end
   return row and row.home or (sandbox._instance.env or {}).HOME or sandbox.workingDirectory

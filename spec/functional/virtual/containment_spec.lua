@@ -76,6 +76,13 @@ describe("a virtual sandbox", function()
     assert.is_nil(sandbox:readFile "/dev/fd/3")
   end)
 
+  it("runs as its one user, whom a call may name", function()
+    local sandbox <close> = virtual.create()
+    assert.equal("user\n", sandbox:run({ command = "whoami", user = "user" }).stdout)
+    local failure = harness.failure(sandbox.run, sandbox, { command = "whoami", user = "root" })
+    assert.equal("capability_unsupported", failure.code)
+  end)
+
   it("honours deny-all, and refuses any other policy", function()
     for _, policy in ipairs { "allow-all", { allow = { "example.com" } } } do
       local failure =
