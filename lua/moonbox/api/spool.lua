@@ -25,9 +25,17 @@ Spool.__index = Spool
 
 local STREAM_NAMES = { "stdout", "stderr" }
 local LARGEST_INLINE = 32 << 10 -- a variable may have 128 KiB, and this is encoded twice
+local LARGEST_PLAIN = 12 << 10 -- quoting on the way can make it eight times as long
 local LARGEST_RANGE = 8 << 20
 local STATUS_DIGITS = 3
 local CLEAN_UP_MS = 5000
+
+---env is started only for a variable that the shell refuses, as bash does UID.
+local LAUNCH = [[
+%scd %s 2>/dev/null || exit
+set -- %s
+[ $# = 0 ] || { command export "$@" 2>/dev/null && set --; } || set -- /usr/bin/env "$@"
+exec "$@" /bin/sh -c %s]]
 
 ---One of a command's two streams. A mark with the exit status ends it.
 ---@class moonbox.spool.Stream
@@ -109,9 +117,10 @@ end
 ---@return string
 local function payload(command, text, options)
   local service, folder = command.spool.service, scripts.folder(command.token)
-  local words, input = { "/usr/bin/env", "-u", "MOONBOX_COMMAND" }, ""
+  local words, input = {}, ""
   for name, value in pairs(options.env) do
-    words[#words + 1] = name .. "=" .. value
+    -- Quoted apart, or a search of /proc for a variable would find it in this script too.
+    words[#words + 1] = shell.quote(name .. "=") .. shell.quote(value)
   end
   if #(options.stdin or "") > LARGEST_INLINE then
     service.writeFile(folder .. ".in", options.stdin)
@@ -123,14 +132,11 @@ local function payload(command, text, options)
       folder
     )
   end
-  local script = ("%scd %s && exec %s /bin/sh -c %s"):format(
-    input,
-    shell.quote(options.cwd),
-    shell.join(words),
-    shell.quote(text)
-  )
-  if #script <= 2 * LARGEST_INLINE then
+  local script = LAUNCH:format(input, shell.quote(options.cwd), table.concat(words, " "), shell.quote(text))
+  if #script <= LARGEST_PLAIN and utf8.len(script) then
     return script
+  elseif #script <= 2 * LARGEST_INLINE then
+    return ('eval "$(printf %%s %s | base64 -d)"'):format(base64.encode(script))
   end
   service.writeFile(folder .. ".sh", ("rm -f %s.sh\n%s"):format(folder, script))
   return (". %s.sh"):format(folder)
@@ -148,7 +154,7 @@ end
 ---@return moonbox.Error? failure What to raise if it turns out not to have started.
 local function start(command, script)
   local spool = command.spool
-  local options = { env = { MOONBOX_COMMAND = base64.encode(script) }, repeatable = false }
+  local options = { env = { MOONBOX_COMMAND = script }, repeatable = false }
   local ok, answer = pcall(spool.service.run, scripts.start(command.token, spool.piece), options)
   if ok and answer:find(command.token, 1, true) then
     return absorb(command, answer), brokenOff()

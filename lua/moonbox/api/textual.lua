@@ -93,7 +93,7 @@ function textual.instance(given)
     answerBytes = service.answerBytes,
     run = function(command, options)
       for name, value in pairs(options.env or {}) do
-        command = ("%s='%s' %s"):format(name, value, command) -- the spool's values are base64
+        command = ("%s=%s %s"):format(name, shell.quote(value), command)
       end
       return given.run(command, options.repeatable)
     end,

@@ -7,9 +7,11 @@ kill.MARK = "MOONBOX_JOB"
 kill.GRACE_MS = require("moonbox.sandbox.jobs").KILL_GRACE_MS
 
 ---One that lost its parent and has no mark is still known from the pass before. The search's own
----helpers are in `family` too, but are gone by the time it is read.
-local FIND = [[
-mark=$1 tree=' '
+---helpers are in `family` too, but are gone by the time it is read. The mark is put together
+---here, since a plugin may carry this script in a variable.
+local FIND = "mark="
+  .. kill.MARK
+  .. [[=$1 tree=' '
 pidsWith() {
   for file in $(grep -l -s -a "$1" /proc/[0-9]*/environ); do
     file=${file%/*}; printf '%s ' "${file##*/}"
@@ -59,7 +61,7 @@ local TURN_MS = 60
 local function run(job, script, argument)
   return job.plugin:sh {
     script,
-    kill.MARK .. "=" .. job.token,
+    job.token,
     ("%d"):format(argument),
     action = "cannot signal the command's processes",
     user = job.request.user,
@@ -87,7 +89,7 @@ fail() { exit; }
 terminate() {
 %s
 }
-set -- %s=%s %d
+set -- %s %d
 for _turn in 1 2 3 4 5 6 7 8 9 10; do
   [ -z "$(terminate "$@")" ] || break
   sleep 0.05
@@ -97,7 +99,7 @@ done]]
 ---@param token string
 ---@return string
 function kill.onTimeout(token)
-  return ON_TIMEOUT:format(TERMINATE, kill.MARK, token, math.ceil(kill.GRACE_MS / TURN_MS))
+  return ON_TIMEOUT:format(TERMINATE, token, math.ceil(kill.GRACE_MS / TURN_MS))
 end
 
 return kill
