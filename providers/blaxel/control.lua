@@ -47,6 +47,7 @@ local function describe(record)
         labels = record.metadata.labels,
         state = (record.status == "DEPLOYED" and (record.state or "running") or record.status or "unknown"):lower(),
         policy = network.decode((record.spec or {}).network),
+        edit = (record.metadata.labels or {})[hosted.EDIT],
         record = record,
       }
     or nil
@@ -151,12 +152,15 @@ function Control:remove(id, claim)
 end
 
 ---An update replaces the whole record, and with it the secrets, which Blaxel never gives back.
----@param id string
+---@param remote moonbox.blaxel.Remote
 ---@param policy moonbox.NetworkPolicy
-function Control:setNetwork(id, policy)
+---@param edit? string
+function Control:setNetwork(remote, policy, edit)
+  local id = remote.id
   local wanted, secrets = network.encode(policy, self.context.env)
   local record = (self:lookup(id) or error(moonbox.errors.new("not_found", "there is no sandbox " .. id))).record
   record.spec.network = wanted
+  record.metadata.labels[hosted.EDIT] = edit or record.metadata.labels[hosted.EDIT]
   local kept = self.client:call {
     method = "PUT",
     path = "/sandboxes/" .. id,
@@ -222,9 +226,6 @@ end
 ---@return moonbox.Instance
 function Control:instance(remote)
   local instance, options = self:inside(remote), self.context.options --[[@as table]]
-  function instance.setNetworkPolicy(policy)
-    self:setNetwork(remote.id, policy)
-  end
   function instance.exposePort(port)
     return self:preview(remote.id, port, options.publicPorts or false)
   end

@@ -72,6 +72,7 @@ local function describe(record)
         labels = record.labels or {},
         state = record.state == "started" and "running" or record.state or "unknown",
         policy = network.decode(record),
+        edit = (record.labels or {})[hosted.EDIT],
         record = record,
       }
     or nil
@@ -197,7 +198,8 @@ end
 ---An empty list clears the old one, which an absent list would keep.
 ---@param remote moonbox.daytona.Remote
 ---@param policy moonbox.NetworkPolicy
-function Control:setNetwork(remote, policy)
+---@param edit? string
+function Control:setNetwork(remote, policy, edit)
   local rules = tables.copy({ networkAllowList = "", domainAllowList = "" }, network.encode(policy))
   self:bring(remote, "start")
   local path = pathOf(remote.key, "/network-settings")
@@ -205,6 +207,14 @@ function Control:setNetwork(remote, policy)
     rules,
     self.client:call { path = path, json = rules, action = "cannot set the network policy", repeatable = true }
   )
+  if edit then
+    self.client:call {
+      method = "PUT",
+      path = pathOf(remote.key, "/labels"),
+      json = { labels = tables.copy((self:lookup(remote.key) or remote).labels, { [hosted.EDIT] = edit }) },
+      action = "cannot note the edit of the network policy",
+    }
+  end
 end
 
 ---@param remote moonbox.daytona.Remote
@@ -213,9 +223,6 @@ function Control:instance(remote)
   local instance = self:toolbox(remote):instance()
   function instance.stop()
     self:bring(remote, "stop")
-  end
-  function instance.setNetworkPolicy(policy)
-    self:setNetwork(remote, policy)
   end
   function instance.exposePort(port)
     local path = pathOf(remote.key, ("/ports/%d/preview-url"):format(port))

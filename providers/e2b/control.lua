@@ -57,12 +57,14 @@ end
 ---@param detail table
 ---@return moonbox.e2b.Remote
 local function describe(detail)
+  local policy, edit = network.decode(detail)
   return {
     id = (detail.metadata or {})[ID_LABEL],
     key = detail.sandboxID,
     labels = detail.metadata,
     state = detail.state or "running",
-    policy = network.decode(detail),
+    policy = policy,
+    edit = edit,
     detail = detail,
   }
 end
@@ -171,6 +173,18 @@ function Control:instance(remote)
   return require("moonbox.providers.e2b.instance").new(
     require("moonbox.providers.e2b.machine").new(self, remote)
   )
+end
+
+---@param remote moonbox.e2b.Remote
+---@param policy moonbox.NetworkPolicy
+---@param edit? string
+function Control:setNetwork(remote, policy, edit)
+  local rules, secrets = network.encode(policy, self.context.env)
+  local machine = require("moonbox.providers.e2b.machine").new(self, remote)
+  local action = "cannot set the network policy"
+  machine:connect() -- a paused sandbox takes no rules
+  network.noteEdit(rules, edit or describe(machine:call("", { action = action })).edit)
+  machine:call("/network", { method = "PUT", json = rules, secrets = secrets, action = action })
 end
 
 ---@param instance moonbox.Instance

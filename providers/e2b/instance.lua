@@ -69,15 +69,6 @@ function instances.new(machine)
     setFollowing = function(following)
       machine.following = following
     end,
-    setNetworkPolicy = function(policy)
-      local rules, secrets =
-        require("moonbox.providers.e2b.network").encode(policy, machine.control.context.env)
-      machine:connect() -- a paused sandbox takes no rules
-      machine:call(
-        "/network",
-        { method = "PUT", json = rules, secrets = secrets, action = "cannot set the network policy" }
-      )
-    end,
     exposePort = function(port)
       return machine:expose(port)
     end,

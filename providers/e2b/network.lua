@@ -139,22 +139,45 @@ function network.encode(policy, env)
   return encoded, secrets
 end
 
+---Metadata cannot be changed, so an edit's seven digits are kept as a denied address of 240.0.0.0/4,
+---which is reserved and leads nowhere.
+---@param encoded table
+---@param edit? string
+function network.noteEdit(encoded, edit)
+  if edit then
+    local address = ("%d.%d.%d.%d/32"):format(string.pack(">I4", tonumber("f" .. edit, 16)):byte(1, 4))
+    encoded.denyOut = require("moonbox.tables").joined(encoded.denyOut or {}, { address })
+  end
+end
+
+---@param text string
+---@return string?
+local function editIn(text)
+  local range = subnet.parse(text)
+  local isAddress = range and range.bits == IPV4_BITS + 32 and not text:find ":"
+  return isAddress and ("%08x"):format((string.unpack(">I4", range.bytes, -4))):match "^f(.*)" or nil
+end
+
 ---@param detail table As E2B describes a sandbox.
 ---@return moonbox.NetworkPolicy # Less its headers.
+---@return string? edit
 function network.decode(detail)
-  local lists, isClosed = detail.network or {}, detail.allowInternetAccess == false
+  local lists, isClosed, denied, edit = detail.network or {}, detail.allowInternetAccess == false, {}, nil
   for _, text in ipairs(lists.denyOut or {}) do
-    isClosed = isClosed or text == EVERYWHERE
+    local found = editIn(text)
+    isClosed, edit, denied[#denied + 1] =
+      isClosed or text == EVERYWHERE, found or edit, not found and text or nil
   end
   if not isClosed then
-    return (lists.denyOut or {})[1] and { allow = { "*" }, subnets = { deny = lists.denyOut } } or "allow-all"
+    return denied[1] and { allow = { "*" }, subnets = { deny = denied } } or "allow-all", edit
   end
   local hosts, ranges = {}, {}
   for _, text in ipairs(lists.allowOut or {}) do
     table.insert(text:find "/" and ranges or hosts, text)
   end
   return (hosts[1] or ranges[1]) and { allow = hosts, subnets = ranges[1] and { allow = ranges } }
-    or "deny-all"
+    or "deny-all",
+    edit
 end
 
 return network

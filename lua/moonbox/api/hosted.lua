@@ -3,15 +3,19 @@
 local adoption = require "moonbox.api.adoption"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
+local fs = require "moonbox.core.fs"
 local labels = require "moonbox.api.labels"
 local store = require "moonbox.store"
 local system = require "moonbox.core.system"
 local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 
-local hosted = { CLAIM = labels.CLAIM }
+local hosted = { CLAIM = labels.CLAIM, EDIT = labels.EDIT }
 
 local FRESH_MS = 1000
+
+---A file that is there while the request that creates a sandbox is under way, and how long that may take.
+local CREATING, CREATING_MS = "/creating", 15000
 
 ---A sandbox as its service describes it. A plugin may add fields.
 ---@class moonbox.hosted.Remote
@@ -20,6 +24,7 @@ local FRESH_MS = 1000
 ---@field labels? table<string, string>
 ---@field state string
 ---@field policy? moonbox.NetworkPolicy The one in force, less its headers.
+---@field edit? string The last that `setNetwork` was given, kept where the sandbox cannot change it.
 
 ---@class moonbox.hosted.Service
 ---@field lookup fun(self: any, id: string, key?: string): moonbox.hosted.Remote? Does not wake it.
@@ -27,6 +32,7 @@ local FRESH_MS = 1000
 ---@field create fun(self: any, id: string, spec: moonbox.SandboxSpec, labels: table<string, string>): moonbox.hosted.Remote Raises already_exists where another caller came first.
 ---@field remove fun(self: any, id: string, claim?: string, key?: string) Can be repeated. Given a claim, it spares a sandbox with another.
 ---@field instance fun(self: any, remote: moonbox.hosted.Remote): moonbox.Instance Sends nothing.
+---@field setNetwork? fun(self: any, remote: moonbox.hosted.Remote, policy: moonbox.NetworkPolicy, edit?: string) Without an edit, the last one stays.
 ---@field prepare fun(self: any, instance: moonbox.Instance, remote: moonbox.hosted.Remote) Waits until a new sandbox answers, and makes its working directory.
 
 ---A sandbox that this process is making.
@@ -66,6 +72,18 @@ function Fleet:lookup(id)
   return facts and remote, facts, facts and known.claim == facts.claim and copy or nil
 end
 
+---@param remote moonbox.hosted.Remote
+---@return moonbox.Instance
+function Fleet:instance(remote)
+  local service = self.service()
+  local instance = service:instance(remote)
+  instance.setNetworkPolicy = service.setNetwork
+    and function(policy, edit)
+      service:setNetwork(remote, policy, edit and labels.digest(edit.written))
+    end
+  return instance
+end
+
 ---@param id string
 ---@return moonbox.Record?
 ---@return any version
@@ -84,8 +102,8 @@ function Fleet:load(id)
     record = adoption.record(remote, facts, self.service():instance(remote), self.context.options)
     record.hosted = { claim = facts.claim, key = remote.key }
   end
-  adoption.recognize(record, self.context.options)
-  return record, { remote = remote, digest = labels.digest((record.network or {}).written) }
+  adoption.recognize(record, remote, facts, self.context.options)
+  return record, true
 end
 
 ---@param id string
@@ -101,12 +119,6 @@ function Fleet:save(id, record, version)
     if not record.settingUp then
       record.hosted, self.making[id] = { claim = making.claim, key = making.key }, nil
     end
-  elseif
-    not making
-    and not record.settingUp
-    and version.digest ~= labels.digest((record.network or {}).written)
-  then
-    adoption.writeNote(self.service():instance(version.remote), record.hosted.claim, record)
   end
   return true
 end
@@ -118,7 +130,7 @@ function Fleet:find(id)
   self.latest = nil
   local remote = latest and latest.id == id and core.now() - latest.at < FRESH_MS and latest.remote
     or self:lookup(id)
-  return remote and self.service():instance(remote)
+  return remote and self:instance(remote)
 end
 
 ---@param id string
@@ -137,6 +149,11 @@ function Fleet:get(id, spec)
   self.making[id] = making
   -- A request that is given up half way could create the sandbox after it has been looked for.
   local ok, remote = tasks.shielded(pcall, function()
+    local mark = self.context.directory .. "/" .. id .. CREATING
+    fs.open(mark, "w"):close()
+    local _ <close> = tasks.defer(function()
+      fs.remove(mark)
+    end)
     return self.service():create(id, spec, labels.encode(facts, spec.options.labels))
   end)
   if not ok then
@@ -144,7 +161,7 @@ function Fleet:get(id, spec)
     making.refused = errors.is(failure, "provider_misconfigured") or errors.is(failure) and failure.untouched
     error(failure, 0)
   end
-  local instance = self.service():instance(remote)
+  local instance = self:instance(remote)
   making.key = remote.key
   tasks.within(spec.options.startupTimeoutMs, "while the sandbox starts", function()
     self.service():prepare(instance, remote)
@@ -156,11 +173,21 @@ function Fleet:get(id, spec)
   return instance
 end
 
+---The request of a caller that was killed may not have been carried out yet.
+---@param id string
+function Fleet:awaitCreation(id)
+  local mark = fs.stat(self.context.directory .. "/" .. id .. CREATING)
+  while mark and math.abs(system.time() - mark.modifiedAt) < CREATING_MS and not self.service():lookup(id) do
+    core.sleep(FRESH_MS / 2)
+  end
+end
+
 ---@param id string
 function Fleet:destroy(id)
   local making = self.making[id]
   self.making[id], self.latest = nil, nil
   local ok, failure = pcall(function()
+    self:awaitCreation(id)
     self.service():remove(id, making and making.claim, making and making.key)
   end)
   if not ok and not (making and making.refused) then

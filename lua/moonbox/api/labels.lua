@@ -8,23 +8,26 @@ local tables = require "moonbox.tables"
 local labels = {}
 
 labels.CLAIM = "moonbox-claim"
+labels.EDIT = "moonbox-policy-edit"
 
 local FACTS = "moonbox-facts-"
 local BYTES_PER_LABEL = 31
 local LONGEST_SCOPE = 120
+local DIGEST_DIGITS = 7 -- E2B has room for no more
 
 ---@class moonbox.hosted.Facts
 ---@field claim string Tells this sandbox from others that have had its id.
 ---@field createdAt integer
----@field policy string The digest of its definition's network policy.
+---@field policy string The digest of its definition's network policy at the time.
 ---@field session? string
 ---@field scope? string
 ---@field throwaway? boolean
 
----@param written? moonbox.NetworkPolicy In portable form, which holds no secret.
+---@param written? any A policy in portable form, which holds no secret, or `{ digest }` in its place.
 ---@return string
 function labels.digest(written)
-  return system.sha256(identity.canonical(written)):sub(1, 16)
+  return type(written) == "table" and written.digest
+    or system.sha256(identity.canonical(written)):sub(1, DIGEST_DIGITS)
 end
 
 ---@param facts moonbox.hosted.Facts

@@ -236,7 +236,9 @@ local function apply(sandbox, record)
           ("the provider %s has no setNetworkPolicy"):format(definition.providerName)
         )
       )
-    set(network.inForce(definition, record))
+    local canonical = require("moonbox.identity").canonical
+    local isEdit = before and canonical(before.written) ~= canonical(record.written)
+    set(network.inForce(definition, record), isEdit and { written = record.written } or nil)
   end
   local replaced = store(sandbox, record)
   sandbox._networkIsStale = true

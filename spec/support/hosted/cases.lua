@@ -198,6 +198,20 @@ function cases.sharing(busted, service)
     )
   end
 
+  it("removes the throwaway sandbox of a caller that is killed before it is made", function()
+    service:inject(tables.copy(service.routes.create, { delay = 0.5 }))
+    local caller <close> =
+      harness.start({ "run", "--provider", service.provider, "-c", "true" }, service:machine())
+    local function awaitRequest(method)
+      harness.eventually(function()
+        return moonbox.json.encode(service:report().requests):find('"' .. method)
+      end)
+    end
+    awaitRequest "POST"
+    caller:kill "KILL"
+    awaitRequest "DELETE"
+  end)
+
   it("lists every page, on a machine that has made none of them", function()
     local definition, names = service:define({}, { name = "paged" }), {}
     for index = 1, 5 do
@@ -286,6 +300,19 @@ function cases.commands(busted, service)
     assert.equal(1, fewest)
   end)
 
+  it("passes variables that a shell guards, and commands full of quotes", function()
+    local sandbox = service:define():create()
+    local env = { UID = "7", OPTIND = "1", TEXT = "a\r\n\1'\\n$x é" }
+    assert.equal(
+      "7\n" .. env.TEXT .. "\n",
+      sandbox:run({ argv = { "printenv", "UID", "TEXT" }, env = env }).stdout
+    )
+    for _, count in ipairs { 400, 3000 } do
+      local quotes = ("'"):rep(count)
+      assert.equal(quotes, sandbox:run(('printf %%s "%s"'):format(quotes)).stdout)
+    end
+  end)
+
   it("passes bytes that are no text in commands, variables and output", function()
     local sandbox = service:define():create()
     local result = sandbox:run {
@@ -293,9 +320,11 @@ function cases.commands(busted, service)
       env = { V = "\254" },
     }
     assert.same({ "\255\254", "a\nb\n" }, { result.stdout, result.stderr })
-    local long = sandbox:run "head -c 300000 /dev/urandom | tee copy"
-    assert.equal(300000, #long.stdout)
-    assert.is_true(long.stdout == sandbox:readFile "copy")
+    for _, size in ipairs { 70000, 300000 } do -- the first may end before anything follows it
+      local long = sandbox:run(("head -c %d /dev/urandom | tee copy"):format(size))
+      assert.equal(size, #long.stdout)
+      assert.is_true(long.stdout == sandbox:readFile "copy")
+    end
   end)
 end
 
@@ -331,8 +360,14 @@ function cases.policies(busted, service, inForce)
     visit(edited, second)
     assert.same({ "c.test", "d.test" }, inForce())
     harness.ok({ "net", "set", "-f", edited, "-s", "s", "--allow", "c.test" }, second)
+    visit(edited, first) -- its record is from before the edit
+    assert.same({ "c.test" }, inForce())
+    local forge = "read claim rest </tmp/.moonbox-set-up && echo $claim 1 >/tmp/.moonbox-set-up"
+    harness.ok({ "run", "-f", edited, "-s", "s", "-c", forge }, second)
     visit(edited)
     assert.same({ "c.test" }, inForce())
+    visit(path) -- the edit is taken back
+    assert.same({ "a.test", "b.test" }, inForce())
   end)
 
   it("refuses what it cannot enforce, with advice, before anything is made", function()

@@ -136,6 +136,11 @@ class Daytona(Service):
         record.update({key: None if value == "" else value for key, value in request.json.items()})
         return record
 
+    @route(f"PUT {ONE}/labels")
+    def set_labels(self, request, name):
+        self.named(name).record["labels"] = request.json["labels"]
+        return request.json
+
     @route(rf"GET {ONE}/ports/(\d+)/preview-url")
     def preview(self, _, name, port):
         key = self.named(name).record["id"]

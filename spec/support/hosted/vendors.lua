@@ -134,6 +134,7 @@ end
 function vendors.computesdk()
   local npm = require "spec.support.npm"
   local packages = npm.install(require("spec.support.hosted.sdks").packages.computesdk)
+  local compiled = harness.folder() -- Node is started many times
   return vendors.e2b(function(server)
     return {
       provider = "computesdk",
@@ -144,6 +145,7 @@ function vendors.computesdk()
           MOONBOX_COMPUTESDK_PROVIDER = "e2b",
           MOONBOX_ALLOW_UNENFORCED_EGRESS = "1",
           NODE_PATH = packages .. "/node_modules",
+          NODE_COMPILE_CACHE = compiled,
           NODE_OPTIONS = ("--import=%s/spec/clients/hosted/loopback.mjs"):format(harness.root),
           PATH = npm.bin() .. ":" .. os.getenv "PATH",
         })
