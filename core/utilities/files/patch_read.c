@@ -232,13 +232,17 @@ static struct hunk read_context_hunk(struct patch_reader *reader) {
     read_context_side(reader, &hunk, 1, &sides[1]);
     struct buffer lines = {0};
     int64_t counts[2] = {0};
-    for (; buffer_size(&sides[0]) + buffer_size(&sides[1]) > 0; hunk.size++) {
+    for (;; hunk.size++) {
         const struct patch_line *old =
             buffer_size(&sides[0]) ? (void *)buffer_data(&sides[0]) : NULL;
         const struct patch_line *new =
             buffer_size(&sides[1]) ? (void *)buffer_data(&sides[1]) : NULL;
-        struct patch_line line =
-            *(!new || (old && (old->mark == '-' || new->mark == ' ')) ? old : new);
+        const struct patch_line *next =
+            !new || (old && (old->mark == '-' || new->mark == ' ')) ? old : new;
+        if (!next) {
+            break;
+        }
+        struct patch_line line = *next;
         buffer_append(&lines, &line, sizeof line);
         for (int side = 0; side < 2; side++) {
             bool has_it = line.mark != "+-"[side];
