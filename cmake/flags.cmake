@@ -12,6 +12,16 @@ add_compile_options(
 add_link_options(LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack LINKER:--gc-sections
                  LINKER:--as-needed)
 
+# Each processor has at most one of these guards for indirect branches and returns.
+include(CheckCCompilerFlag)
+foreach(flag -fcf-protection=full -mbranch-protection=standard)
+  string(MAKE_C_IDENTIFIER "has${flag}" is_known)
+  check_c_compiler_flag(${flag} ${is_known})
+  if(${is_known})
+    add_compile_options(${flag})
+  endif()
+endforeach()
+
 if(MOONBOX_WERROR)
   add_compile_options(-Werror)
 endif()
