@@ -41,6 +41,29 @@ describe("docker", function()
     end
   )
 
+  it("hides the host's files, variables and processes, and lets nothing gain privileges", function()
+    local file, sleep = harness.folder { f = "" } .. "/f", checks.uniqueSleep()
+    local outside <close> = moonbox.process.spawn { command = "exec " .. sleep }
+    checks.awaitRunning(sleep)
+    local probe = ("ls %s /run/docker.sock; env; cat /proc/[0-9]*/cmdline /proc/self/status; true"):format(
+      file
+    )
+    local options = { env = { HOST_ONLY = "kept-outside" } }
+    local onHost = checks.shell(probe, { env = { HOST_ONLY = "kept-outside" } }).stdout
+    local inside = harness.ok({ "run", "-f", docker.definition(), "-c", probe }, options)
+    outside:kill()
+    for _, sign in ipairs {
+      file .. "\n",
+      "docker.sock\n",
+      "kept-outside",
+      sleep:match "%S+$",
+      "NoNewPrivs:\t0",
+    } do
+      checks.contains(onHost, sign)
+      checks.lacks(inside, sign)
+    end
+  end)
+
   it("runs host commands for any user, also with no caller there", function()
     local fields =
       'commands = { greet = function(ctx) return { stdout = "hi " .. ctx.args[1] .. ctx.stdin } end }'
