@@ -20,12 +20,12 @@ local function open(pieces)
     return channel
   end
   local server = { link = link, heldBytes = 0, definition = { fields = { commands = { e = echo } } } }
-  function server.countRunning() end
   return streams.open(server, { call = 1 })
 end
 
 local function answer(stream, request)
   local statuses = 0
+  function stream.retire() end
   function stream.attend(_, body)
     body()
   end

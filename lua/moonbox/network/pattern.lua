@@ -84,10 +84,12 @@ function pattern.parse(text)
   if not host then
     return nil, problemWith(text)
   end
-  local labels, literals = labelsOf(host), 0
+  local labels = labelsOf(host)
+  local literals = #labels
   for index, label in ipairs(labelsOf(written)) do
-    labels[index] = label == "*" and label or labels[index]
-    literals = literals + (labels[index] and label ~= "*" and 1 or 0)
+    if label == "*" then
+      labels[index], literals = label, literals - 1
+    end
   end
   host = wildcard and table.concat(labels, ".") or host
   return { host = host, port = port, wildcard = wildcard, literals = literals, labels = labels }
