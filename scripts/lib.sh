@@ -28,7 +28,7 @@ need_packages() {
   fi
   local index package installed missing=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
-  for package in $(listed_packages "$@"); do
+  for package in $(listed_packages "$@" | sort -u); do
     [[ $'\n'$installed$'\n' == *$'\n'"installed ${package%|*}"$'\n'* ||
       $'\n'$installed$'\n' == *$'\n'"installed ${package#*|}"$'\n'* ]] || missing+=("$package")
   done
