@@ -1,8 +1,8 @@
 #include "regex/regex.h"
 
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "regex/translate.h"
-#include "utilities/utf8.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

@@ -1,7 +1,7 @@
 #include "regex/translator.h"
 
+#include "base/utf8.h"
 #include "regex/escape.h"
-#include "utilities/utf8.h"
 
 #include <stdio.h>
 #include <string.h>

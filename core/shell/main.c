@@ -1,9 +1,9 @@
 // Reads the command line, and runs -c, a script or standard input.
 #include "shell/main.h"
 
+#include "base/utf8.h"
 #include "shell/builtins/builtins.h"
 #include "shell/expansion/expansion.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -112,6 +112,12 @@ function Definition:_optionsPath()
   return { subject = "the backend's options", origin = self:_backend().origin }
 end
 
+---@param id string
+---@return string
+function Definition:_folderOf(id)
+  return self.directory .. "/" .. id
+end
+
 ---Host paths in a definition are relative to its file.
 ---@param path string
 ---@return string
@@ -340,7 +346,7 @@ local createRules = {
 ---@param createOptions? moonbox.CreateOptions
 ---@return moonbox.Sandbox
 function Definition:create(createOptions)
-  return require("moonbox.lifecycle").create(self, schema.options(createOptions, createRules, "def:create"))
+  return require("moonbox.creation").create(self, schema.options(createOptions, createRules, "def:create"))
 end
 
 ---A new sandbox that is destroyed when its `<close>` variable goes out of scope, or the script ends.

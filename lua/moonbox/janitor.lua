@@ -95,7 +95,7 @@ function janitor.serve()
     end
   end
   for _, charge in pairs(charges) do
-    pcall(require("moonbox.lifecycle").destroy, charge.definition, charge.id)
+    pcall(require("moonbox.removal").destroy, charge.definition, charge.id)
   end
 end
 

@@ -1,5 +1,4 @@
 ---Sandboxes that end with their caller: at the end of a scope, at exit, or after SIGKILL.
-local lifecycle = require "moonbox.lifecycle"
 local tasks = require "moonbox.tasks"
 
 local scoped = {}
@@ -49,7 +48,7 @@ function scoped.create(definition, createOptions, throwaway)
       claimed._release()
     end
   end)
-  return lifecycle.create(definition, createOptions, function(sandbox)
+  return require("moonbox.creation").create(definition, createOptions, function(sandbox)
     adopt(sandbox)
     claimed = sandbox
   end, throwaway)

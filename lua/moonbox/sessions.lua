@@ -114,7 +114,7 @@ end
 ---@return moonbox.Sandbox
 function sessions.create(definition, name, createOptions)
   createOptions.id, createOptions.session = identity.forSession(definition, name), name
-  return lifecycle.create(definition, createOptions, function(sandbox)
+  return require("moonbox.creation").create(definition, createOptions, function(sandbox)
     return beforeCreating(definition, name, sandbox.id)
   end)
 end

@@ -1,6 +1,6 @@
 // The builtins that are also programs, for xargs, env and find -exec to run.
+#include "base/utf8.h"
 #include "shell/builtins/builtins.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <unistd.h>

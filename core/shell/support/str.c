@@ -1,7 +1,7 @@
 #include "shell/support/str.h"
 
 #include "base/memory.h"
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // The variables that the shell sets, computes or acts on. None exists until a script first needs a
 // variable, so that a command with none starts at once.
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "shell/execution/execution.h"
-#include "utilities/utf8.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "utilities/awk/awk.h"
 
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <math.h>
 #include <wctype.h>

@@ -1,7 +1,7 @@
 #include "utilities/awk/awk.h"
 
 #include "base/memory.h"
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "utilities/awk/builtins.h"
-#include "utilities/utf8.h"
 
 enum { EVERY = 0, NAMED_GROUPS = 10 };
 

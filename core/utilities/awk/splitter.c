@@ -1,7 +1,7 @@
 #include "utilities/awk/splitter.h"
 
+#include "base/utf8.h"
 #include "utilities/awk/number.h"
-#include "utilities/utf8.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,7 +1,7 @@
+#include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/input.h"
 #include "utilities/options.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 // The side-by-side format.
+#include "base/utf8.h"
 #include "utilities/files/diff.h"
 #include "utilities/output.h"
-#include "utilities/utf8.h"
 
 #include <wchar.h>
 

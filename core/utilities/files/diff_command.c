@@ -1,9 +1,9 @@
+#include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/files/diff.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/screen.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 enum {

@@ -1,9 +1,9 @@
 // The normal, unified and context formats.
+#include "base/utf8.h"
 #include "utilities/files/diff.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
-#include "utilities/utf8.h"
 
 #include <ctype.h>
 

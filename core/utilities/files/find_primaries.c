@@ -1,11 +1,11 @@
 // The arguments of find's tests, actions and options.
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/files/find_parser.h"
 #include "utilities/files/mode.h"
 #include "utilities/quote.h"
 #include "utilities/system/moment.h"
-#include "utilities/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,10 +1,10 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "utilities/files/ls.h"
 #include "utilities/files/mode.h"
 #include "utilities/output.h"
 #include "utilities/system/moment.h"
-#include "utilities/utf8.h"
 
 #include <sys/sysmacros.h>
 #include <wchar.h>

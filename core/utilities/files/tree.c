@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "search/rules.h"
 #include "utilities/count.h"
 #include "utilities/files/describe.h"
@@ -9,7 +10,6 @@
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/system/moment.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 

@@ -1,10 +1,10 @@
 // tar --transform, whose expressions are sed's.
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "utilities/files/path.h"
 #include "utilities/formats/tar.h"
 #include "utilities/sed/sed.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>

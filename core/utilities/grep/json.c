@@ -1,9 +1,9 @@
 #include "utilities/grep/json.h"
 
+#include "base/utf8.h"
 #include "utilities/output.h"
 #include "utilities/system/moment.h"
 #include "utilities/text/base64.h"
-#include "utilities/utf8.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "utilities/grep/printer.h"
 
 #include "base/bytes.h"
+#include "base/utf8.h"
 #include "utilities/grep/json.h"
 #include "utilities/output.h"
-#include "utilities/utf8.h"
 
 // Where a row of output comes from.
 struct origin {

@@ -1,3 +1,4 @@
+#include "base/utf8.h"
 #include "search/ignore.h"
 #include "utilities/count.h"
 #include "utilities/files/path.h"
@@ -5,7 +6,6 @@
 #include "utilities/grep/statistics.h"
 #include "utilities/options.h"
 #include "utilities/screen.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "utilities/grep/string_set.h"
 
 #include "base/memory.h"
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <stdlib.h>

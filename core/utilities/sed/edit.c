@@ -2,7 +2,7 @@
 #include "utilities/sed/sed.h"
 
 #include "base/memory.h"
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <wctype.h>
 

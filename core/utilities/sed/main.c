@@ -1,7 +1,7 @@
 #include "utilities/sed/sed.h"
 
 #include "base/memory.h"
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 // What stands between delimiters: regular expressions, and the operands of s and y.
 #include "utilities/sed/parser.h"
 
+#include "base/utf8.h"
 #include "regex/escape.h"
-#include "utilities/utf8.h"
 
 #include <ctype.h>
 #include <string.h>

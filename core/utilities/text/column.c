@@ -1,9 +1,9 @@
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/screen.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "regex/regex.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

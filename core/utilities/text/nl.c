@@ -1,8 +1,8 @@
+#include "base/utf8.h"
 #include "regex/regex.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <inttypes.h>

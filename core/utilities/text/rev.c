@@ -1,6 +1,6 @@
+#include "base/utf8.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/utf8.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>

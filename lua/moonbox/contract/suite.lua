@@ -71,7 +71,7 @@ end
 local function release(owned)
   local problem
   for _, charge in ipairs(owned) do
-    local ok, failure = pcall(require("moonbox.lifecycle").destroy, charge.definition, charge.id)
+    local ok, failure = pcall(require("moonbox.removal").destroy, charge.definition, charge.id)
     problem = problem or not ok and ("cannot destroy the sandbox %s: %s"):format(charge.id, failure)
     if charge.janitor then
       charge.janitor.dismiss()

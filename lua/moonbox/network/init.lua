@@ -5,9 +5,6 @@ local options = require "moonbox.options"
 
 local network = {}
 
----Whoever sets a policy by hand means all of it. A hook's is part of what `--allow` adds to.
-local endsAddedHosts = { ["net set"] = true, setNetworkPolicy = true }
-
 ---@class moonbox.NetworkRecord
 ---@field written? moonbox.NetworkPolicy The definition's policy when it was last seen, in portable form.
 ---@field loaded? { file: string, at: integer } The reading of the definition that `written` is from.
@@ -20,7 +17,7 @@ local endsAddedHosts = { ["net set"] = true, setNetworkPolicy = true }
 
 ---@param definition moonbox.Definition
 ---@return moonbox.NetworkPolicy?
-local function writtenIn(definition)
+function network.writtenIn(definition)
   local written = definition.options.networkPolicy
   if type(written) == "table" then
     return (require("moonbox.network.portable").make(written, definition, true))
@@ -30,7 +27,7 @@ end
 
 ---@param definition moonbox.Definition
 ---@return { file: string, at: integer }?
-local function readingOf(definition)
+function network.readingOf(definition)
   return definition.loadable and { file = definition.file, at = definition.loadedAt } or nil
 end
 
@@ -39,7 +36,7 @@ end
 ---@return boolean
 local function differs(definition, record)
   local canonical = require("moonbox.identity").canonical
-  return canonical(record.written) ~= canonical(writtenIn(definition))
+  return canonical(record.written) ~= canonical(network.writtenIn(definition))
 end
 
 ---Whether the sandbox has seen an edit that was made after this process read the definition.
@@ -149,8 +146,8 @@ end
 ---@return moonbox.NetworkRecord
 function network.initial(definition, policy)
   local record = {
-    written = writtenIn(definition),
-    loaded = readingOf(definition),
+    written = network.writtenIn(definition),
+    loaded = network.readingOf(definition),
     policy = policy and require("moonbox.network.portable").forStoring(policy, definition),
     source = policy and "create" or definition.options.networkPolicy and "definition" or "default",
     allow = definition.flags.allow,
@@ -203,80 +200,6 @@ function network.connect(sandbox)
   end
 end
 
----@param sandbox moonbox.Sandbox
----@param record moonbox.NetworkRecord
----@param onlyOver? integer The revision that it may replace.
----@return moonbox.NetworkRecord? replaced
-local function store(sandbox, record, onlyOver)
-  local replaced
-  sandbox:_updateRecord(function(stored)
-    local revision = (stored.network or {}).revision or 0
-    if revision == (onlyOver or revision) then
-      replaced, stored.network, record.revision = stored.network, record, revision + 1
-    end
-  end)
-  return replaced
-end
-
----@param sandbox moonbox.Sandbox
----@param record moonbox.NetworkRecord
----@return moonbox.NetworkRecord? replaced
-local function apply(sandbox, record)
-  local definition, instance, before = sandbox._definition, sandbox._instance, sandbox._record.network
-  record.allow, record.generation = before and before.allow, before and before.generation
-  if endsAddedHosts[record.source] then
-    record.allow, record.generation = nil, (record.generation or 0) + 1
-  end
-  network.check(definition, record)
-  if sandbox.capabilities.edgeEgressEnforcement and not instance.plumbing then
-    local set = instance.setNetworkPolicy
-      or error(
-        errors.new(
-          "capability_unsupported",
-          ("the provider %s has no setNetworkPolicy"):format(definition.providerName)
-        )
-      )
-    local canonical = require("moonbox.identity").canonical
-    local isEdit = before and canonical(before.written) ~= canonical(record.written)
-    set(network.inForce(definition, record), isEdit and { written = record.written } or nil)
-  end
-  local replaced = store(sandbox, record)
-  sandbox._networkIsStale = true
-  return replaced
-end
-
----@param sandbox moonbox.Sandbox
----@param policy moonbox.NetworkPolicy
----@param source string
-function network.set(sandbox, policy, source)
-  local old = sandbox:_currentRecord().network or network.initial(sandbox._definition)
-  policy = require("moonbox.network.portable").forStoring(policy, sandbox._definition)
-  local record =
-    { written = old.written, loaded = old.loaded, consent = old.consent, source = source, policy = policy }
-  if network.isEdited(sandbox._definition, old) then -- an edit that no call has applied yet is older than this
-    record.written, record.loaded = writtenIn(sandbox._definition), readingOf(sandbox._definition)
-  end
-  local replaced = apply(sandbox, record)
-  if sandbox._instance.plumbing then
-    local ok, failure = pcall(sandbox._transport, sandbox)
-    if not ok then
-      store(sandbox, replaced or old, record.revision)
-      error(failure, 0)
-    end
-  end
-end
-
----Takes note of the definition's policy as it is now, so that an edit to it does not take over from
----`policy`. It holds from the sandbox's next call.
----@param sandbox moonbox.Sandbox
----@param policy? moonbox.NetworkPolicy Default: the definition's.
----@param source string
-function network.renew(sandbox, policy, source)
-  local record = network.initial(sandbox._definition, policy)
-  record.source = policy and source or record.source
-  apply(sandbox, record)
-end
-
 ---Whether the definition's policy is no longer the one that the sandbox last saw.
 ---@param definition moonbox.Definition
 ---@param record? moonbox.NetworkRecord
@@ -293,7 +216,7 @@ end
 function network.reconcile(sandbox)
   local definition, record = sandbox._definition, sandbox._record.network
   if network.isEdited(definition, record) then
-    apply(sandbox, network.initial(definition))
+    require("moonbox.network.changes").renew(sandbox, nil, "definition")
   else
     network.check(definition, record)
   end

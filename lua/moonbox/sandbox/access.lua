@@ -9,7 +9,7 @@ local Sandbox = require "moonbox.sandbox"
 ---@param policy moonbox.NetworkPolicy
 function Sandbox:setNetworkPolicy(policy)
   schema.check(policy, require("moonbox.network.policy").rule, { subject = "the network policy" })
-  require("moonbox.network").set(self, policy, "setNetworkPolicy")
+  require("moonbox.network.changes").set(self, policy, "setNetworkPolicy")
 end
 
 ---What the gateway has allowed and refused, oldest first.

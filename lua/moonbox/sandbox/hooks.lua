@@ -16,7 +16,7 @@ local function newContext(sandbox)
     local wanted =
       schema.options(first == context and second or first ~= context and first or nil, useRules, "ctx.use")
     if wanted.networkPolicy then
-      require("moonbox.network").set(sandbox, wanted.networkPolicy, "ctx.use")
+      require("moonbox.network.changes").set(sandbox, wanted.networkPolicy, "ctx.use")
     end
     for _, port in ipairs(wanted.ports or {}) do
       sandbox:exposePort(port)

@@ -96,7 +96,7 @@ function Sandbox.new(definition, id, record, isNew)
     session = record.session,
     capabilities = definition.provider.capabilities,
     _definition = definition,
-    _folder = definition.directory .. "/" .. id,
+    _folder = definition:_folderOf(id),
     _record = record,
     _isNew = isNew or false,
     _connecting = tasks.mutex(),
@@ -323,7 +323,7 @@ function Sandbox:_remove()
     pcall(require("moonbox.transport").shutDown, self._link, 0)
   end
   self._lock = nil
-  require("moonbox.lifecycle").destroy(self._definition, self.id, lock)
+  require("moonbox.removal").destroy(self._definition, self.id, lock)
   self._destroyed = true
   self:shutdown()
   if self._release then

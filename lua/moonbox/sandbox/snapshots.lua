@@ -107,7 +107,7 @@ function Sandbox:fork(name)
   take(self, nil, function(saved)
     local options = { saved = saved, ports = self._record.ports }
     fork = name and sessions.create(definition, name, options)
-      or require("moonbox.lifecycle").create(definition, options)
+      or require("moonbox.creation").create(definition, options)
   end)
   return fork
 end

@@ -1,5 +1,6 @@
 ---A definition's network policy is the ceiling: a request can narrow it, and never widen it.
 local identity = require "moonbox.identity"
+local changes = require "moonbox.network.changes"
 local network = require "moonbox.network"
 local refusals = require "moonbox.serve.refusals"
 local system = require "moonbox.core.system"
@@ -55,9 +56,9 @@ function ceiling.apply(lease, wish)
   local sandbox = lease:attach()
   local policy = policyFor(lease, wish)
   if policy then
-    network.set(sandbox, policy, "serve")
+    changes.set(sandbox, policy, "serve")
   elseif (sandbox:_currentRecord().network or {}).policy then
-    network.renew(sandbox, nil, "serve")
+    changes.renew(sandbox, nil, "serve")
     sandbox:_transport() -- tells the gateway
   end
 end
@@ -69,7 +70,7 @@ end
 function ceiling.review(lease, record)
   if network.isEdited(lease.definition, record.network) then
     local ok, policy = pcall(policyFor, lease, lease.terms.network, true)
-    network.renew(lease:attach(), not ok and "deny-all" or policy, "serve")
+    changes.renew(lease:attach(), not ok and "deny-all" or policy, "serve")
     if not lease.terms.paused then
       lease:wake()
     end

@@ -5,7 +5,6 @@ local Spares = require "moonbox.serve.spares"
 local ceiling = require "moonbox.serve.ceiling"
 local core = require "moonbox.core.task"
 local fs = require "moonbox.core.fs"
-local lifecycle = require "moonbox.lifecycle"
 local messages = require "moonbox.messages"
 local refusals = require "moonbox.serve.refusals"
 local state = require "moonbox.state"
@@ -104,7 +103,7 @@ function Fleet:recover(definition, id)
   local record = store.read(folder)
   local terms = record and Lease.readTerms(folder)
   if not (record and terms) then -- a spare, or debris, of a server that was killed
-    return lifecycle.destroy(definition, id)
+    return require("moonbox.removal").destroy(definition, id)
   end
   local own = self.templates[terms.template]
   if not (own and own.scope == record.scope and own.directory == definition.directory) then

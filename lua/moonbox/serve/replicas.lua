@@ -58,7 +58,7 @@ end
 ---@param key? string
 ---@return moonbox.Sandbox
 function Replicas:make(definition, key)
-  return lifecycle.create(definition, { id = self:idFor(key) }, function(sandbox)
+  return require("moonbox.creation").create(definition, { id = self:idFor(key) }, function(sandbox)
     sandbox._record.lease = { server = self.prefix, dueAt = system.time() + UNCLAIMED_LIFE_MS }
   end)
 end
@@ -167,7 +167,7 @@ function Replicas:seeTo(place, id, record)
   end
   local ok, failure = pcall(lifecycle.find, place, id) -- clears a set-up that has died
   if ok and Replicas.takeTurn(place, id) then
-    lifecycle.destroy(place, id)
+    require("moonbox.removal").destroy(place, id)
   elseif not ok and not errors.is(failure, "not_found") then
     error(failure, 0)
   end

@@ -22,7 +22,7 @@ local function collect(place, id, given)
   local folder = place.directory .. "/" .. id
   local lock <close> = store.isUnfinished(folder) and require("moonbox.core.fs").tryLock(folder)
   if lock and store.isUnfinished(folder) and pcall(inventory.definitionOf, place) then
-    require("moonbox.lifecycle").destroy(inventory.definitionOf(place), id, lock)
+    require("moonbox.removal").destroy(inventory.definitionOf(place), id, lock)
     require("moonbox.sessions").forget(id)
     return "unfinished"
   elseif store.isWhole(folder) then

@@ -109,7 +109,7 @@ local function set(options, words)
   end
   local sandbox <close> = require("moonbox.cli.target").find(options)
   sandbox._onlyObserves = true
-  require("moonbox.network").set(sandbox, policy, "net set")
+  require("moonbox.network.changes").set(sandbox, policy, "net set")
 end
 
 ---@type moonbox.Verb

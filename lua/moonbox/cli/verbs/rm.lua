@@ -26,7 +26,7 @@ return {
       sandbox:destroy()
     end
     if not found or options.force then
-      lifecycle.destroy(definition, id)
+      require("moonbox.removal").destroy(definition, id)
     end
     local kept = #require("moonbox.snapshots").list(definition, { sandbox = id })
     if kept > 0 then

@@ -1,4 +1,4 @@
-#include "utilities/utf8.h"
+#include "base/utf8.h"
 
 #include <limits.h>
 #include <stdlib.h>
