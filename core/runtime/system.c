@@ -33,6 +33,12 @@ static int l_executable(lua_State *L) {
     if (size < 0) {
         return failure_raise_errno(L, "cannot find moonbox itself through /proc/self/exe");
     }
+    // After an upgrade the kernel adds this to the path, where the new program now is.
+    static const char gone[] = " (deleted)";
+    ssize_t stem = size - (ssize_t)strlen(gone);
+    if (stem > 0 && memcmp(path + stem, gone, strlen(gone)) == 0) {
+        size = stem;
+    }
     lua_pushlstring(L, path, (size_t)size);
     return 1;
 }

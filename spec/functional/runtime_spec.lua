@@ -239,3 +239,17 @@ describe("moonbox.fs", function()
     assert.equal("invalid_options", harness.failure(fs.readFile, "/etc/hosts\0x").code)
   end)
 end)
+
+describe("a running moonbox", function()
+  it("finds its program after an upgrade has replaced it", function()
+    local folder = harness.folder {
+      ["s.lua"] = [[
+        local system = require "moonbox.core.system"
+        assert(os.remove(system.executable()))
+        io.write(system.executable())]],
+    }
+    local copy = folder .. "/moonbox"
+    assert.equal(0, moonbox.process.run({ argv = { "cp", harness.program, copy } }).exitCode)
+    assert.equal(copy, moonbox.process.run({ argv = { copy, "script", folder .. "/s.lua" } }).stdout)
+  end)
+end)
