@@ -6,6 +6,7 @@ local tables = require "moonbox.tables"
 ---@class moonbox.daytona.Toolbox
 ---@field client moonbox.api.Client
 ---@field start fun() Raises where the sandbox is gone.
+---@field private lacksFirstUpload? boolean
 local Toolbox = {}
 Toolbox.__index = Toolbox
 
@@ -62,6 +63,24 @@ function Toolbox:run(command, options)
   }, options.follows).result or ""
 end
 
+---Daytona's published API has only the first of these routes, and its current SDK only the second.
+---@param path string
+---@param bytes string
+function Toolbox:upload(path, bytes)
+  local sent = self:ask("bytes", {
+    path = self.lacksFirstUpload and "/files/upload-v2" or "/files/upload",
+    query = { path = path },
+    form = { { name = "file", filename = "file", bytes = bytes } },
+    action = "cannot write " .. path,
+    repeatable = true,
+    tolerate = not self.lacksFirstUpload and { 404 } or nil,
+  })
+  if not sent then
+    self.lacksFirstUpload = true
+    self:upload(path, bytes)
+  end
+end
+
 ---@return moonbox.Instance
 function Toolbox:instance()
   return Spool.instance({
@@ -70,13 +89,7 @@ function Toolbox:instance()
       return self:run(command, options)
     end,
     writeFile = function(path, bytes)
-      self:ask("bytes", {
-        path = "/files/upload",
-        query = { path = path },
-        form = { { name = "file", filename = "file", bytes = bytes } },
-        action = "cannot write " .. path,
-        repeatable = true,
-      })
+      self:upload(path, bytes)
     end,
   }, function(path)
     local request = { path = "/files/download", query = { path = path }, tolerate = { 404 } }

@@ -104,6 +104,13 @@ describe("daytona", function()
     assert.same({ "ran\n", "apart\n" }, { result.stdout, result.stderr })
   end)
 
+  it("writes files where only the newer upload route is left", function()
+    service:inject { match = "/files/upload$", status = 404, times = 99 }
+    local sandbox = service:define():create()
+    sandbox:writeFile("file", "new")
+    assert.equal("new", sandbox:readFile "file")
+  end)
+
   it("spares a sandbox of that name which is not moonbox's", function()
     local api = service:define():create():raw().api
     api:call { path = "/sandbox", json = { name = "theirs" } }

@@ -22,6 +22,7 @@ def add_later_fields(document):
 def allow_bulk_forms(document):
     form = {"content": {"multipart/form-data": {"schema": {}}}}
     document["paths"]["/files/bulk-upload"]["post"]["requestBody"] = form
+    document["paths"]["/files/upload-v2"] = document["paths"]["/files/upload"]
 
 
 class Sandbox:
@@ -170,7 +171,7 @@ class Daytona(Service):
         content, problem = self.box_of(key).read(request.query["path"])
         return self.failure(404 if "No such file" in problem else 400, problem) if problem else content
 
-    @route(f"POST {INSIDE}/files/(?:bulk-)?upload")
+    @route(f"POST {INSIDE}/files/(?:bulk-)?upload(?:-v2)?")
     def upload(self, request, key):
         form = request.form
         path = request.query.get("path") or form["files[0].path"].decode()
