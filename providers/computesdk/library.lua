@@ -2,6 +2,7 @@
 local Runner = require "moonbox.providers.computesdk.runner"
 local hosted = require "moonbox.api.hosted"
 local moonbox = require "moonbox"
+local system = require "moonbox.core.system"
 local tables = require "moonbox.tables"
 
 ---@class moonbox.computesdk.Library: moonbox.tracked.Service
@@ -73,7 +74,8 @@ function Library:create(spec)
     metadata = next(options.labels or {}) and options.labels,
   }, options.createOptions)
   local fields = { options = wanted, waitMs = options.startupTimeoutMs }
-  return tables.copy(lead, { id = self:call(lead, "create", "cannot create a sandbox", fields, false).id })
+  local id = self:call(lead, "create", "cannot create a sandbox", fields, false).id
+  return tables.copy(lead, { id = id, expiresAt = system.time() + (tonumber(wanted.timeout) or 0) })
 end
 
 ---@param lead table
@@ -91,10 +93,19 @@ function Library:prepare(lead)
   end)
 end
 
+---Where the runner has seen no request, as with gRPC, only time tells a loss from an outage.
 ---@param lead table
 ---@return boolean
 function Library:exists(lead)
-  return self:call(lead, "find", "cannot look for the sandbox").found
+  local answer = self:call(lead, "find", "cannot look for the sandbox")
+  if not answer.found and answer.unseen and system.time() < lead.expiresAt then
+    moonbox.errors.raise(
+      "unavailable",
+      ("@computesdk/%s does not find the sandbox running, and does not say why"):format(lead.service),
+      "check the credentials and try again, or `moonbox rm` it to start anew"
+    )
+  end
+  return answer.found
 end
 
 ---@param lead table

@@ -131,8 +131,11 @@ const methods = {
   async find({ id }) {
     handles.delete(id);
     const sandbox = await find(id);
-    if (sandbox) handles.set(id, sandbox);
-    return { found: Boolean(sandbox) };
+    const unseen = currentCall.getStore().length === 0;
+    // Modal still finds a sandbox that has ended.
+    const found = Boolean(sandbox) && !(unseen && (await sandbox.getInfo?.())?.status?.match(/stopped|error/));
+    if (found) handles.set(id, sandbox);
+    return { found, unseen };
   },
   async destroy({ id }) {
     handles.delete(id);

@@ -154,8 +154,8 @@ end
 ---@return string?
 local function editIn(text)
   local range = subnet.parse(text)
-  local isAddress = range and range.bits == IPV4_BITS + 32 and not text:find ":"
-  return isAddress and ("%08x"):format((string.unpack(">I4", range.bytes, -4))):match "^f(.*)" or nil
+  local bytes = range and range.bits == IPV4_BITS + 32 and not text:find ":" and range.bytes
+  return bytes and ("%08x"):format((string.unpack(">I4", bytes, -4))):match "^f(.*)" or nil
 end
 
 ---@param detail table As E2B describes a sandbox.

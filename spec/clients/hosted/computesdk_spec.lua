@@ -79,6 +79,20 @@ describe("computesdk, with the package for E2B,", function()
     assert.same({}, service:report().sandboxes)
   end)
 
+  it("keeps a sandbox until its ttl is over, where a package hides why it is not found", function()
+    local packages = harness.folder {
+      ["node_modules/@computesdk/mute/index.js"] = [[
+        const made = { sandboxId: "s", runCommand: async (text) => ({ stdout: `${text.match(/\S{36};/)[0].slice(0, -1)}ready\n`.repeat(2) }) };
+        exports.mute = () => ({ sandbox: { create: async () => made, getById: async () => null, destroy() {} } });]],
+    }
+    local function resumeAfter(ttl)
+      local definition = service:define { service = "mute", packages = packages, ttl = ttl }
+      local sandbox <close> = definition:createScoped()
+      return harness.failure(definition.resume, definition, sandbox.id).code
+    end
+    assert.same({ "unavailable", "not_found" }, { resumeAfter "1h", resumeAfter "1ms" })
+  end)
+
   it("runs a command once, whatever becomes of its answer", function()
     local sandbox = service:define():create()
     local faults =
