@@ -56,11 +56,11 @@ describe("the virtual sandbox's file utilities", function()
     assert.equal("1 a b first second\n0 b c second first\n", output(sandbox, script))
   end)
 
-  it("refuse a time zone that needs a file", function()
+  it("refuse a time zone that has no file", function()
     local sandbox <close> = sandboxWith "ro"
     assert.matches(
-      "^date: no time zone file for 'Asia/Tokyo'.*\n1\n$",
-      output(sandbox, "TZ=Asia/Tokyo date; echo $?")
+      "^date: TZ names an unknown time zone: .*Asia/Nowhere.*\n1\n$",
+      output(sandbox, "TZ=Asia/Nowhere date; echo $?")
     )
     assert.equal("09 JST\n", output(sandbox, "TZ=JST-9 date -d @0 '+%H %Z'"))
   end)

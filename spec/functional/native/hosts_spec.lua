@@ -50,7 +50,7 @@ describe("a host that restricts namespaces", function()
       MASK,
       RUN .. '; $MOONBOX run -s s -- echo ran; find "$MOONBOX_HOME" -mindepth 3; $MOONBOX rm -s s'
     )
-    checks.contains(result.stderr, "parts of /proc are masked", "systempaths=unconfined", "local")
+    checks.contains(result.stderr, "parts of /proc are masked", "systempaths=unconfined", "virtual")
     assert.equal("", result.stdout)
   end)
 
