@@ -49,3 +49,11 @@ void diversion_close(struct diversion *diversion) {
     sockets_close(&diversion->ipv6);
     fd_close(&diversion->netfilter);
 }
+
+int diversion_route_marked(int family, struct error *error) {
+    AUTO_CLOSE int routing = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    int result = family == AF_INET
+                     ? send_batch(routing, marked_routes_ipv4, sizeof marked_routes_ipv4)
+                     : send_batch(routing, marked_routes_ipv6, sizeof marked_routes_ipv6);
+    return result < 0 ? error_from_errno(error, "cannot add the sandbox's routes") : 0;
+}

@@ -37,6 +37,11 @@ struct diversion {
 int diversion_open(struct diversion *diversion, struct error *error);
 void diversion_close(struct diversion *diversion);
 
+// For a namespace that has a way out, as a pod does: packets with this mark stay in it, whatever
+// their destination. Can be repeated.
+enum { DIVERTED_MARK = 0x6d02 };
+int diversion_route_marked(int family, struct error *error);
+
 // datagrams.c
 struct diverted_ends {
     struct endpoint source;

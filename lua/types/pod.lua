@@ -2,11 +2,13 @@
 
 local pod = {}
 
----Routes packets with this mark back into the pod, and opens the sockets that a gateway takes them from.
+---@type integer
+pod.DIVERTED_MARK = nil
+
+---Routes packets with DIVERTED_MARK back into the pod, and opens the sockets that a gateway takes them from.
 ---@param family "ipv4"|"ipv6"
----@param mark integer
 ---@return { listener: moonbox.core.Stream, datagrams: moonbox.core.Stream, raw: moonbox.core.Stream }
-function pod.catch(family, mark) end
+function pod.catch(family) end
 
 ---Applies all of them, or none.
 ---@param rules string As for `nft -f`.

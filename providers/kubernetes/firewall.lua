@@ -6,8 +6,9 @@ local firewall = {}
 
 ---On the gateway's own packets. Setting a mark takes NET_ADMIN or NET_RAW, while root can take any uid.
 firewall.GATEWAY_MARK = 0x6d01
-local DIVERTED_MARK = 0x6d02
 
+---Unlike the namespaces of core/divert, a pod has a way out, which the gateway must keep. The addresses
+---are those of divert.h.
 local RULES = [[
 define gateway = %d
 define diverted = %d
@@ -38,9 +39,9 @@ local IPV6_RULE = "meta mark $diverted meta nfproto ipv6 meta l4proto { 6, 17 } 
 ---Can be repeated.
 ---@return table[] # For each address family, the sockets that the sandbox's traffic comes to.
 function firewall.raise()
-  local ipv4 = pod.catch("ipv4", DIVERTED_MARK)
-  local hasIpv6, ipv6 = pcall(pod.catch, "ipv6", DIVERTED_MARK) -- without it, such packets are dropped
-  pod.loadRules(RULES:format(firewall.GATEWAY_MARK, DIVERTED_MARK, hasIpv6 and IPV6_RULE or ""))
+  local ipv4 = pod.catch("ipv4")
+  local hasIpv6, ipv6 = pcall(pod.catch, "ipv6") -- without it, such packets are dropped
+  pod.loadRules(RULES:format(firewall.GATEWAY_MARK, pod.DIVERTED_MARK, hasIpv6 and IPV6_RULE or ""))
   return { ipv4, hasIpv6 and ipv6 or nil }
 end
 

@@ -9,6 +9,7 @@
 #include <libnftnl/expr.h>
 #include <libnftnl/rule.h>
 #include <libnftnl/table.h>
+#include <linux/fib_rules.h>
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/rtnetlink.h>
@@ -22,6 +23,7 @@
 #define CHAIN "divert"
 
 enum { LOOPBACK_INDEX = 1, PRIORITY_MANGLE = -150, BATCH_SIZE = 8192 };
+enum { MARKED_TABLE = 77, MARKED_PRIORITY = 77 };
 
 struct batch {
     alignas(struct nlmsghdr) char bytes[BATCH_SIZE];
@@ -63,15 +65,15 @@ static void add_address(struct batch *batch) {
 }
 
 // With every address local, the kernel refuses connections at once while there is no gateway.
-static void add_default_route(struct batch *batch, uint8_t family) {
+static void add_default_route(struct batch *batch, uint8_t family, uint8_t table) {
     struct rtmsg header = {.rtm_family = family,
-                           .rtm_table = RT_TABLE_MAIN,
+                           .rtm_table = table,
                            .rtm_protocol = RTPROT_STATIC,
                            .rtm_scope = RT_SCOPE_HOST,
                            .rtm_type = RTN_LOCAL};
     struct nlmsghdr *message = begin_creation(batch, RTM_NEWROUTE, &header, sizeof header);
     mnl_attr_put_u32(message, RTA_OIF, LOOPBACK_INDEX);
-    if (family == AF_INET) {
+    if (family == AF_INET && table == RT_TABLE_MAIN) {
         mnl_attr_put_u32(message, RTA_PREFSRC, htonl(SANDBOX_ADDRESS));
     }
     batch_add(batch, message);
@@ -80,11 +82,22 @@ static void add_default_route(struct batch *batch, uint8_t family) {
 static void print_routes(void) {
     struct batch batch = {0};
     add_address(&batch);
-    add_default_route(&batch, AF_INET);
+    add_default_route(&batch, AF_INET, RT_TABLE_MAIN);
     batch_print(&batch, "routes_ipv4");
     batch = (struct batch){0};
-    add_default_route(&batch, AF_INET6);
+    add_default_route(&batch, AF_INET6, RT_TABLE_MAIN);
     batch_print(&batch, "routes_ipv6");
+}
+
+static void print_marked_routes(uint8_t family, const char *name) {
+    struct batch batch = {0};
+    add_default_route(&batch, family, MARKED_TABLE);
+    struct fib_rule_hdr header = {.family = family, .table = MARKED_TABLE, .action = FR_ACT_TO_TBL};
+    struct nlmsghdr *message = begin_creation(&batch, RTM_NEWRULE, &header, sizeof header);
+    mnl_attr_put_u32(message, FRA_PRIORITY, MARKED_PRIORITY);
+    mnl_attr_put_u32(message, FRA_FWMARK, DIVERTED_MARK);
+    batch_add(&batch, message);
+    batch_print(&batch, name);
 }
 
 static void *allocated(void *object) {
@@ -218,5 +231,7 @@ int main(void) {
     print_rules(false);
     print_rules(true);
     print_routes();
+    print_marked_routes(AF_INET, "marked_routes_ipv4");
+    print_marked_routes(AF_INET6, "marked_routes_ipv6");
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

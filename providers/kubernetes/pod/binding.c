@@ -17,8 +17,7 @@ static int l_catch(lua_State *L) {
     int family = luaL_checkoption(L, 1, NULL, names) == 0 ? AF_INET : AF_INET6;
     struct gateway_sockets sockets = {-1, -1, -1};
     struct error error;
-    if (routes_keep_marked(family, (uint32_t)luaL_checkinteger(L, 2), &error) < 0 ||
-        sockets_open(family, &sockets, &error) < 0) {
+    if (diversion_route_marked(family, &error) < 0 || sockets_open(family, &sockets, &error) < 0) {
         return failure_raise_error(L, &error);
     }
     lua_newtable(L);
@@ -47,5 +46,7 @@ int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"catch", l_catch}, {"loadRules", l_load_rules}, {"resolve", l_resolve}, {0}};
     luaL_newlib(L, functions);
+    lua_pushinteger(L, DIVERTED_MARK);
+    lua_setfield(L, -2, "DIVERTED_MARK");
     return 1;
 }
