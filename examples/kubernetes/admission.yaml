@@ -23,6 +23,13 @@ spec:
       expression: object.spec.?volumes.orValue([]).all(volume, !has(volume.hostPath))
     - message: a sandbox is not privileged
       expression: variables.containers.all(container, !container.?securityContext.?privileged.orValue(false))
+    - message: a sandbox takes no port of its node
+      expression: variables.containers.all(container, container.?ports.orValue([]).all(port, !has(port.hostPort)))
+    - message: a sandbox keeps its seccomp profile
+      expression: >
+        object.spec.?securityContext.?seccompProfile.?type.orValue('Unconfined') != 'Unconfined' &&
+        variables.containers.all(container,
+          container.?securityContext.?seccompProfile.?type.orValue('') != 'Unconfined')
     - message: a sandbox has no capabilities but those that moonbox asks for
       expression: >
         variables.containers.all(container,

@@ -46,10 +46,17 @@ return {
     end,
   },
   {
-    "their namespace admits no pod that mounts the node's files",
+    "their namespace admits no pod that has the node's files or ports, or all system calls",
     function()
-      local file = harness.definition(cluster.fields('namespace = "sandboxes", ' .. cluster.NODE_TOOLS))
-      assert.matches("mounts nothing of its node", harness.cli({ "run", "-f", file, "--", "true" }).stderr)
+      local container = 'podTemplate = { spec = { containers = { { name = "sandbox", %s } } } }'
+      for words, template in pairs {
+        ["mounts nothing of its node"] = cluster.NODE_TOOLS,
+        ["takes no port"] = container:format "ports = { { containerPort = 80, hostPort = 80 } }",
+        ["keeps its seccomp"] = container:format 'securityContext = { seccompProfile = { type = "Unconfined" } }',
+      } do
+        local file = harness.definition(cluster.fields('namespace = "sandboxes", ' .. template))
+        assert.matches(words, harness.cli({ "run", "-f", file, "--", "true" }).stderr)
+      end
     end,
   },
   {
