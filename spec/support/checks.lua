@@ -59,7 +59,7 @@ end
 -- Reads a stream or a process until `wanted` has come, and returns all that it read.
 function checks.readUntil(stream, wanted)
   local text = ""
-  require("moonbox.tasks").within(30000, "waiting for " .. wanted, function()
+  require("moonbox.tasks").within(harness.patienceMs, "waiting for " .. wanted, function()
     while not text:find(wanted, 1, true) do
       text = text .. (stream:read() or error(("%q ended before %q"):format(text, wanted)))
     end

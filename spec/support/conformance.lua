@@ -15,7 +15,7 @@ end
 
 -- The report, and the result of the call. No sandbox, snapshot or template may be left.
 function conformance.run(arguments)
-  local options = conformance.isolated { timeoutMs = 200000 }
+  local options = conformance.isolated { timeoutMs = 7 * harness.patienceMs }
   local result = harness.cli({ "conformance", "--json", table.unpack(arguments) }, options)
   local left = moonbox.process.run {
     command = "find . -path './sandboxes/*/*' ! -name .snapshots ! -name .templates",

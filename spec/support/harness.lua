@@ -11,6 +11,9 @@ harness.program = system.executable()
 harness.isRoot = system.ids() == 0
 harness.isSanitized = io.open("/proc/self/maps"):read("a"):find "libasan" ~= nil
 
+-- How long to wait for what must come. An engine on a busy machine takes minutes to start a container.
+harness.patienceMs = moonbox.fs.stat "/run/box" and 180000 or 30000
+
 local count = 0
 
 -- A name that no other spec has used.
@@ -46,7 +49,7 @@ end
 -- Runs moonbox to its end. Options are those of moonbox.process.run.
 function harness.cli(arguments, options)
   local merged = invocation(arguments, options)
-  merged.timeoutMs = merged.timeoutMs or 60000
+  merged.timeoutMs = merged.timeoutMs or 2 * harness.patienceMs
   local result = moonbox.process.run(merged)
   assert(not result.timedOut, "moonbox hung: " .. table.concat(arguments, " ") .. "\n" .. result.stderr)
   assert(not result.stderr:find "Sanitizer" and not result.stderr:find "runtime error:", result.stderr)
@@ -74,7 +77,7 @@ end
 
 -- Waits until `probe` gives a true value, and returns that.
 function harness.eventually(probe, what)
-  local deadline = moonbox.now() + 30000
+  local deadline = moonbox.now() + harness.patienceMs
   while true do
     local value = probe()
     if value then

@@ -58,7 +58,7 @@ keep() {
 }
 
 await() {
-  for _ in {1..600}; do
+  for _ in {1..1800}; do
     ! "$@" >/dev/null 2>&1 || return 0
     sleep 0.1
   done

@@ -3,8 +3,12 @@ local moonbox = require "moonbox"
 
 local cluster = { KUBECONFIG = "/run/box/kubeconfig" }
 
-cluster.OPTIONS = ('kubeconfig = %q, moonboxImage = "moonbox:test", image = "sandbox:test"'):format(
-  cluster.KUBECONFIG
+-- For a pod to start on a busy machine.
+local PATIENCE_SECONDS = 180
+
+cluster.OPTIONS = ('kubeconfig = %q, moonboxImage = "moonbox:test", image = "sandbox:test", startupTimeoutMs = %d'):format(
+  cluster.KUBECONFIG,
+  PATIENCE_SECONDS * 1000
 )
 
 -- The node's curl, git and Python, which the image lacks.
@@ -23,8 +27,7 @@ function cluster.fields(options, fields)
 end
 
 function cluster.options(more)
-  local base = { kubeconfig = cluster.KUBECONFIG, moonboxImage = "moonbox:test", image = "sandbox:test" }
-  return require("moonbox.tables").copy(base, more)
+  return require("moonbox.tables").copy(load("return { " .. cluster.OPTIONS .. " }")(), more)
 end
 
 function cluster.define(options, fields)
@@ -48,6 +51,11 @@ function cluster.get(words)
   return moonbox.json.decode(cluster.kubectl("get -o json " .. words))
 end
 
+-- `words` are those of `kubectl wait`.
+function cluster.await(words)
+  cluster.kubectl(("wait --timeout %ds %s"):format(PATIENCE_SECONDS, words))
+end
+
 -- Until there are no such objects.
 function cluster.awaitNone(words)
   require("spec.support.harness").eventually(function()
@@ -65,7 +73,7 @@ end
 -- Sends SIGKILL to the first container in this list of the pod's status.
 function cluster.killContainer(pod, list, namespace)
   local where = ("-n %s pod/%s"):format(namespace or "default", pod)
-  cluster.kubectl("wait --for condition=Ready " .. where)
+  cluster.await("--for condition=Ready " .. where)
   local id = cluster.get(where).status[list][1].containerID:match "%x+$"
   local result = moonbox.process.run { argv = { "ctr", "-n", "k8s.io", "tasks", "kill", "-s", "KILL", id } }
   assert(result.exitCode == 0, result.stderr)
@@ -90,7 +98,7 @@ end
 
 -- The pods behind the Service, once there are three.
 function cluster.replicas()
-  cluster.kubectl "-n moonbox rollout status --timeout 100s deployment/moonbox"
+  cluster.kubectl(("-n moonbox rollout status --timeout %ds deployment/moonbox"):format(PATIENCE_SECONDS))
   local replicas
   repeat
     replicas = {}

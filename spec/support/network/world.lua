@@ -49,7 +49,7 @@ end
 -- Runs a program on this world's host.
 function World:run(argv, options)
   options = self:invocation(argv, options)
-  options.timeoutMs = 90000
+  options.timeoutMs = 3 * harness.patienceMs
   local result = moonbox.process.run(options)
   assert(not result.timedOut, "it hung: " .. table.concat(argv, " ") .. "\n" .. result.stderr)
   checks.lacks(result.stderr, "Sanitizer")

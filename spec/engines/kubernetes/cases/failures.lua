@@ -11,24 +11,26 @@ local function refused(code, options, ...)
   checks.contains(tostring(failure), ...)
 end
 
+-- A busy cluster needs longer to tell why a pod waits.
+local function timesOut(options, pattern)
+  options.namespace, options.startupTimeoutMs = "failures", 1000
+  local failure
+  repeat
+    options.startupTimeoutMs = 2 * options.startupTimeoutMs
+    local definition = cluster.define(options)
+    failure = harness.failure(definition.create, definition)
+    assert.equal("timeout", failure.code, tostring(failure))
+  until tostring(failure):find(pattern) or options.startupTimeoutMs > harness.patienceMs / 4
+  assert.matches(pattern, tostring(failure))
+end
+
 return {
   {
     "a pod that cannot start says why, and leaves nothing",
     function()
       cluster.namespace "failures"
-      local brief = 4000
-      refused(
-        "timeout",
-        { nodeSelector = { disk = "none" }, startupTimeoutMs = brief },
-        "cannot be scheduled",
-        "selector"
-      )
-      refused(
-        "timeout",
-        { storage = { className = "none" }, startupTimeoutMs = brief },
-        "unbound",
-        "StorageClass"
-      )
+      timesOut({ nodeSelector = { disk = "none" } }, "cannot be scheduled.*selector")
+      timesOut({ storage = { className = "none" } }, "unbound.*StorageClass")
       refused(
         "provider_misconfigured",
         { image = "absent:1", imagePullPolicy = "Never" },

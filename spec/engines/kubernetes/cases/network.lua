@@ -58,7 +58,7 @@ local function python(source)
   return box:ok("run", "--", "python3", "-c", "import os, socket\n" .. source)
 end
 
-local STATUS = "curl -s -m 5 -o /dev/null -w '%{http_code} ' "
+local STATUS = "curl -s -m 30 -o /dev/null -w '%{http_code} ' "
 
 return {
   {
@@ -76,7 +76,7 @@ return {
       assert.equal("allowed", box:logged({ host = "b.test", port = 443 }).decision)
       assert.equal("private", box:logged({ host = "private.test", kind = "tcp" }).rule)
       checks.contains(box:try("curl -sS a.test").stderr, "the network policy refused a.test")
-      local echo = "s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(5)\n"
+      local echo = "s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(60)\n"
         .. 's.sendto(b"hi", ("echo.test", 7)); print(s.recv(9))'
       assert.equal("b'hi'\n", python(echo))
     end,
@@ -128,9 +128,7 @@ print(os.getuid(), refused(socket.socket), refused(device),
       assert.equal("200 000 ", unattended(name, both))
       cluster.killContainer(name, "initContainerStatuses")
       assert.equal("000 000 ", unattended(name, both))
-      cluster.kubectl(
-        "wait --for jsonpath={.status.initContainerStatuses[0].restartCount}=1 --timeout 60s pod/" .. name
-      )
+      cluster.await("--for jsonpath={.status.initContainerStatuses[0].restartCount}=1 pod/" .. name)
       assert.equal("000 000 ", unattended(name, both))
       assert.equal("Bearer " .. SECRET, box:got("https://api.test").headers.authorization)
     end,

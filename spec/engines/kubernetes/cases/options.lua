@@ -12,7 +12,7 @@ return {
       local file = harness.definition(cluster.fields(options))
       harness.ok { "run", "-f", file, "-s", "idle", "-c", "echo kept >file" }
       local facts = moonbox.json.decode(harness.ok { "inspect", "-f", file, "-s", "idle" })
-      cluster.kubectl("wait --for jsonpath={.status.phase}=Succeeded --timeout 60s pod/" .. facts.pod)
+      cluster.await("--for jsonpath={.status.phase}=Succeeded pod/" .. facts.pod)
       local stranger = { env = { MOONBOX_HOME = harness.folder(), KUBECONFIG = cluster.KUBECONFIG } }
       local byId = { "--provider", "kubernetes", "--id", facts.id }
       assert.equal("kept\n", harness.ok({ "run", "-c", "cat file", table.unpack(byId) }, stranger))
