@@ -170,6 +170,22 @@ local function idsIn(place)
   return recorded, unknown
 end
 
+---A sandbox that this machine has used where the place's definition does not look, as in another
+---namespace of a cluster.
+---@param place moonbox.Place
+---@param id string
+---@return moonbox.Listing?
+local function describeElsewhere(place, id)
+  local record, own = store.read(place.directory .. "/" .. id) or {}, inventory.definitionOf(place)
+  for _, key in ipairs(own.provider.records and own.provider.fixedOptions or {}) do
+    if (record.options or {})[key] ~= own.written[key] then
+      local definition = inventory.definitionFor(place, record)
+      local there = { provider = place.provider, directory = place.directory, definition = definition }
+      return assert(definition.provider.records).load(id) and inventory.describe(there, id)
+    end
+  end
+end
+
 ---@param places moonbox.Place[]
 ---@param scope? string Leaves out the sandboxes that are known to be another definition's.
 ---@return moonbox.Listing[]
@@ -181,6 +197,12 @@ function inventory.list(places, scope)
       local listing, record = inventory.describe(place, id, learnt and learnt[id])
       if listing and not (scope and record and record.scope and record.scope ~= scope) then
         listings[#listings + 1] = listing
+      end
+    end
+    for _, id in ipairs(learnt and not scope and recordedIn(place) or {}) do
+      if not learnt[id] then
+        local ok, listing = require("moonbox.tasks").try(describeElsewhere, place, id)
+        listings[#listings + 1] = ok and listing or nil
       end
     end
   end

@@ -16,6 +16,7 @@ local records = {}
 ---@field load fun(id: string): moonbox.Record?, any The record, and its version.
 ---@field save fun(id: string, record: moonbox.Record, version: any): any The new version, or nil where another caller came first. The first save has no version, and comes before `get`.
 ---@field isLive? fun(id: string): boolean Cheaply tells that the sandbox runs, so that the copy will do.
+---@field sweep? fun(): string[] Removes what is left of throwaways whose callers are gone, and gives their ids.
 ---@field leased? fun(server: string, dueBy?: integer): table<string, moonbox.Record> By id, those with this `lease.server` and a `lease.dueAt` no later. With it, a server can have replicas.
 
 ---Marks a record while its sandbox is set up. Its caller renews `at` as a sign of life.
@@ -156,6 +157,32 @@ function records.await(definition, id)
   store.markUnfinished(folder)
   store.clear(folder)
   return nil
+end
+
+---For `gc`, on behalf of machines that may never come back. Removes what they left unfinished, and
+---copies the records whose terms are due, so that those sandboxes count as this machine's.
+---@param definition moonbox.Definition
+---@return string[] removed
+function records.collect(definition)
+  local provider, sweep = definition.provider, assert(definition.provider.records).sweep
+  local removed = sweep and sweep() or {}
+  for id, learnt in pairs(select(2, provider.list()) or {}) do
+    local record, folder = learnt.record or {}, definition.directory .. "/" .. id
+    local mark = record.settingUp
+    local isWanted = identity.isId(id)
+      and record.scope == definition.scope
+      and (
+        mark and system.time() - mark.at > records.ABANDONED_AFTER_MS
+        or not mark
+          and math.min(require("moonbox.expiry").deadlines(definition, id, record)) <= system.time()
+      )
+    local lock <close> = isWanted and store.claim(folder)
+    if lock and not records.await(definition, id) then
+      store.remove(folder)
+      removed[#removed + 1] = id
+    end
+  end
+  return removed
 end
 
 ---The right to set a sandbox up.

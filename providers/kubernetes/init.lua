@@ -163,6 +163,7 @@ require("moonbox.registry").register("kubernetes", function(context)
       load = method "load",
       save = method "save",
       leased = method "leased",
+      sweep = method "sweep",
       isLive = function(id)
         return isTethered(context, id)
       end,

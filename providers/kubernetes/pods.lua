@@ -138,7 +138,8 @@ local function lastWarning(cluster, pod)
   local last
   local selectors = { fieldSelector = "type=Warning,involvedObject.uid=" .. pod.metadata.uid }
   pcall(cluster.each, cluster, "events", selectors, function(event)
-    last = event
+    -- The kubelet follows a cause with a bare "Error: ErrImagePull".
+    last = last and (event.message or ""):find "^Error: %a+$" and last or event
   end)
   return last
 end

@@ -308,6 +308,20 @@ function Sandboxes:list()
   return ids, learnt
 end
 
+---A throwaway's pod completes when its caller is gone, and stays if that machine cannot delete it.
+---@return string[] ids
+function Sandboxes:sweep()
+  local ids = {}
+  self.cluster:each("pods", { labelSelector = names.ID }, function(pod)
+    local metadata = pod.metadata
+    local id = metadata.labels[names.ID]
+    if metadata.name:find "%.once$" and status.hasEnded(pod) and not metadata.deletionTimestamp then
+      ids[#ids + 1] = self.cluster:delete("pods", metadata.name, metadata.uid) and id
+    end
+  end)
+  return ids
+end
+
 ---@param server string
 ---@param dueBy? integer
 ---@return table<string, moonbox.Record>

@@ -128,8 +128,10 @@ local function failureOf(container)
   local ended = (container.state or {}).terminated
     or waiting.reason and (container.lastState or {}).terminated
   if ended and ended.exitCode ~= 0 then
-    local code = (ended.message or ""):find(layout.CANNOT_DIVERT, 1, true) and "capability_unsupported"
-      or "unavailable"
+    -- The sandbox chooses its own last words, which must not talk a caller out of the gateway.
+    local isUnable = container.name == layout.HELPER
+      and (ended.message or ""):find(layout.CANNOT_DIVERT, 1, true)
+    local code = isUnable and "capability_unsupported" or "unavailable"
     return errors.new(code, ("the container %s has failed: %s"):format(container.name, wordsOf(ended)))
   end
 end

@@ -230,6 +230,22 @@ describe("the provider kubernetes", function()
     assert.equal(1, #seen "POST.*/pods")
   end)
 
+  it("takes nobody's word but the gateway's for that", function()
+    local ended = { exitCode = 1, message = "the pod's traffic cannot be diverted" }
+    local pod = waiting("containerStatuses", { terminated = ended })
+    pod.status.containerStatuses[1].name = "sandbox"
+    control("/plan", { pod = pod })
+    fails("unavailable", "create", { allowUnenforcedEgress = true }, "the container sandbox has failed")
+    assert.equal(1, #seen "POST.*/pods")
+  end)
+
+  it("names the cause among a pod's events", function()
+    local events =
+      { { reason = "Failed", message = "Failed to pull a/b" }, { message = "Error: ErrImagePull" } }
+    control("/plan", { pod = waiting("containerStatuses", {}), listed = { events = events } })
+    fails("timeout", "create", { startupTimeoutMs = 1000 }, "Failed to pull a/b")
+  end)
+
   it("refuses a pod in which the policy would not hold, whoever has changed it", function()
     local raw = { { name = "sandbox", securityContext = { capabilities = { add = { "NET_RAW" } } } } }
     fails("provider_misconfigured", "create", { podTemplate = { spec = { containers = raw } } }, "NET_RAW")

@@ -168,7 +168,11 @@ function expiry.collect(place, id, given)
     return false
   end
   local definition = inventory.definitionFor(place, record, given)
-  local sandbox <close> = require("moonbox.lifecycle").find(definition, id)
+  local exists, found = pcall(require("moonbox.lifecycle").find, definition, id)
+  if not exists then -- another machine may have removed it
+    return not errors.is(found, "not_found") and error(found, 0)
+  end
+  local sandbox <close> = found
   expiry.adoptTerms(sandbox)
   local outcome, reason = expiry.apply(sandbox)
   if outcome == "kept" then

@@ -52,6 +52,11 @@ return {
       require("moonbox.messages").report(result)
       status = 1
     end
+    if given and given.provider.records and given.provider.idleSince then -- other machines share its sandboxes
+      for _, id in ipairs(attempt(require("moonbox.records").collect, given) or {}) do
+        removed[#removed + 1] = { id = id, provider = given.providerName, reason = "unfinished" }
+      end
+    end
     for _, place in ipairs(require("moonbox.inventory").places(given)) do
       for _, id in ipairs(require("moonbox.core.fs").list(place.directory) or {}) do
         local reason = id:sub(1, 1) ~= "." and attempt(collect, place, id, given) or nil

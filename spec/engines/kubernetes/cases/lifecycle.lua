@@ -8,6 +8,15 @@ local function machine()
   return { env = { MOONBOX_HOME = harness.folder() } }
 end
 
+-- Makes a sandbox like that of `secret`, with these changes to its record.
+local function plantCopy(secret, id, changes)
+  local secrets = require "moonbox.providers.kubernetes.secrets"
+  local where = { files = { cluster.KUBECONFIG }, namespace = secret.metadata.namespace }
+  local record = require("moonbox.tables").copy(secrets.field(secret, "record"), changes)
+  local api = require("moonbox.providers.kubernetes.cluster").at(where)
+  assert(secrets.create(api, id, record, secrets.field(secret, "shape")))
+end
+
 return {
   {
     "racing machines get one sandbox, set up once, which each can list, change and remove",
@@ -40,6 +49,56 @@ return {
       assert.equal("half\nwhole\n", on(2, "run", "-s", "work", "-c", "cat log"))
       on(5, "rm", "-s", "work")
       checks.lacks(on(2, "ls"), " work ")
+    end,
+  },
+  {
+    "another machine's gc removes what lost machines have left, and nothing else",
+    function()
+      cluster.namespace "left"
+      local file = harness.definition(cluster.fields('namespace = "left", ttl = "1h"', 'name = "left"'))
+      local lost = machine()
+      lost.env.KUBECONFIG = cluster.KUBECONFIG
+      moonbox.all {
+        function()
+          harness.ok({ "run", "-f", file, "-s", "kept", "--", "true" }, lost)
+        end,
+        function()
+          local caller = moonbox.process.spawn {
+            argv = {
+              "unshare",
+              "--pid",
+              "--kill-child",
+              "--mount-proc",
+              harness.program,
+              "run",
+              "-f",
+              file,
+              "-c",
+              "echo ready; sleep 600",
+            },
+            env = machine().env,
+          }
+          checks.readUntil(caller, "ready")
+          caller:kill "KILL"
+          caller:wait()
+        end,
+      }
+      checks.contains(harness.ok({ "ls" }, lost), " kept ")
+      local pod = cluster.kubectl("-n left get pods -o name"):match "%S+%.once"
+      cluster.await("-n left --for jsonpath={.status.phase}=Succeeded " .. pod)
+      local kept = cluster.get("-n left secrets").items[1]
+      plantCopy(kept, "expired", { createdAt = 1000 })
+      plantCopy(kept, "abandoned", { settingUp = { claim = "lost", at = 1000 } })
+      plantCopy(kept, "making", { settingUp = { claim = "busy", at = os.time() * 1000 } })
+      plantCopy(kept, "foreign", { createdAt = 1000, scope = "name:other" })
+      local removed = harness.ok({ "gc", "-f", file }, machine())
+      checks.contains(removed, "expired", "abandoned", pod:match "sandbox%-(.*)%.once")
+      assert.equal(
+        ("secret/sandbox-foreign\nsecret/sandbox-making\nsecret/%s\n"):format(kept.metadata.name),
+        cluster.kubectl "-n left get secrets -o name"
+      )
+      harness.ok({ "rm", "-f", file, "-s", "kept" }, lost)
+      cluster.awaitNone "-n left pods,pvc"
     end,
   },
   {
