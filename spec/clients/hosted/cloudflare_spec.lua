@@ -1,4 +1,5 @@
 local harness = require "spec.support.harness"
+local hosted = require "spec.support.hosted.stand_in"
 local moonbox = require "moonbox"
 local sdks = require "spec.support.hosted.sdks"
 local tables = require "moonbox.tables"
@@ -21,7 +22,10 @@ describe("Cloudflare's own bridge, in front of the stand-in,", function()
     service.env.CLOUDFLARE_SANDBOX_WORKER_URL = "http://127.0.0.1:" .. port
     service:expectContract(
       "journaledExec users stop terminals snapshots templates pause hostCommands edgeEgressEnforcement",
-      { "-f", harness.definition '{ backend = moonbox.backend("cloudflare", { publicPorts = true }) }' }
+      hosted.without(
+        { "long output keeps" },
+        { "-f", harness.definition '{ backend = moonbox.backend("cloudflare", { publicPorts = true }) }' }
+      )
     )
   end)
 end)

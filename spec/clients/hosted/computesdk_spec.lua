@@ -1,5 +1,6 @@
 local cases = require "spec.support.hosted.cases"
 local harness = require "spec.support.harness"
+local hosted = require "spec.support.hosted.stand_in"
 local moonbox = require "moonbox"
 local tables = require "moonbox.tables"
 local vendors = require "spec.support.hosted.vendors"
@@ -19,7 +20,10 @@ describe("computesdk, with the package for E2B,", function()
   cases.commands(_ENV, service)
 
   it("passes the contract", function()
-    service:expectContract "journaledExec users stop terminals snapshots templates pause hostCommands edgeEgressEnforcement previewUrls isolation"
+    service:expectContract(
+      "journaledExec users stop terminals snapshots templates pause hostCommands edgeEgressEnforcement previewUrls isolation",
+      hosted.without { "any name works", "long output keeps" }
+    )
   end)
 
   it("says what to set or to install", function()

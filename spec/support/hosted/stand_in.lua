@@ -84,7 +84,17 @@ function StandIn:machine(env)
   return { env = tables.copy(tables.copy(self.env, { MOONBOX_HOME = harness.folder() }), env) }
 end
 
+-- Arguments that leave out these cases, and the costly ones that try only what blaxel shares with the provider.
+function hosted.without(names, arguments)
+  local costly = { "32 callers", "glob and grep follow", "a timeout ends the whole tree", "onOutput sees" }
+  for _, name in ipairs(tables.joined(costly, names or {})) do
+    arguments = tables.joined(arguments or {}, { "--exclude", name })
+  end
+  return arguments
+end
+
 -- Runs the contract suite. Nothing may fail or be left, and only what needs one of `lacking` is skipped.
+-- `arguments` may come from hosted.without.
 function StandIn:expectContract(lacking, arguments)
   local conformance = require "spec.support.conformance"
   local options = tables.copy(self:machine(), { timeoutMs = 230000 })

@@ -2,14 +2,21 @@ local arguments = require "moonbox.cli.arguments"
 
 local labels = { passed = "ok  ", failed = "FAIL", skipped = "skip" }
 
----@param filter? string
+---@param filter string
+---@param exclusions string[]
 ---@return moonbox.ContractCase[]
-local function choose(filter)
+local function choose(filter, exclusions)
   local contract, chosen = require "moonbox.contract", {}
   for _, case in ipairs(contract.cases()) do
-    chosen[#chosen + 1] = contract.title(case):lower():find((filter or ""):lower(), 1, true) and case or nil
+    local title = contract.title(case):lower()
+    local isWanted = title:find(filter:lower(), 1, true) ~= nil
+    for _, text in ipairs(exclusions) do
+      isWanted = isWanted and not title:find(text:lower(), 1, true)
+    end
+    chosen[#chosen + 1] = isWanted and case or nil
   end
-  return chosen[1] and chosen or error(arguments.misuse(("no case has %q in its name"):format(filter)))
+  local problem = exclusions[1] and "no case is left" or ("no case has %q in its name"):format(filter)
+  return chosen[1] and chosen or error(arguments.misuse(problem))
 end
 
 ---@param options table
@@ -35,13 +42,19 @@ return {
   options = {
     { long = "file", short = "f", value = "FILE", help = "a definition with the provider or its options" },
     { long = "filter", value = "TEXT", help = "run only the cases with this in their name" },
+    {
+      long = "exclude",
+      value = "TEXT",
+      repeats = true,
+      help = "leave out the cases with this in their name",
+    },
     { long = "timeout", value = "DURATION", help = "the limit for one case (default: 2m)" },
     arguments.json,
   },
   least = 1,
   main = function(options, argv)
     local contract, messages = require "moonbox.contract", require "moonbox.messages"
-    local cases = choose(options.filter)
+    local cases = choose(options.filter or "", options.exclude or {})
     local suite <close> = newSuite(options, argv[1])
     local report = { provider = suite.base.providerName, passed = 0, failed = 0, skipped = 0, cases = {} }
     for index, case in ipairs(cases) do
