@@ -133,7 +133,8 @@ local function build(sandbox, lock, createOptions)
   sandbox:_transport()
   for _, list in ipairs { definition.options.ports or {}, createOptions.ports or {} } do
     for _, port in ipairs(list) do
-      sandbox:exposePort(port)
+      require "moonbox.sandbox.access"
+      sandbox:_declarePort(port)
     end
   end
   if not createOptions.saved then

@@ -57,6 +57,7 @@ local registry = {}
 ---@field spawn? fun(command: string, options: table): moonbox.PluginProcess
 ---@field setFollowing? fun(following: boolean) False after `sb:shutdown()`, until the next call.
 ---@field stop? fun()
+---@field exposesOnDemand? boolean `exposePort` can wait until somebody asks for the port's address.
 ---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy, edit?: { written?: moonbox.NetworkPolicy }) `edit` tells that the definition's policy has changed, and to what.
 ---@field plumbing? string The module by which moonbox's own gateway enforces the policy and exposes ports.
 ---@field reachOutpost? fun(): moonbox.core.Stream? To a gateway beside the sandbox; nil where it has none. `plumbing` is then only for ports.

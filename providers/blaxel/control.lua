@@ -226,6 +226,7 @@ end
 ---@return moonbox.Instance
 function Control:instance(remote)
   local instance, options = self:inside(remote), self.context.options --[[@as table]]
+  instance.exposesOnDemand = true -- each call makes a token
   function instance.exposePort(port)
     return self:preview(remote.id, port, options.publicPorts or false)
   end

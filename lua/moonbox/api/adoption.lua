@@ -65,6 +65,7 @@ function adoption.record(remote, facts, instance, options)
     or 0
   record.settingUp = heartbeat > 0 and { claim = facts.claim, at = heartbeat } or nil
   record.network = networkOf(remote, facts, options)
+  record.ports = (options.ports or {})[1] and require("moonbox.tables").joined({}, options.ports) or nil
   return record
 end
 

@@ -94,6 +94,15 @@ function Sandbox:exposePort(port)
   return endpoint
 end
 
+---Exposes a port whose address nobody needs yet.
+---@param port integer
+function Sandbox:_declarePort(port)
+  if self._instance.exposesOnDemand then
+    return remember(self, port)
+  end
+  self:exposePort(port)
+end
+
 ---The address of a port that is already exposed.
 ---@param port integer
 ---@param protocol? "http"|"ws"

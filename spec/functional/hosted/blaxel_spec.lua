@@ -69,6 +69,18 @@ describe("blaxel", function()
     )
   end)
 
+  it("makes a port's preview only when its address is asked for, from any machine", function()
+    local definition, sandbox = service:define { ports = { 3000 } }, nil
+    assert.not_matches(
+      "previews",
+      table.concat(service:requestsOf(function()
+        sandbox = definition:create()
+      end))
+    )
+    require("moonbox.core.fs").remove(definition.directory)
+    assert.equal(200, moonbox.http.request(definition:resume(sandbox.id):endpoint(3000)).status)
+  end)
+
   it("names a session's sandbox from what Blaxel fixes, and not from its policy", function()
     local function idWith(options)
       return require("moonbox.identity").forSession(
