@@ -77,7 +77,9 @@ function overlays.list(spec)
         and {
           name = "overlays/" .. overlays.nameOf(point) .. "/upper",
           path = point,
-          lowers = { spec.resolvePath(mount.source) },
+          lowers = {
+            spec.resolvePath(mount.source --[[@as string]]),
+          },
         }
       or nil
   end

@@ -19,8 +19,13 @@ function mounts.places(spec)
   for _, mount in ipairs(spec.options.mounts) do
     if mount.mode == "overlay" then
       local point = require("moonbox.paths").normalize(mount.mountPoint)
-      places[#places + 1] =
-        { name = storeOf(point) .. "/upper", path = point, lowers = { spec.resolvePath(mount.source) } }
+      places[#places + 1] = {
+        name = storeOf(point) .. "/upper",
+        path = point,
+        lowers = {
+          spec.resolvePath(mount.source --[[@as string]]),
+        },
+      }
     end
   end
   return places

@@ -196,6 +196,9 @@ static size_t count_rows(const struct layout *layout, size_t columns) {
 
 static bool fit_columns(const struct layout *layout, const size_t *widths, size_t count,
                         size_t *columns) {
+    if (count == 0) {
+        return false;
+    }
     size_t rows = count_rows(layout, count);
     size_t total = count * NARROWEST_COLUMN;
     for (size_t i = 0; i < count; i++) {

@@ -157,7 +157,7 @@ static bool take_line_numbers(struct span *text, struct hunk *hunk, int side) {
 // The line after two bytes of marks, of which the first is one of `marks`.
 static struct patch_line read_marked_line(struct patch_reader *reader, const char *marks) {
     struct span line = take_line(reader);
-    if (line.size < 2 || !*line.data || !strchr(marks, *line.data) ||
+    if (!line.data || line.size < 2 || !*line.data || !strchr(marks, *line.data) ||
         line.data[line.size - 1] != '\n') {
         refuse_line(reader, line);
         return (struct patch_line){' ', line};

@@ -31,10 +31,10 @@ end
 function workspace.placeInCheckout(definition)
   local written = definition.fields.workspace
   for _, mount in ipairs(definition.options.mounts or {}) do
-    written = paths.normalize(mount.mountPoint) == "/workspace"
-        and type(mount.source) == "string"
-        and mount.source
-      or written
+    local source = mount.source
+    if type(source) == "string" and paths.normalize(mount.mountPoint) == "/workspace" then
+      written = source
+    end
   end
   local source = written and fs.realPath(definition:resolvePath(written)) or ""
   local top = source
