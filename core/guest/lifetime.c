@@ -17,11 +17,13 @@
 #include <unistd.h>
 
 enum { KILL_AGAIN_MS = 10, GIVE_UP_AFTER_MS = 5000, TERMINATE_GRACE_MS = 2000 };
+enum { DISTANT_CALL_PATIENCE_MS = 60000 };
 
 static struct {
     struct watch *listener;
     bool single_caller;
     bool ends_with_callers;
+    bool has_distant_callers;
     int64_t idle_ms;
     uint32_t sandbox_mark;
     struct watch signals;
@@ -139,6 +141,10 @@ void lifetime_end_with_callers(void) {
     lifetime.ends_with_callers = true;
 }
 
+void lifetime_expect_distant_callers(void) {
+    lifetime.has_distant_callers = true;
+}
+
 void lifetime_review(size_t connections) {
     static bool was_called;
     was_called = was_called || connections > 0;
@@ -159,7 +165,8 @@ void lifetime_review(size_t connections) {
         timer_stop(&lifetime.idle);
     } else if (!timer_is_set(&lifetime.idle)) {
         // However short the limit, the caller that started the guest gets time to connect.
-        bool too_soon = !was_called && lifetime.idle_ms < GIVE_UP_AFTER_MS;
-        timer_start(&lifetime.idle, too_soon ? GIVE_UP_AFTER_MS : lifetime.idle_ms);
+        int64_t least = lifetime.has_distant_callers ? DISTANT_CALL_PATIENCE_MS : GIVE_UP_AFTER_MS;
+        bool too_soon = !was_called && lifetime.idle_ms < least;
+        timer_start(&lifetime.idle, too_soon ? least : lifetime.idle_ms);
     }
 }

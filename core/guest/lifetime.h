@@ -12,6 +12,9 @@ int lifetime_init(struct watch *listener, int64_t idle_ms, uint32_t sandbox_mark
 // For a guest that listens: it ends as soon as it has had callers and has none.
 void lifetime_end_with_callers(void);
 
+// For a guest whose first caller comes through an engine, which can take long.
+void lifetime_expect_distant_callers(void);
+
 // Follows every turn of the loop. May exit.
 void lifetime_review(size_t connections);
 

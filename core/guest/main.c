@@ -223,6 +223,7 @@ static void take_place(struct settings *settings) {
     struct error error;
     if (settings->container.address) {
         listens_in_sandbox = true;
+        lifetime_expect_distant_callers();
         listener.fd = container_enter(&settings->container, settings->jobs_path,
                                       settings->refuses_lookups, &error);
         if (listener.fd < 0) {
