@@ -52,7 +52,10 @@ return function(definition, folder, storedWorkspace)
   derived.fields.bootstrap = definition.fields.bootstrap
   builder:_runHook "bootstrap"
   if instance.becomeTemplate then -- what bootstrap has left running gets to write its files
-    require("moonbox.transport").shutDown(builder:_transport(), STOP_GRACE_MS)
+    local ok, failure = pcall(require("moonbox.transport").shutDown, (builder:_transport()), STOP_GRACE_MS)
+    if not (ok or errors.is(failure, "not_running")) then -- a container's end can overtake its guest's reply
+      error(failure, 0)
+    end
     builder:stop()
   end
   return shelf.add(
