@@ -199,8 +199,8 @@ function inventory.list(places, scope)
         listings[#listings + 1] = listing
       end
     end
-    for _, id in ipairs(learnt and not scope and recordedIn(place) or {}) do
-      if not learnt[id] then
+    for _, id in ipairs(not scope and recordedIn(place) or {}) do
+      if learnt and not learnt[id] then
         local ok, listing = require("moonbox.tasks").try(describeElsewhere, place, id)
         listings[#listings + 1] = ok and listing or nil
       end

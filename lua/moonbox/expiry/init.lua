@@ -169,8 +169,10 @@ function expiry.collect(place, id, given)
   end
   local definition = inventory.definitionFor(place, record, given)
   local exists, found = pcall(require("moonbox.lifecycle").find, definition, id)
-  if not exists then -- another machine may have removed it
-    return not errors.is(found, "not_found") and error(found, 0)
+  if not exists and errors.is(found, "not_found") then -- another machine has removed it
+    return false
+  elseif not exists then
+    error(found, 0)
   end
   local sandbox <close> = found
   expiry.adoptTerms(sandbox)
