@@ -32,7 +32,7 @@ endif()
 
 if(MOONBOX_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g)
+                      -fno-omit-frame-pointer -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
   add_compile_definitions(MOONBOX_SANITIZE)
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
