@@ -26,7 +26,7 @@ static int refuse(struct shell *sh, const char *subject, const char *problem) {
 
 static int read_long_option(struct shell *sh, struct invocation *invocation, const char *option) {
     if (same_text(option, "--version") || same_text(option, "--help")) {
-        shell_print(sh, "bash, version %s (moonbox)\n", SHELL_VERSION);
+        shell_print(sh, "moonbox bash, version %s\n", SHELL_VERSION);
         if (option[2] == 'h') {
             shell_print(sh, "Usage: bash [option]... [-c command | script] [argument]...\n");
         }
@@ -131,7 +131,7 @@ static bool run_startup_file(struct shell *sh, const char *path) {
     if (sh->unwind || !run_read_file(path, &text)) {
         return false;
     }
-    run_sourced(sh, path, &text);
+    run_sourced(sh, path, &text, false);
     return true;
 }
 
@@ -212,6 +212,7 @@ static int run(struct shell *sh, char **argv) {
     while (operands[sh->arguments.count]) {
         sh->arguments.count++;
     }
+    sh->first_arguments = sh->arguments;
     import_settings(sh);
     if (sh->interactive) {
         sh->options[OPTION_EXPAND_ALIASES] = sh->options[OPTION_HISTORY] =

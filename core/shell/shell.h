@@ -47,6 +47,7 @@ struct frame {
     const char *name;
     const char *source;
     int call_line;
+    struct arguments listed; // in BASH_ARGV; with no `items`, the frame is left out
 };
 
 enum { TRAP_EXIT = 0, TRAP_DEBUG = NSIG, TRAP_ERR, TRAP_RETURN, TRAP_COUNT };
@@ -120,7 +121,8 @@ struct shell {
     bool input_is_piped;
     struct frame *frame;
     struct arguments arguments;
-    const struct node *command; // BASH_COMMAND; a reference keeps its tree
+    struct arguments first_arguments; // of the shell itself
+    const struct node *command;       // BASH_COMMAND; a reference keeps its tree
     struct str last_argument;
     struct str pipe_statuses; // a byte each
 

@@ -142,7 +142,7 @@ int builtin_source(struct shell *sh, struct call *call) {
         sh->arguments = (struct arguments){call->args, call->count, NULL};
     }
     sh->trace_depth++;
-    int status = run_sourced(sh, path, &text);
+    int status = run_sourced(sh, path, &text, call->count > 0);
     sh->trace_depth--;
     // Outside a function, parameters that the file has set stay.
     if (call->count > 0 && sh->arguments.block && !scope_of_function(sh)) {

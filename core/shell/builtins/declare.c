@@ -28,8 +28,9 @@ static struct request read_request(const struct call *call, const struct flags *
             *(*sign == '-' ? &request.on : &request.off) |= 1U << i;
         }
     }
-    request.off |= (request.on & ATTRIBUTE_LOWER ? ATTRIBUTE_UPPER : 0) |
-                   (request.on & ATTRIBUTE_UPPER ? ATTRIBUTE_LOWER : 0);
+    for (unsigned one = ATTRIBUTE_CAPITAL; one & CASE_ATTRIBUTES; one <<= 1) {
+        request.off |= request.on & one ? CASE_ATTRIBUTES & ~one : 0;
+    }
     return request;
 }
 
@@ -185,6 +186,9 @@ static int declare_one(struct shell *sh, const struct request *request, const ch
     struct place place;
     if (!read_declaration(sh, request, argument, &declaration)) {
         return call_invalid_name(sh, argument);
+    }
+    if (declaration.list && declaration.list->assigned) {
+        return 0;
     }
     if (request->on & ATTRIBUTE_NAMEREF && !check_reference(sh, request, &declaration)) {
         return 1;

@@ -18,8 +18,8 @@ struct child *builtin_find_job(struct shell *sh, const char *text) {
     struct child *found =
         !*rest || (is_one_of(*rest, "%+-") && !rest[1]) ? recent_job(sh, *rest == '-') : NULL;
     int64_t number;
-    for (struct child *child = sh->children;
-         !found && *rest && child && child < sh->children + sh->child_count; child++) {
+    for (size_t i = sh->child_count; !found && *rest && i-- > 0;) {
+        struct child *child = &sh->children[i];
         if (child->job && (integer_from_text(rest, &number) ? child->job == number
                            : *rest == '?' ? strstr(child->command, rest + 1) != NULL
                                           : strncmp(child->command, rest, strlen(rest)) == 0)) {
@@ -165,9 +165,14 @@ int builtin_wait(struct shell *sh, struct call *call) {
                : status;
 }
 
+// A subshell cannot take them off its parent's list, so a loop on $(jobs) would never end.
+static bool reports_finished_jobs(const struct shell *sh) {
+    return !sh->command_text && sh->subshell_depth == 0;
+}
+
 static void show_job(struct shell *sh, struct child *job, const struct flags *flags) {
     bool done = is_done(sh, job);
-    if (flag(flags, 's') || (done && (flag(flags, 'r') || !sh->interactive))) {
+    if (flag(flags, 's') || (done && (flag(flags, 'r') || !reports_finished_jobs(sh)))) {
         return;
     }
     if (flag(flags, 'p')) {
@@ -202,8 +207,9 @@ int builtin_jobs(struct shell *sh, struct call *call) {
             show_job(sh, job, &flags);
         }
     }
-    for (size_t i = 0;
-         sh->interactive && call->count == 0 && !flag(&flags, 'r') && i < sh->child_count; i++) {
+    for (size_t i = 0; reports_finished_jobs(sh) && call->count == 0 && !flag(&flags, 'r') &&
+                       !flag(&flags, 'p') && i < sh->child_count;
+         i++) {
         if (is_done(sh, &sh->children[i])) {
             sh->children[i].job = 0;
         }

@@ -22,7 +22,7 @@ static const struct builtin BUILTINS[] = {
      "[-abcdefkv] [-A action] [-G globpat] [-W wordlist] [-X filterpat] [-P prefix] [-S suffix] "
      "[word]"},
     {"continue", builtin_break, BUILTIN_SPECIAL, "[n]"},
-    {"declare", builtin_declare, BUILTIN_DECLARES, "[-aAfFgilnprtux] [name[=value] ...]"},
+    {"declare", builtin_declare, BUILTIN_DECLARES, "[-aAcfFgilnprtux] [name[=value] ...]"},
     {"dirs", builtin_dirs, 0, "[-clpv] [+N] [-N]"},
     {"disown", builtin_disown, 0, "[-h] [-ar] [jobspec ... | pid ...]"},
     {"echo", builtin_echo, BUILTIN_ONLY_WRITES, "[-neE] [arg ...]"},
@@ -71,7 +71,7 @@ static const struct builtin BUILTINS[] = {
     {"trap", builtin_trap, BUILTIN_SPECIAL, "[-lp] [[arg] signal_spec ...]"},
     {"true", builtin_true, 0, ""},
     {"type", builtin_type, 0, "[-afptP] name [name ...]"},
-    {"typeset", builtin_declare, BUILTIN_DECLARES, "[-aAfFgilnprtux] name[=value] ..."},
+    {"typeset", builtin_declare, BUILTIN_DECLARES, "[-aAcfFgilnprtux] name[=value] ..."},
     {"ulimit", builtin_ulimit, 0, "[-SHacdefilmnpqrstuvxR] [limit]"},
     {"umask", builtin_umask, 0, "[-p] [-S] [mode]"},
     {"unalias", builtin_unalias, 0, "[-a] name [name ...]"},

@@ -54,7 +54,7 @@ void children_make_job(struct shell *sh, const pid_t *pids, size_t count,
                        const struct node *command) {
     int job = 0;
     for (size_t i = sh->child_count; i-- > 0 && !job;) {
-        job = sh->children[i].foreign ? 0 : sh->children[i].job;
+        job = sh->children[i].foreign || sh->children[i].outdated ? 0 : sh->children[i].job;
     }
     struct str text = {0};
     if (command) {
@@ -112,6 +112,9 @@ int child_wait(struct shell *sh, pid_t pid) {
         shell_error(sh, "%5d %s", pid, strsignal(signal));
     }
     child_remove(sh, child);
+    for (size_t i = 0; sh->command_text && i < sh->child_count; i++) {
+        sh->children[i].outdated = sh->children[i].done;
+    }
     return status;
 }
 

@@ -131,7 +131,8 @@ static int compare_integers(struct shell *sh, const char *left, const char *oper
 static int execute_comparison(struct shell *sh, const struct condition *condition, bool negated) {
     const char *operation = condition->operation;
     bool is_unary = condition->kind == CONDITION_UNARY;
-    bool has_subscripts = is_unary ? operation[1] == 'v' : test_compares_integers(operation);
+    bool has_subscripts = is_unary ? operation[1] == 'v' && !sh->options[OPTION_ASSOC_EXPAND_ONCE]
+                                   : test_compares_integers(operation);
     enum expansion_mode mode = has_subscripts ? EXPAND_ARITHMETIC : EXPAND_STRING;
     const char *left = expand_operand(sh, condition->left, mode);
     mode = operation[1] == '~'                      ? EXPAND_REGEX

@@ -108,10 +108,14 @@ static int dispatch(struct shell *sh, struct node *node, bool is_last) {
 }
 
 // `had_error_trap` is from before the command, which may have set one.
-static void react_to_failure(struct shell *sh, const struct node *node, bool had_error_trap) {
+static void react_to_failure(struct shell *sh, const struct node *node, bool is_single,
+                             bool had_error_trap) {
     int status = sh->status;
     if (had_error_trap) {
-        sh->line = node->kind == NODE_PIPELINE ? sh->line : node->line;
+        // A compound command whose redirection failed has the line of the command before it.
+        sh->line = node->kind == NODE_PIPELINE ? sh->line
+                   : is_single || !sh->command ? node->line
+                                               : sh->command->line;
         trap_run(sh, TRAP_ERR);
     }
     if (sh->options[OPTION_ERREXIT]) {
@@ -156,7 +160,7 @@ int execute(struct shell *sh, struct node *node, bool is_last) {
     }
     if (status != 0 && !sh->condition_depth && !node->is_negated &&
         (is_single || kind == NODE_PIPELINE || !redirected)) {
-        react_to_failure(sh, node, had_error_trap);
+        react_to_failure(sh, node, is_single, had_error_trap);
     }
     return sh->status;
 }

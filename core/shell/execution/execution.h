@@ -12,7 +12,7 @@ int run_commands(struct shell *sh, struct parser *parser, bool is_last);
 int run_text(struct shell *sh, const char *text, const char *label, bool is_last);
 // Appends to `text`. False with errno set.
 bool run_read_file(const char *path, struct str *text);
-int run_sourced(struct shell *sh, const char *path, const struct str *text);
+int run_sourced(struct shell *sh, const char *path, const struct str *text, bool has_arguments);
 // Runs the EXIT trap, and returns the shell's final status.
 int run_exit(struct shell *sh, int status);
 
@@ -45,6 +45,7 @@ struct list_argument {
     const struct list_argument *next;
     const char *argument;
     const struct list_item *items;
+    bool assigned; // before the later arguments were expanded
 };
 
 // A command with its words expanded. A builtin takes options and operands off the front of `args`.
@@ -126,7 +127,8 @@ struct child {
     int job;      // a leader's number, or 0 if `jobs` does not list it
     bool in_background;
     bool done;
-    bool foreign; // the parent's job, which a subshell only lists
+    bool outdated; // under -c, it ended before a foreground command did, so its number is free
+    bool foreign;  // the parent's job, which a subshell only lists
     int wait_status;
     char *command;
 };

@@ -68,7 +68,10 @@ int function_call(struct shell *sh, const struct symbol *symbol, const struct ca
         return shell_unwind(sh, UNWIND_COMMAND, 1);
     }
     struct function function = symbol->function;
-    struct frame frame = {sh->frame, symbol->name, function.source, sh->line};
+    struct frame frame = {sh->frame, symbol->name, function.source, sh->line, {0}};
+    if (sh->options[OPTION_EXTDEBUG]) {
+        frame.listed = (struct arguments){call->args, call->count, NULL};
+    }
     struct arguments arguments = sh->arguments;
     int loop_depth = sh->loop_depth;
     struct scope scope;

@@ -71,9 +71,14 @@ bool run_read_file(const char *path, struct str *text) {
     return false;
 }
 
-int run_sourced(struct shell *sh, const char *path, const struct str *text) {
-    struct frame frame = {sh->frame, "source", symbol_intern(sh, path, strlen(path))->name,
-                          sh->line};
+int run_sourced(struct shell *sh, const char *path, const struct str *text, bool has_arguments) {
+    struct frame frame = {
+        sh->frame, "source", symbol_intern(sh, path, strlen(path))->name, sh->line, {0}};
+    if (!has_arguments) {
+        frame.listed = (struct arguments){&frame.source, 1, NULL};
+    } else if (sh->options[OPTION_EXTDEBUG]) {
+        frame.listed = sh->arguments;
+    }
     char *debug_action = sh->options[OPTION_FUNCTRACE] ? NULL : trap_suspend(sh, TRAP_DEBUG);
     struct parser parser;
     parser_open(&parser, sh, str_text(text), text->size, 1);

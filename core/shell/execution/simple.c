@@ -17,17 +17,35 @@ static bool is_associative(struct shell *sh, const struct strings *before,
            (!is_local || variable->depth == function->depth);
 }
 
+// In `local a=(1 2) n=${#a[@]}`, the arguments after a list see it, which they would not a string.
+static bool assign_list_early(struct shell *sh, const struct symbol *command,
+                              const struct strings *before, const struct list_argument *list) {
+    if (sh->unwind || command->function.body || command->builtin->run == builtin_alias) {
+        return false;
+    }
+    struct strings args = scratch_strings(sh);
+    for (size_t i = 1; i < before->count && is_one_of(*before->items[i], "-+"); i++) {
+        strings_add(&args, before->items[i]);
+    }
+    strings_add(&args, list->argument);
+    struct call call = {
+        .name = command->name, .args = args.items, .count = args.count, .lists = list};
+    return builtin_run(sh, command->builtin, &call) == 0;
+}
+
 // An assignment among the arguments of `declare` and its like is neither split nor globbed.
-static void expand_declaration(struct shell *sh, struct word *word, struct strings *fields,
-                               struct call *call) {
+static void expand_declaration(struct shell *sh, const struct symbol *command, struct word *word,
+                               struct strings *fields, struct call *call) {
     struct assignment *assignment = assignment_of_word(sh, word);
     struct str argument = scratch_str(sh);
     const char *name = pool_copy(&sh->scratch, word->text, assignment->value.text - word->text);
     if (assignment->is_list) {
         struct list_argument *list = POOL_NEW(&sh->scratch, struct list_argument);
         *list = (struct list_argument){
-            call->lists, word->text,
-            list_expand(sh, assignment->items, is_associative(sh, fields, assignment))};
+            .next = call->lists,
+            .argument = word->text,
+            .items = list_expand(sh, assignment->items, is_associative(sh, fields, assignment))};
+        list->assigned = word->next && assign_list_early(sh, command, fields, list);
         call->lists = list;
         strings_add(fields, word->text);
         return;
@@ -47,8 +65,9 @@ static void expand_declaration(struct shell *sh, struct word *word, struct strin
 static bool names_element(struct shell *sh, struct word *word) {
     struct parameter_name name;
     word_compile(sh, word, WORD_PLAIN);
-    return !word->has_braces && place_parse_name(sh, word->text, &name) && name.subscript &&
-           name.symbol->variable && name.symbol->variable->array;
+    return !word->has_braces && !sh->options[OPTION_ASSOC_EXPAND_ONCE] &&
+           place_parse_name(sh, word->text, &name) && name.subscript && name.symbol->variable &&
+           name.symbol->variable->array;
 }
 
 static struct strings expand_command(struct shell *sh, struct node *node, struct call *call) {
@@ -64,7 +83,7 @@ static struct strings expand_command(struct shell *sh, struct node *node, struct
     const struct builtin *builtin = node->symbol ? builtin_of(node->symbol) : NULL;
     for (; word && !sh->unwind; word = word->next) {
         if (word->is_assignment && builtin && builtin->flags & BUILTIN_DECLARES) {
-            expand_declaration(sh, word, &fields, call);
+            expand_declaration(sh, node->symbol, word, &fields, call);
         } else if (builtin && builtin->run == builtin_unset && names_element(sh, word)) {
             strings_add(&fields, word->text);
         } else {

@@ -140,6 +140,10 @@ static struct stages start_stages(struct shell *sh, struct node *node, const str
                                     subshell_pipe(sh, ends))
                         ? subshell_fork(sh)
                         : -1;
+        // Both sides do it, as either may need the group first.
+        if (pid >= 0 && in_background && sh->options[OPTION_MONITOR]) {
+            setpgid(pid, stages.count > 0 ? stages.pids[0] : pid);
+        }
         if (pid == 0) {
             sh->input_is_piped = has_input || stages.output >= 0;
             if (in_background) {

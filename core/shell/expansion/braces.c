@@ -83,9 +83,8 @@ static bool expand_sequence(struct shell *sh, const char *text, size_t size, str
     for (uint64_t i = 0; i <= steps && is_within_limit(sh, steps + (steps < UINT64_MAX)); i++) {
         int64_t number = (int64_t)((uint64_t)from + (from < to ? i * stride : -(i * stride)));
         if (letters) {
-            strings_add(out, number == '\\'  ? "''"
-                             : number == '`' ? "\\`"
-                                             : pool_copy(&sh->scratch, &(char){(char)number}, 1));
+            strings_add(out,
+                        number == '\\' ? "''" : pool_copy(&sh->scratch, &(char){(char)number}, 1));
         } else {
             strings_add(out, width ? pool_copy_text(&sh->scratch,
                                                     scratch_format(sh, "%0*" PRId64, width, number))

@@ -29,7 +29,8 @@ static struct value fetch_special(struct shell *sh, const char *name) {
 
 static struct value fetch_all(struct shell *sh, const struct place *place, bool keys) {
     struct value value = {.list = place->all, .text = "", .items = scratch_strings(sh)};
-    const struct variable *variable = place->symbol ? variable_current(sh, place->symbol) : NULL;
+    const struct variable *variable =
+        place->symbol && !place->out_of_range ? variable_current(sh, place->symbol) : NULL;
     struct array_cursor cursor = {0};
     if (variable && variable->array) {
         for (const struct element *element; (element = array_next(variable->array, &cursor));) {

@@ -188,7 +188,7 @@ static void compile_next(struct compiler *c) {
         compile_backslash(c);
     } else if (first == '$') {
         compile_dollar(c);
-    } else if (first == '`') {
+    } else if (first == '`' && c->at[1]) {
         compile_backquotes(c);
     } else if (first == '\'' && is_unquoted(c)) {
         compile_single_quotes(c);

@@ -12,7 +12,29 @@ struct symbol *variable_named(struct shell *sh, const char *name) {
     return variable_symbol(sh, name, strlen(name));
 }
 
+// With assoc_expand_once, all that stands between the brackets is the key.
+static bool parse_literal_key(struct shell *sh, const char *text, struct parameter_name *name) {
+    size_t length = name_length(text);
+    size_t size = strlen(text);
+    if (length == 0 || size < length + 3 || text[length] != '[' || text[size - 1] != ']') {
+        return false;
+    }
+    struct symbol *symbol = variable_symbol(sh, text, length);
+    if (!symbol->variable || !(symbol->variable->attributes & ATTRIBUTE_ASSOCIATIVE)) {
+        return false;
+    }
+    const char *key = pool_copy(&sh->scratch, text + length + 1, size - length - 2);
+    *name = (struct parameter_name){
+        .text = text, .symbol = symbol, .subscript = subscript_of_text(&sh->scratch, key)};
+    name->subscript->key.compiled = true;
+    name->subscript->key.constant = key;
+    return true;
+}
+
 bool place_parse_name(struct shell *sh, const char *text, struct parameter_name *name) {
+    if (sh->options[OPTION_ASSOC_EXPAND_ONCE] && parse_literal_key(sh, text, name)) {
+        return true;
+    }
     return is_name_start(*text) && !text[parameter_name_compile(sh, &sh->scratch, text, name)] &&
            !(name->subscript && name->subscript->key.size == 0);
 }
@@ -60,6 +82,7 @@ bool place_resolve_slowly(struct shell *sh, const struct parameter_name *name,
         }
         if (target.subscript && subscript) {
             shell_error(sh, "`%s': not a valid identifier", target.text);
+            place->all = same_text(subscript->key.text, "@") ? '@' : 0;
             return false;
         }
         subscript = target.subscript ? target.subscript : subscript;
@@ -130,13 +153,21 @@ void variable_changed(struct shell *sh, struct symbol *symbol) {
     }
 }
 
-static bool evaluate_integer(struct shell *sh, const struct variable *variable,
-                             const struct place *place, const char *text, bool append,
+static struct str convert_case(struct shell *sh, unsigned attributes, const struct str *old,
+                               const char *text) {
+    text = old ? scratch_format(sh, "%s%s", str_text(old), text) : text;
+    size_t size = strlen(text);
+    size_t capitals = attributes & ATTRIBUTE_UPPER     ? size
+                      : attributes & ATTRIBUTE_CAPITAL ? characters_skip(sh->utf8, text, size, 1)
+                                                       : 0;
+    struct str converted = scratch_str(sh);
+    str_add_in_case(&converted, sh->utf8, text, capitals, CASE_UPPER);
+    str_add_in_case(&converted, sh->utf8, text + capitals, size - capitals, CASE_LOWER);
+    return converted;
+}
+
+static bool evaluate_integer(struct shell *sh, const struct str *old, const char *text,
                              int64_t *number) {
-    const struct str *old = !append ? NULL
-                            : variable->array
-                                ? array_find(variable->array, place->index, place->key)
-                                : &variable->value;
     int64_t base = 0;
     if ((old && !arith_evaluate_text(sh, str_text(old), &base)) ||
         !arith_evaluate_text(sh, text, number)) {
@@ -149,20 +180,24 @@ static bool evaluate_integer(struct shell *sh, const struct variable *variable,
 
 bool variable_store(struct shell *sh, struct variable *variable, const struct place *place,
                     const char *text, size_t size, bool append) {
+    const struct str *old = !append ? NULL
+                            : variable->array
+                                ? array_find(variable->array, place->index, place->key)
+                                : &variable->value;
     if (variable->attributes & ATTRIBUTE_INTEGER) {
         int64_t number;
-        if (!evaluate_integer(sh, variable, place, text, append, &number)) {
+        if (!evaluate_integer(sh, old, text, &number)) {
             return false;
         }
         text = scratch_integer(sh, number);
         size = strlen(text);
         append = false;
-    } else if (variable->attributes & (ATTRIBUTE_LOWER | ATTRIBUTE_UPPER)) {
-        struct str converted = scratch_str(sh);
-        str_add_in_case(&converted, sh->utf8, text, size,
-                        variable->attributes & ATTRIBUTE_LOWER ? CASE_LOWER : CASE_UPPER);
+    } else if (variable->attributes & CASE_ATTRIBUTES) {
+        struct str converted =
+            convert_case(sh, variable->attributes, old, pool_copy(&sh->scratch, text, size));
         text = str_text(&converted);
         size = converted.size;
+        append = false;
     }
     if (place->is_element) {
         variable_make_array(variable, false);

@@ -37,6 +37,8 @@
     X(FUNCNAME, "FUNCNAME", ATTRIBUTE_INDEXED) \
     X(BASH_SOURCE, "BASH_SOURCE", ATTRIBUTE_INDEXED) \
     X(BASH_LINENO, "BASH_LINENO", ATTRIBUTE_INDEXED) \
+    X(BASH_ARGC, "BASH_ARGC", ATTRIBUTE_INDEXED) \
+    X(BASH_ARGV, "BASH_ARGV", ATTRIBUTE_INDEXED) \
     X(BASH_VERSINFO, "BASH_VERSINFO", ATTRIBUTE_INDEXED | ATTRIBUTE_READONLY) \
     X(GROUPS, "GROUPS", ATTRIBUTE_INDEXED) \
     X(DIRSTACK, "DIRSTACK", ATTRIBUTE_INDEXED) \
@@ -134,6 +136,16 @@ static void list_frames(struct shell *sh, enum computed which, struct array *arr
     }
 }
 
+static void list_arguments(struct shell *sh, enum computed which, const struct arguments *arguments,
+                           struct array *array) {
+    if (which == BASH_ARGC && arguments->items) {
+        push(array, scratch_integer(sh, (int64_t)arguments->count));
+    }
+    for (size_t i = arguments->count; which == BASH_ARGV && i-- > 0;) {
+        push(array, arguments->items[i]);
+    }
+}
+
 static void compute_array(struct shell *sh, enum computed which, struct array *array) {
     if (which == PIPESTATUS) {
         for (size_t i = 0; i < sh->pipe_statuses.size; i++) {
@@ -143,6 +155,13 @@ static void compute_array(struct shell *sh, enum computed which, struct array *a
         const char *parts[] = {"5", "2", "15", "1", "release", system_name(sh, MACHTYPE)};
         for (size_t i = 0; i < COUNT_OF(parts); i++) {
             push(array, parts[i]);
+        }
+    } else if (which == BASH_ARGC || which == BASH_ARGV) {
+        for (const struct frame *frame = sh->frame; frame; frame = frame->caller) {
+            list_arguments(sh, which, &frame->listed, array);
+        }
+        if (sh->options[OPTION_EXTDEBUG] || !scope_of_function(sh)) {
+            list_arguments(sh, which, &sh->first_arguments, array);
         }
     } else if (which == GROUPS) {
         push(array, scratch_integer(sh, getgid()));

@@ -16,12 +16,14 @@ enum attribute {
     ATTRIBUTE_READONLY = 1 << 4,
     ATTRIBUTE_TRACE = 1 << 5,
     ATTRIBUTE_EXPORT = 1 << 6,
-    ATTRIBUTE_LOWER = 1 << 7,
-    ATTRIBUTE_UPPER = 1 << 8,
+    ATTRIBUTE_CAPITAL = 1 << 7,
+    ATTRIBUTE_LOWER = 1 << 8,
+    ATTRIBUTE_UPPER = 1 << 9,
+    CASE_ATTRIBUTES = ATTRIBUTE_CAPITAL | ATTRIBUTE_LOWER | ATTRIBUTE_UPPER,
     ARRAY_ATTRIBUTES = ATTRIBUTE_INDEXED | ATTRIBUTE_ASSOCIATIVE,
 };
 
-#define ATTRIBUTE_LETTERS "aAinrtxlu"
+#define ATTRIBUTE_LETTERS "aAinrtxclu"
 
 struct variable {
     struct variable *hidden; // the one of this name in an outer scope
