@@ -18,9 +18,9 @@ local function wholeProcess(bench)
     bench.command({ bench.program, "run" }, definition, { "-s", "live", "--" }, echo),
   }, settle)
   for _, row in ipairs {
-    { work = "`run`, throwaway sandbox", ours = throwaway, atMost = 1.5 },
-    { work = "`run -s`, live sandbox", ours = live, atMost = 0.65 },
-    { work = "`run -f -s`, live sandbox", ours = withFile, atMost = 0.65 },
+    { work = "`run`, throwaway sandbox", ours = throwaway, atMost = 1.2 },
+    { work = "`run -s`, live sandbox", ours = live, atMost = 0.5 },
+    { work = "`run -f -s`, live sandbox", ours = withFile, atMost = 0.5 },
   } do
     row.peer, row.theirs = "bubblewrap", bubblewrap
     bench.report(row)

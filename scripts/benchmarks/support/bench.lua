@@ -47,11 +47,12 @@ end
 
 ---Runs the benchmark of this name again, in a box with the engine of that name.
 ---@param engine string
-function bench.inBox(engine)
+---@param name? string The benchmark. Default: the engine's.
+function bench.inBox(engine, name)
   local env = { HOME = bench.output({ "sh", "-c", "eval echo ~$(id -un)" }):match "[^\n]*" }
   local argv = require("moonbox.tables").joined(
     { "scripts/box", "run", engine, "env", "--chdir=/var/tmp", "MOONBOX_HOME=/var/tmp/state" },
-    { bench.program, "script", bench.root .. "/scripts/benchmarks/support/main.lua", engine }
+    { bench.program, "script", bench.root .. "/scripts/benchmarks/support/main.lua", name or engine }
   )
   local result = moonbox.process.run { argv = argv, cwd = bench.root, env = env }
   io.write(result.stdout:match "%-%-|\n(.*)" or "")
