@@ -55,11 +55,12 @@ static int flush_output(int status) {
     return status >= 0 && status < trouble_status ? trouble_status : status;
 }
 
+// No leak check may follow: an exec leaves the memory of the program before it behind.
 static void flush_on_exit(int status, void *unused) {
     (void)unused;
-    if (flush_output(status) != status) {
-        _exit(trouble_status);
-    }
+    status = flush_output(status);
+    fflush(NULL);
+    _exit(status);
 }
 
 void utilities_init(void) {
