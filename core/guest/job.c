@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "guest/jobs.h"
-#include "guest/launch.h"
+#include "guest/machine.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -276,6 +276,9 @@ void request_spawn(struct channel *channel, const struct message *request) {
     struct frame_writer started = channel_begin(channel, FRAME_ITEM);
     job_describe(job, &started, false);
     channel_send(channel, &started);
+    if (job->input.fd < 0) {
+        machine_linger();
+    }
 }
 
 static void resume_listing(struct channel *channel) {

@@ -56,6 +56,9 @@ void machine_list_processes(struct buffer *pids) {
     }
 }
 
+void machine_linger(void) {
+}
+
 void machine_rest(void) {
 }
 

@@ -40,6 +40,9 @@ const char *machine_shell(void);
 // Returns the process, or sets `failure->code`. Its end must reach jobs_reaped.
 pid_t machine_start(const struct command *command, struct launch_failure *failure);
 
+// Gives the command that was just started a moment to end, so that one write answers its caller.
+void machine_linger(void);
+
 // Appends the id of each process that runs a command, as pid_t.
 void machine_list_processes(struct buffer *pids);
 

@@ -16,13 +16,20 @@
 
 #include <error.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { LARGEST_ORDER = 60 << 10, LONGEST_BRIEF_MS = 50, STATUS_CANNOT_RUN = 126 };
+enum {
+    LARGEST_ORDER = 60 << 10,
+    LONGEST_BRIEF_MS = 50,
+    LINGER_NS = 60 * 1000,
+    STATUS_CANNOT_RUN = 126
+};
 
 // The guest's side of a runner that may report.
 struct runner {
@@ -43,6 +50,7 @@ union streams_message {
 };
 
 static struct runner *waiting;
+static struct runner *just_ordered;
 static bool is_runner;
 static bool is_spoiled;
 static bool is_directory_left_to_runner; // the guest cannot look into a Lua filesystem
@@ -61,6 +69,7 @@ int runner_waiting(void) {
 
 static void let_go(struct runner *runner) {
     waiting = runner == waiting ? NULL : waiting;
+    just_ordered = NULL;
     watch_close(&runner->reports);
     free(runner);
 }
@@ -209,6 +218,7 @@ static pid_t start_runner(const struct command *command, bool may_report,
 pid_t machine_start(const struct command *command, struct launch_failure *failure) {
     bool is_brief = command->is_brief_script && !command->terminal && command->directory;
     pid_t pid = -1;
+    just_ordered = NULL;
     is_directory_left_to_runner = lua_mount_holds(command->directory);
     if (!is_directory_left_to_runner && launch_enter_directory(command, failure) < 0) {
         return -1;
@@ -220,6 +230,7 @@ pid_t machine_start(const struct command *command, struct launch_failure *failur
     } else if (is_brief && waiting && send_order(waiting, command)) {
         waiting->job = command->job;
         pid = waiting->pid;
+        just_ordered = waiting;
         waiting = NULL;
     } else {
         machine_rest(); // it counts against the limit on processes
@@ -227,4 +238,31 @@ pid_t machine_start(const struct command *command, struct launch_failure *failur
     }
     (void)!chdir("/");
     return pid;
+}
+
+static bool has_second_processor(void) {
+    static int count;
+    cpu_set_t processors;
+    if (count == 0 && sched_getaffinity(0, sizeof processors, &processors) == 0) {
+        count = CPU_COUNT(&processors);
+    }
+    return count > 1;
+}
+
+static int64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+// It spins, since falling asleep and being woken takes longer than a small script.
+void machine_linger(void) {
+    struct runner *runner = just_ordered;
+    just_ordered = NULL;
+    for (int64_t end = now_ns() + LINGER_NS; runner && has_second_processor() && now_ns() < end;) {
+        if (poll(&(struct pollfd){runner->reports.fd, POLLIN, 0}, 1, 0) > 0) {
+            on_report(&runner->reports);
+            return;
+        }
+    }
 }
