@@ -8,6 +8,6 @@ return moonbox.defineSandbox {
     image = "debian:13-slim",
     resources = { requests = { cpu = "10m", memory = "64Mi" } },
     storage = { size = "5Gi" },
-    networkPolicy = { allow = { "deb.debian.org" } },
+    networkPolicy = { allow = { "*.debian.org" } },
   }),
 }

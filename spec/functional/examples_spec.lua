@@ -31,10 +31,10 @@ describe("the example", function()
     local script, url = EXAMPLES .. "untrusted-repository/test.lua", "https://github.com/example/widget.git"
     local install = "make deps && ! curl -s https://github.com && printf '\\033[2Jinstalled'"
     local result = world:cli { "script", script, url, install, "make deps" }
-    assert.equal("refused: github.com\nrefused: registry.npmjs.org\nfailed\n", result.stdout, result.stderr)
+    assert.equal("refused: github.com\nrefused: packages.npmjs.org\nfailed\n", result.stdout, result.stderr)
     checks.refused(result, 1, "installed")
     checks.lacks(result.stderr, "\27")
-    assert.equal(1, select(2, world:seen():gsub("GET registry.npmjs.org", "")))
+    assert.equal(1, select(2, world:seen():gsub("GET packages.npmjs.org", "")))
     assert.same({}, checks.list())
   end)
 

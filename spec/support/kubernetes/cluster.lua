@@ -87,7 +87,7 @@ end
 -- Applies examples/kubernetes with the box's images, and gives the URL of each replica.
 function cluster.deploy(root, folder, key)
   local edits =
-    "s,registry.example/,,; s,0[.]1[.]0,test,; s,debian:13-slim,sandbox:test,; s,deb.debian.org,a.test,"
+    "s,registry.example/,,; s,0[.]1[.]0,test,; s,debian:13-slim,sandbox:test,; s,[*].debian.org,a.test,"
   local copy =
     { argv = { "sh", "-c", 'cp "$0"/examples/kubernetes/* "$1" && sed -i "$2" "$1"/*', root, folder, edits } }
   assert(moonbox.process.run(copy).exitCode == 0)

@@ -2,7 +2,7 @@
 # Runs in a test's world (spec/support/network), and makes it answer for the hosts that the manual and
 # the examples name, with a root certificate that the world's programs trust.
 set -euo pipefail
-names=(example.com {api,registry}.example.com github.com api.github.com registry.npmjs.org)
+names=(example.com {api,registry}.example.com github.com api.github.com packages.npmjs.org)
 
 printf '127.0.0.1 localhost\n203.0.113.1 %s\n' "${names[*]}" >hosts
 mount --bind hosts /etc/hosts

@@ -1,5 +1,5 @@
 # The project that the manual's commands find in their folder.
-REGISTRY ?= registry.npmjs.org
+REGISTRY ?= packages.npmjs.org
 
 test:
 	test -s data/input.txt
