@@ -8,7 +8,7 @@ local tasks = require "moonbox.tasks"
 
 local server = {}
 
-local FIRST_ORDER_PATIENCE_MS = 60000
+local FIRST_ORDER_PATIENCE_MS = 20000 -- its caller may have been killed
 
 ---@type moonbox.Keeper?
 local current
