@@ -12,8 +12,16 @@ static inline struct timespec timespec_from_ms(int64_t ms) {
     return (struct timespec){.tv_sec = (ms - fraction) / 1000, .tv_nsec = fraction * 1000000};
 }
 
-static inline int64_t clock_ms(clockid_t clock) {
+static inline int64_t clock_ns(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return timespec_ms(now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static inline int64_t clock_ms(clockid_t clock) {
+    return clock_ns(clock) / 1000000;
+}
+
+static inline double clock_seconds(clockid_t clock) {
+    return (double)clock_ns(clock) / 1e9;
 }

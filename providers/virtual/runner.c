@@ -249,17 +249,12 @@ static bool has_second_processor(void) {
     return count > 1;
 }
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 // It spins, since falling asleep and being woken takes longer than a small script.
 void machine_linger(void) {
     struct runner *runner = just_ordered;
     just_ordered = NULL;
-    for (int64_t end = now_ns() + LINGER_NS; runner && has_second_processor() && now_ns() < end;) {
+    for (int64_t end = clock_ns(CLOCK_MONOTONIC) + LINGER_NS;
+         runner && has_second_processor() && clock_ns(CLOCK_MONOTONIC) < end;) {
         if (poll(&(struct pollfd){runner->reports.fd, POLLIN, 0}, 1, 0) > 0) {
             on_report(&runner->reports);
             return;

@@ -1,4 +1,5 @@
 // read and mapfile.
+#include "base/clock.h"
 #include "base/file.h"
 #include "shell/builtins/builtins.h"
 #include "shell/expansion/expansion.h"
@@ -203,7 +204,7 @@ int builtin_read(struct shell *sh, struct call *call) {
         if (strtod(timeout, NULL) <= 0) {
             return poll(&(struct pollfd){.fd = input.fd, .events = POLLIN}, 1, 0) <= 0;
         }
-        input.deadline = reading_clock() + strtod(timeout, NULL);
+        input.deadline = clock_seconds(CLOCK_MONOTONIC) + strtod(timeout, NULL);
     }
     struct line line = {scratch_str(sh), scratch_str(sh)};
     str_reserve(&line.text, 0);

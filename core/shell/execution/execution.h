@@ -200,7 +200,6 @@ int reading_refill(struct shell *sh, const struct reading *input);
 int reading_line(struct shell *sh, const struct reading *input, struct str *line);
 // Puts the file's offset where the shell has read to. Due before anything else can use the file.
 void reading_give_back(struct shell *sh);
-double reading_clock(void);
 
 static inline int reading_byte(struct shell *sh, const struct reading *input) {
     struct read_ahead *ahead = &sh->read_ahead;

@@ -1,18 +1,13 @@
 // A file is read in blocks, and its offset is put back later. A pipe cannot take bytes back, so
 // tee(2) looks at what it holds, and then exactly one line is read.
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "shell/execution/execution.h"
 
 #include <fcntl.h>
 #include <poll.h>
 
 enum { FIRST_BLOCK = 512, LARGEST_BLOCK = 64 * 1024 };
-
-double reading_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 void reading_give_back(struct shell *sh) {
     struct read_ahead *ahead = &sh->read_ahead;
@@ -68,7 +63,7 @@ static size_t safe_size(struct read_ahead *ahead, const struct reading *input) {
 
 // Returns 0 once there is input. A signal gives READING_FAILED with EINTR.
 static int await(const struct reading *input) {
-    double left = input->deadline - reading_clock();
+    double left = input->deadline - clock_seconds(CLOCK_MONOTONIC);
     int ready = left > 0 ? poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1,
                                 left < 1e6 ? (int)(left * 1000) + 1 : 1000 * 1000 * 1000)
                          : 0;

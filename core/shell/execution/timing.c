@@ -1,4 +1,5 @@
 // The keyword `time`.
+#include "base/clock.h"
 #include "base/file.h"
 #include "shell/execution/execution.h"
 
@@ -21,7 +22,7 @@ static struct durations read_clocks(void) {
     struct rusage children = {0};
     getrusage(RUSAGE_SELF, &own);
     getrusage(RUSAGE_CHILDREN, &children);
-    return (struct durations){reading_clock(),
+    return (struct durations){clock_seconds(CLOCK_MONOTONIC),
                               seconds_of(own.ru_utime) + seconds_of(children.ru_utime),
                               seconds_of(own.ru_stime) + seconds_of(children.ru_stime)};
 }

@@ -1,6 +1,7 @@
 #include "utilities/grep/selection.h"
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "utilities/grep/printer.h"
 #include "utilities/grep/statistics.h"
 #include "utilities/output.h"
@@ -180,7 +181,7 @@ static bool read_text(const struct selector *selector, struct input *input, stru
 
 struct selection select_lines(struct query *query, struct input *input, const char *name) {
     bool needs_all = query->report <= REPORT_MATCH_COUNT || statistics_are_wanted(query);
-    int64_t started_at = statistics_are_wanted(query) ? statistics_now() : 0;
+    int64_t started_at = statistics_are_wanted(query) ? clock_ns(CLOCK_MONOTONIC) : 0;
     struct selector selector = {
         .query = query,
         .printer = printer_for(query, name, input->fd),
@@ -212,9 +213,12 @@ struct selection select_lines(struct query *query, struct input *input, const ch
         report_binary(&selector, "binary file matches");
     }
     if (statistics_are_wanted(query)) {
-        struct tally tally = {
-            selector.found.matches,   selector.found.lines,          1,
-            selector.found.lines > 0, (int64_t)selector.next.offset, statistics_now() - started_at};
+        struct tally tally = {selector.found.matches,
+                              selector.found.lines,
+                              1,
+                              selector.found.lines > 0,
+                              (int64_t)selector.next.offset,
+                              clock_ns(CLOCK_MONOTONIC) - started_at};
         statistics_add(&selector.printer, tally, selector.first_nul);
     }
     buffer_free(&selector.held);

@@ -1,19 +1,14 @@
 #include "utilities/grep/statistics.h"
 
+#include "base/clock.h"
 #include "utilities/grep/json.h"
 #include "utilities/system/moment.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-int64_t statistics_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NANOSECONDS + now.tv_nsec;
-}
-
 void statistics_start(struct query *query) {
-    query->started_at = statistics_now();
+    query->started_at = clock_ns(CLOCK_MONOTONIC);
 }
 
 void statistics_add(const struct printer *printer, struct tally file, int64_t first_nul) {
@@ -36,7 +31,7 @@ void statistics_add(const struct printer *printer, struct tally file, int64_t fi
 
 void statistics_print(const struct query *query) {
     const struct tally *total = &query->total;
-    int64_t elapsed = statistics_now() - query->started_at;
+    int64_t elapsed = clock_ns(CLOCK_MONOTONIC) - query->started_at;
     if (query->prints_json) {
         json_print_summary(total, elapsed);
     } else if (query->shows_statistics) {

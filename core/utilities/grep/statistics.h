@@ -7,9 +7,6 @@ static inline bool statistics_are_wanted(const struct query *query) {
     return query->shows_statistics || query->prints_json;
 }
 
-// In nanoseconds.
-int64_t statistics_now(void);
-
 void statistics_start(struct query *query);
 
 // Ends a file. `first_nul` is an offset, or -1.

@@ -1,4 +1,5 @@
 // timeout and sleep.
+#include "base/clock.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
@@ -41,15 +42,10 @@ static double require_seconds(const char *text, int failure_status) {
     return count * sizes[unit - units];
 }
 
-static double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / NANOSECONDS;
-}
-
 // Returns the one of `signals` that came, or 0 at the deadline.
 static int wait_until(double deadline, const sigset_t *signals) {
-    for (double left; (left = fmin(deadline - clock_seconds(), SECONDS_A_DAY)) > 0;) {
+    for (double left;
+         (left = fmin(deadline - clock_seconds(CLOCK_MONOTONIC), SECONDS_A_DAY)) > 0;) {
         struct timespec span = {(time_t)left, (long)(fmod(left, 1) * NANOSECONDS)};
         int signal = sigtimedwait(signals, NULL, &span);
         if (signal > 0) {
@@ -62,7 +58,7 @@ static int wait_until(double deadline, const sigset_t *signals) {
 static int sleep_main(int argc, char **argv) {
     option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
     option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
-    double deadline = clock_seconds();
+    double deadline = clock_seconds(CLOCK_MONOTONIC);
     for (int i = optind; i < argc; i++) {
         deadline += require_seconds(argv[i], EXIT_FAILURE);
     }
@@ -105,7 +101,8 @@ static void send_signal(const struct limit *limit, pid_t child, int number) {
 }
 
 static int supervise(struct limit *limit, pid_t child, const sigset_t *signals) {
-    double deadline = limit->seconds > 0 ? clock_seconds() + limit->seconds : INFINITY;
+    double deadline =
+        limit->seconds > 0 ? clock_seconds(CLOCK_MONOTONIC) + limit->seconds : INFINITY;
     bool timed_out = false;
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
@@ -120,7 +117,7 @@ static int supervise(struct limit *limit, pid_t child, const sigset_t *signals) 
         }
         send_signal(limit, child, received);
         if (limit->kill_after > 0) {
-            deadline = clock_seconds() + limit->kill_after;
+            deadline = clock_seconds(CLOCK_MONOTONIC) + limit->kill_after;
             limit->signal = SIGKILL;
             limit->kill_after = 0;
         }
