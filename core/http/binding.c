@@ -1,4 +1,4 @@
-// moonbox.extension.http: starts transfers and parses URLs. moonbox.host.http checks the options
+// moonbox.extension.http: starts transfers and parses URLs. moonbox.http checks the options
 // and follows redirects.
 #include "runtime/binding.h"
 #include "http/client.h"

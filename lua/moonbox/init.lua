@@ -32,7 +32,7 @@ end
 ---Each name's module, and its field there where it is not the module itself.
 local parts = {
   json = { "moonbox.core.json" },
-  http = { "moonbox.host.http" },
+  http = { "moonbox.http" },
   api = { "moonbox.api" },
   fs = { "moonbox.host.fs" },
   process = { "moonbox.host.process" },

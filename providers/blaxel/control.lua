@@ -1,5 +1,5 @@
 ---Blaxel's control plane: sandboxes, their network and their previews.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local logins = require "moonbox.providers.blaxel.login"
 local moonbox = require "moonbox"
 local network = require "moonbox.providers.blaxel.network"

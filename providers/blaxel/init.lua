@@ -1,5 +1,5 @@
 ---The `blaxel` provider: sandboxes of the hosted service Blaxel.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local schema = require "moonbox.schema"
 

@@ -1,5 +1,5 @@
 ---Commands and files, through the API that runs in each Blaxel sandbox.
-local Spool = require "moonbox.api.spool"
+local Spool = require "moonbox.hosted.spool"
 local moonbox = require "moonbox"
 local system = require "moonbox.core.system"
 

@@ -1,6 +1,6 @@
 ---Blaxel's credentials, from the environment or from the file of `bl login`.
 local base64 = require "moonbox.extension.base64"
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 
 local login = {}

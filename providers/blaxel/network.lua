@@ -1,5 +1,5 @@
 ---Network policies as Blaxel's `spec.network`, and back.
-local egress = require "moonbox.api.egress"
+local egress = require "moonbox.hosted.egress"
 local moonbox = require "moonbox"
 
 local network = {}

@@ -1,7 +1,7 @@
 ---The bridge Worker of @cloudflare/sandbox 0.12. Any request for an id starts a container, and one
 ---that has slept comes back empty, so marks on its disk tell whether it is still the same.
 local base64 = require "moonbox.extension.base64"
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local instanceTypes = require "moonbox.providers.cloudflare.instance_types"
 local moonbox = require "moonbox"
 
@@ -155,7 +155,7 @@ end
 ---@param lead table
 ---@return moonbox.Instance
 function Bridge:instance(lead)
-  local instance = require("moonbox.api.textual").instance {
+  local instance = require("moonbox.hosted.textual").instance {
     answerBytes = ANSWER_BYTES,
     run = function(command, repeatable)
       return self:run(lead, GUARD .. command, repeatable)

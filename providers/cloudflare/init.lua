@@ -1,5 +1,5 @@
 ---The `cloudflare` provider: containers behind a bridge Worker that the user has deployed.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 
 moonbox.registerProvider("cloudflare", function(context)
@@ -8,7 +8,7 @@ moonbox.registerProvider("cloudflare", function(context)
   local bridge = hosted.once(function()
     return require("moonbox.providers.cloudflare.bridge").new(context)
   end)
-  return require("moonbox.api.tracked").provider(context, bridge, {
+  return require("moonbox.hosted.tracked").provider(context, bridge, {
     capabilities = {
       backgroundProcesses = true,
       durableFiles = false,

@@ -1,5 +1,5 @@
 ---The `computesdk` provider: any service that has a package of the JavaScript library ComputeSDK.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local schema = require "moonbox.schema"
 
@@ -9,7 +9,7 @@ moonbox.registerProvider("computesdk", function(context)
   local library = hosted.once(function()
     return require("moonbox.providers.computesdk.library").new(context)
   end)
-  return require("moonbox.api.tracked").provider(context, library, {
+  return require("moonbox.hosted.tracked").provider(context, library, {
     capabilities = {
       backgroundProcesses = true,
       durableFiles = false,

@@ -1,6 +1,6 @@
 ---Sandboxes through ComputeSDK. A lead names the package too, so removing one needs no definition.
 local Runner = require "moonbox.providers.computesdk.runner"
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local system = require "moonbox.core.system"
 local tables = require "moonbox.tables"
@@ -116,7 +116,7 @@ end
 ---@param lead table
 ---@return moonbox.Instance
 function Library:instance(lead)
-  local instance = require("moonbox.api.textual").instance {
+  local instance = require("moonbox.hosted.textual").instance {
     answerBytes = wholeAnswers[lead.service] and LONG_ANSWER_BYTES or SHORT_ANSWER_BYTES,
     run = function(command, repeatable)
       return self:run(lead, command, repeatable)

@@ -1,5 +1,5 @@
 ---Daytona's control plane. A sandbox's name there is its id.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local network = require "moonbox.providers.daytona.network"
 local tables = require "moonbox.tables"

@@ -1,5 +1,5 @@
 ---The `daytona` provider: sandboxes of the hosted service Daytona.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 
 moonbox.registerProvider("daytona", function(context)

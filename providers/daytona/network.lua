@@ -1,7 +1,7 @@
 ---Network policies as Daytona's three settings, and back. It can block everything, or allow either
 ---names or IPv4 ranges.
 local addresses = require "moonbox.core.address"
-local egress = require "moonbox.api.egress"
+local egress = require "moonbox.hosted.egress"
 local moonbox = require "moonbox"
 local tables = require "moonbox.tables"
 

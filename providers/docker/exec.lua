@@ -2,9 +2,9 @@
 local engines = require "moonbox.providers.docker.engine"
 local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
-local requests = require "moonbox.host.http_request"
+local requests = require "moonbox.http.request"
 local tables = require "moonbox.tables"
-local upgrade = require "moonbox.host.upgrade"
+local upgrade = require "moonbox.http.upgrade"
 
 local exec = {}
 

@@ -117,13 +117,12 @@ end
 function images.flatten(engine, containerId, name, owner)
   local tar <close> = engine:send("open", { path = "/containers/" .. containerId .. "/export" })
   local labels = "LABEL moonbox.facts=flat" .. (owner and " moonbox.id=" .. owner or "")
-  local report =
-    require("moonbox.host.http").request(require("moonbox.tables").copy(engine.endpoint.transport, {
-      url = engine.endpoint.url .. "/images/create",
-      query = { fromSrc = "-", repo = name, changes = labels },
-      body = tar,
-      idleTimeoutMs = 0,
-    }))
+  local report = require("moonbox.http").request(require("moonbox.tables").copy(engine.endpoint.transport, {
+    url = engine.endpoint.url .. "/images/create",
+    query = { fromSrc = "-", repo = name, changes = labels },
+    body = tar,
+    idleTimeoutMs = 0,
+  }))
   return report.body:match '"status":%s*"(sha256:%x+)"'
     or report.body:match '"status":%s*"(%x+)"'
     or error(errors.new("io_failed", "cannot save the container's files: " .. report.body:sub(-300)))

@@ -1,5 +1,5 @@
 ---E2B's control plane. It names its sandboxes itself, so moonbox's id is in their metadata.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local network = require "moonbox.providers.e2b.network"
 local tables = require "moonbox.tables"

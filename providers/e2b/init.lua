@@ -1,5 +1,5 @@
 ---The `e2b` provider: sandboxes of the hosted service E2B, or of any server with its API.
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local schema = require "moonbox.schema"
 

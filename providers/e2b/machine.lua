@@ -1,7 +1,7 @@
 ---One E2B sandbox: its time, its pauses, and the way to envd, the daemon inside it.
 local Control = require "moonbox.providers.e2b.control"
 local base64 = require "moonbox.extension.base64"
-local hosted = require "moonbox.api.hosted"
+local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
 local system = require "moonbox.core.system"
 local tables = require "moonbox.tables"

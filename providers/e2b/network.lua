@@ -1,7 +1,7 @@
 ---Network policies as E2B's rules, and back. There an allowance beats a denial, so nothing that a
 ---policy denies may be among what is allowed.
 local addresses = require "moonbox.core.address"
-local egress = require "moonbox.api.egress"
+local egress = require "moonbox.hosted.egress"
 local subnet = require "moonbox.network.subnet"
 
 local network = {}

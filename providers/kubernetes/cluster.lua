@@ -1,7 +1,7 @@
 ---The objects of one namespace, through the API server.
 local api = require "moonbox.api"
 local errors = require "moonbox.errors"
-local escape = require("moonbox.host.http").escape
+local escape = require("moonbox.http").escape
 local json = require "moonbox.core.json"
 local tables = require "moonbox.tables"
 

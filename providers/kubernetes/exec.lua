@@ -2,13 +2,13 @@
 local clusters = require "moonbox.providers.kubernetes.cluster"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
-local escape = require("moonbox.host.http").escape
+local escape = require("moonbox.http").escape
 local json = require "moonbox.core.json"
 local layout = require "moonbox.providers.kubernetes.layout"
 local status = require "moonbox.providers.kubernetes.status"
 local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
-local websocket = require "moonbox.host.websocket"
+local websocket = require "moonbox.http.websocket"
 
 local exec = {}
 

@@ -2,7 +2,7 @@
 ---that it was made from, whatever its name stands for later.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 local overlays = require "moonbox.providers.native.overlays"
 local owners = require "moonbox.providers.native.image_owners"
 local store = require "moonbox.providers.native.image_store"

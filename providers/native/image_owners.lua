@@ -1,7 +1,7 @@
 ---Who owns an image's files on the host, and who its default user is.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 local system = require "moonbox.core.system"
 
 local owners = {}
@@ -16,7 +16,7 @@ function owners.nameFor(user)
   if ids.onHost(0) then
     return "root"
   end
-  local range = require("moonbox.providers.native.subordinate").range()
+  local range = require("moonbox.host.subordinate").range()
   return range and ("%d-%d-%d-%d"):format(range.uid, range.gid, user.uid, user.gid) or "single"
 end
 

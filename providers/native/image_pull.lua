@@ -3,7 +3,7 @@ local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local manifests = require "moonbox.images.manifests"
 local owners = require "moonbox.providers.native.image_owners"
-local rights = require "moonbox.providers.native.rights"
+local rights = require "moonbox.host.rights"
 local state = require "moonbox.state"
 local store = require "moonbox.providers.native.image_store"
 local system = require "moonbox.core.system"
@@ -128,7 +128,7 @@ end
 local function run(name, folder, userOf)
   local self =
     setmetatable({ name = name, folder = folder, fetched = {}, source = openSource(name, folder) }, Pull)
-  local plain = owners.nameFor(require("moonbox.providers.native.ids").ROOT)
+  local plain = owners.nameFor(require("moonbox.host.ids").ROOT)
   self:addLayers(plain)
   local record = self:record()
   if self.source.id == nil then

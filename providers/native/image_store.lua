@@ -134,7 +134,7 @@ local function sweepIncoming()
     local lock <close> = fs.tryLock(store.path("incoming/" .. key))
     busy = busy or lock == false
     if lock then
-      require("moonbox.providers.native.rights").remove(store.path("incoming/" .. key))
+      require("moonbox.host.rights").remove(store.path("incoming/" .. key))
     end
   end
   return busy
@@ -189,7 +189,7 @@ function store.collect()
   for _, folder in ipairs(folders) do
     for _, name in ipairs(namesIn(store.path(folder))) do
       if name:find "^%." then -- discarded, or half written
-        require("moonbox.providers.native.rights").remove(store.path(folder .. "/" .. name))
+        require("moonbox.host.rights").remove(store.path(folder .. "/" .. name))
       end
     end
   end

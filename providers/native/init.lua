@@ -8,8 +8,7 @@ local function prepare(folder, spec)
   if not ok then
     local lacksIds = tostring(failure):find "^cannot set the attributes"
     error(
-      lacksIds and require("moonbox.providers.native.obstacles").explain(failure --[[@as moonbox.Error]])
-        or failure,
+      lacksIds and require("moonbox.host.obstacles").explain(failure --[[@as moonbox.Error]]) or failure,
       0
     )
   end
@@ -28,7 +27,7 @@ local function instance(spec)
   ---@param failure moonbox.Error
   ---@return moonbox.Error
   local function explain(failure)
-    return require("moonbox.providers.native.obstacles").explain(failure)
+    return require("moonbox.host.obstacles").explain(failure)
   end
 
   ---@param plan table

@@ -1,5 +1,5 @@
 ---Fits a plan to an image, mounts and volumes. A plain sandbox never loads this.
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 
 local layout = {}
 

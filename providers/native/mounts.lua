@@ -1,7 +1,7 @@
 ---Turns the options `mounts` and `volumes` into steps of a plan.
 local fs = require "moonbox.core.fs"
 local host = require "moonbox.host.mounts"
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 
 local mounts = {}
 
@@ -24,7 +24,7 @@ function mounts.addTo(made, staging, spec, user)
   local list, steps = host.list(spec), made.steps
   local guards = spec.options.mounts and host.guards(list, ids.onHost(0) ~= nil)
   if spec.options.volumes then
-    require("moonbox.providers.native.volumes").take(spec.directory, spec.options.volumes)
+    require("moonbox.host.volumes").take(spec.directory, spec.options.volumes)
   end
   for index, mount in ipairs(list) do
     if mount.mode == "overlay" then

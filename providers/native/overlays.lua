@@ -2,7 +2,7 @@
 ---A deletion there is a character device 0:0, and a folder that was replaced has the attribute
 ---user.overlay.opaque.
 local fs = require "moonbox.core.fs"
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 local system = require "moonbox.core.system"
 
 local overlays = {}
@@ -56,7 +56,7 @@ end
 ---Removes the folders of a sandbox with overlays, whose files the core may have no right to remove.
 ---@param folder string
 function overlays.clear(folder)
-  local rights = require "moonbox.providers.native.rights"
+  local rights = require "moonbox.host.rights"
   for _, name in ipairs(fs.list(folder) or {}) do
     if name ~= "overlays" and fs.stat(folder .. "/" .. name).type == "directory" then
       rights.remove(folder .. "/" .. name)

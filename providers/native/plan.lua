@@ -2,7 +2,7 @@
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 
 local plan = {}
 

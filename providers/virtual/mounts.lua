@@ -51,7 +51,7 @@ function mounts.addSteps(add, spec, folder)
   local list = host.list(spec)
   local guards = host.guards(list, false)
   if spec.options.volumes then
-    require("moonbox.providers.native.volumes").take(spec.directory, spec.options.volumes)
+    require("moonbox.host.volumes").take(spec.directory, spec.options.volumes)
   end
   for _, mount in ipairs(list) do
     if mount.isLua then

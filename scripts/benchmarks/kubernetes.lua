@@ -15,7 +15,7 @@ local function clusterExec(api, pod)
     .. api:path("pods", pod)
     .. "/exec?container=sandbox&stdout=1&command=/bin/echo&command=hi"
   local options = require("moonbox.tables").copy(api.client.transport(), { url = url })
-  local socket <close> = require("moonbox.host.websocket").open(options, { "v5.channel.k8s.io" })
+  local socket <close> = require("moonbox.http.websocket").open(options, { "v5.channel.k8s.io" })
   local said = ""
   while socket and not said:find "\3." do
     said = said .. (socket:receive() or "\3?")

@@ -58,7 +58,7 @@ for _, suite in ipairs { "bookworm", "trixie" } do
         checks.contains(compile(packaged), "compiled")
         checks.contains(compile((packaged:gsub("userns,", "usersn,"))), "refused")
 
-        local _, fix = require("moonbox.providers.native.obstacles").identify("Permission denied", {
+        local _, fix = require("moonbox.host.obstacles").identify("Permission denied", {
           program = "/opt/my [tools]/moonbox",
           read = function(path)
             return path:find "apparmor_restrict" and "1"

@@ -129,6 +129,6 @@ function images.over(settings, ...)
 end
 
 -- Whether sandboxes of this caller have more than one id.
-images.hasManyIds = harness.isRoot or require("moonbox.providers.native.subordinate").range() ~= nil
+images.hasManyIds = harness.isRoot or require("moonbox.host.subordinate").range() ~= nil
 
 return images

@@ -1,5 +1,5 @@
 local checks = require "spec.support.checks"
-local obstacles = require "moonbox.providers.native.obstacles"
+local obstacles = require "moonbox.host.obstacles"
 
 local APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 local NO_NAMESPACES = "cannot make namespaces: Operation not permitted"

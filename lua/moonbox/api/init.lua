@@ -2,7 +2,7 @@
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local failures = require "moonbox.api.failures"
-local http = require "moonbox.host.http"
+local http = require "moonbox.http"
 local json = require "moonbox.core.json"
 local retry = require "moonbox.api.retry"
 local streams = require "moonbox.api.streams"

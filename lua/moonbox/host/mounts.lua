@@ -88,7 +88,7 @@ function mounts.list(spec)
   for _, option in ipairs(spec.options.volumes or {}) do
     list[#list + 1] = {
       volume = option.name,
-      source = require("moonbox.providers.native.volumes").folderOf(option.name),
+      source = require("moonbox.host.volumes").folderOf(option.name),
       point = paths.normalize(option.mountPath),
       mode = option.readOnly and "ro" or "rw",
     }

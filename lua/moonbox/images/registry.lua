@@ -1,7 +1,7 @@
 ---Reads manifests and blobs from a registry, by the OCI distribution protocol.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
-local http = require "moonbox.host.http"
+local http = require "moonbox.http"
 local json = require "moonbox.core.json"
 local manifests = require "moonbox.images.manifests"
 local references = require "moonbox.images.reference"

@@ -27,13 +27,7 @@ function exchange.move(from, to, names)
   names = names or fs.list(from) or {}
   local ok, failure = pcall(exchange.renameAll, from, to, names)
   if not ok and trees.isDenial(failure) then
-    require("moonbox.providers.native.rights").call(
-      "moonbox.snapshots.exchange",
-      "renameAll",
-      from,
-      to,
-      names
-    )
+    require("moonbox.host.rights").call("moonbox.snapshots.exchange", "renameAll", from, to, names)
   elseif not ok then
     error(failure, 0)
   end

@@ -261,8 +261,7 @@ function folders.diff(spec, own, saved, options)
     end)
     local list, unsure = changes.list(records, places)
     if unsure then -- an image's folders may belong to subordinate ids
-      list =
-        require("moonbox.providers.native.rights").call("moonbox.snapshots.changes", "list", records, places)
+      list = require("moonbox.host.rights").call("moonbox.snapshots.changes", "list", records, places)
     end
     return changes.withoutMountPoints(list, spec.options)
   end

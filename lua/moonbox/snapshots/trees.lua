@@ -76,7 +76,7 @@ end
 ---@param path string
 function trees.remove(path)
   if fs.stat(path) then
-    require("moonbox.providers.native.rights").remove(path)
+    require("moonbox.host.rights").remove(path)
   end
 end
 
@@ -141,7 +141,7 @@ function trees.run(job)
       error(first, 0)
     end
   end
-  local uidMap, gidMap = require("moonbox.providers.native.rights").maps(true)
+  local uidMap, gidMap = require("moonbox.host.rights").maps(true)
   if first and not uidMap then
     error(first, 0)
   end

@@ -8,7 +8,7 @@ return {
   least = 1,
   most = math.huge,
   main = function(options, words)
-    local volumes = require "moonbox.providers.native.volumes"
+    local volumes = require "moonbox.host.volumes"
     if words[1] == "ls" and #words == 1 then
       require("moonbox.cli.output").listing(
         options,

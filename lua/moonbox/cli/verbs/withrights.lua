@@ -2,6 +2,6 @@
 ---@type moonbox.Verb
 return {
   main = function()
-    require("moonbox.providers.native.rights").serve()
+    require("moonbox.host.rights").serve()
   end,
 }

@@ -39,7 +39,7 @@ return {
       do
         headers[name] = value
       end
-      local response = require("moonbox.host.http").request { url = endpoint.url, headers = headers }
+      local response = require("moonbox.http").request { url = endpoint.url, headers = headers }
       t:same({ 200, "Bearer contract" }, { response.status, response.body }, "the response")
     end,
   },

@@ -2,7 +2,7 @@
 local base64 = require "moonbox.extension.base64"
 local errors = require "moonbox.errors"
 local extension = require "moonbox.extension.websocket"
-local requests = require "moonbox.host.http_request"
+local requests = require "moonbox.http.request"
 local system = require "moonbox.core.system"
 local tasks = require "moonbox.tasks"
 
@@ -68,7 +68,7 @@ function websocket.open(options, protocols)
   headers["sec-websocket-version"], headers["sec-websocket-key"] = "13", key
   headers["sec-websocket-protocol"] = protocols and table.concat(protocols, ", ")
 
-  local transfer, response = require("moonbox.host.upgrade").open(request, options)
+  local transfer, response = require("moonbox.http.upgrade").open(request, options)
   if not transfer then
     return nil, response
   elseif response.headers["sec-websocket-accept"] ~= base64.encode(extension.proof(key)) then

@@ -1,6 +1,6 @@
 ---HTTP requests from the host, for scripts and plugins. No sandbox's network policy applies.
 local errors = require "moonbox.errors"
-local requests = require "moonbox.host.http_request"
+local requests = require "moonbox.http.request"
 local schema = require "moonbox.schema"
 local tasks = require "moonbox.tasks"
 

@@ -1,9 +1,9 @@
--- moonbox.api.spool on a service that is this machine's shell, with the tools of BusyBox.
-local Spool = require "moonbox.api.spool"
+-- moonbox.hosted.spool on a service that is this machine's shell, with the tools of BusyBox.
+local Spool = require "moonbox.hosted.spool"
 local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
 
-describe("moonbox.api.spool", function()
+describe("moonbox.hosted.spool", function()
   local tools = harness.folder()
   assert.equal(0, moonbox.process.run({ command = "busybox --install -s .", cwd = tools }).exitCode)
 

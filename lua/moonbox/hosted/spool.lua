@@ -4,7 +4,7 @@
 local base64 = require "moonbox.extension.base64"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
-local scripts = require "moonbox.api.spool_scripts"
+local scripts = require "moonbox.hosted.spool_scripts"
 local shell = require "moonbox.shell"
 local system = require "moonbox.core.system"
 local tasks = require "moonbox.tasks"

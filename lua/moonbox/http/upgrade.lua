@@ -1,6 +1,6 @@
 ---An HTTP request after which its connection carries another protocol.
 local errors = require "moonbox.errors"
-local requests = require "moonbox.host.http_request"
+local requests = require "moonbox.http.request"
 local system = require "moonbox.core.system"
 local tasks = require "moonbox.tasks"
 

@@ -1,7 +1,7 @@
 ---Named folders that sandboxes share, and that outlive them.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
-local ids = require "moonbox.providers.native.ids"
+local ids = require "moonbox.host.ids"
 local paths = require "moonbox.paths"
 local state = require "moonbox.state"
 
@@ -90,7 +90,7 @@ end
 ---Removes a volume with all its files. A kill leaves it whole or gone.
 ---@param name string
 function volumes.remove(name)
-  local folder, rights = volumes.folderOf(name), require "moonbox.providers.native.rights"
+  local folder, rights = volumes.folderOf(name), require "moonbox.host.rights"
   local _ <close> = lock()
   local trash = home() .. "/" .. TRASH
   rights.remove(trash)

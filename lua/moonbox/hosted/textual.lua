@@ -1,5 +1,5 @@
 ---An instance for a service that can be trusted only with text. Files travel in base64, by commands.
-local Spool = require "moonbox.api.spool"
+local Spool = require "moonbox.hosted.spool"
 local base64 = require "moonbox.extension.base64"
 local errors = require "moonbox.errors"
 local shell = require "moonbox.shell"

@@ -1,4 +1,4 @@
----The shell scripts of moonbox.api.spool. They need sh, /proc, and coreutils or BusyBox.
+---The shell scripts of moonbox.hosted.spool. They need sh, /proc, and coreutils or BusyBox.
 local shell = require "moonbox.shell"
 
 local scripts = {}

@@ -17,7 +17,7 @@ function rights.maps(withRange)
   if uid == 0 then
     return nil, nil
   end
-  local subordinate = withRange and require "moonbox.providers.native.subordinate" or nil
+  local subordinate = withRange and require "moonbox.host.subordinate" or nil
   local range = subordinate and subordinate.range() or {}
   local function map(own, start)
     local line = ("%d %d 1"):format(own, own)
@@ -99,7 +99,7 @@ function rights.serve()
   local call = assert(decode(io.stdin:read "a"))
   io.stdout:write(encode(table.pack(pcall(function()
     if not acquired then
-      error(require("moonbox.providers.native.obstacles").explain(failure))
+      error(require("moonbox.host.obstacles").explain(failure))
     end
     return require(call.module)[call.name](table.unpack(call.arguments, 1, call.arguments.n))
   end))))

@@ -1,10 +1,10 @@
 ---Makes a provider of a service that can create, find, list and remove sandboxes with labels. Callers
 ---on several machines then share its sandboxes, set-up completes once, and a failure leaves nothing.
-local adoption = require "moonbox.api.adoption"
+local adoption = require "moonbox.hosted.adoption"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
-local labels = require "moonbox.api.labels"
+local labels = require "moonbox.hosted.labels"
 local store = require "moonbox.store"
 local system = require "moonbox.core.system"
 local tables = require "moonbox.tables"

@@ -2,7 +2,7 @@
 ---labels, from the policy that the service reports, and from a note in the sandbox. Code in there can
 ---forge that note, so it says only how far set-up is.
 local core = require "moonbox.core.task"
-local labels = require "moonbox.api.labels"
+local labels = require "moonbox.hosted.labels"
 local system = require "moonbox.core.system"
 
 local adoption = {}
