@@ -83,19 +83,28 @@ function janitor.follow(how)
   return definition.bare(how.provider, how.options)
 end
 
----The janitor's own life: takes orders until the caller is gone, then destroys what is left.
+---The janitor's own life: takes orders until the caller is gone, then destroys what is left. It sweeps
+---for earlier callers at first, and for its own at the end.
 function janitor.serve()
-  local charges = {}
+  local debris = require "moonbox.debris"
+  local charges, swept = {}, {} ---@type table, table<string, moonbox.Definition>
   for line in io.stdin:lines() do
     local whole, order = pcall(json.decode, line)
     if whole then
       -- The definition is loaded now, while its file is still the one that the caller ran.
       local ok, definition = pcall(janitor.follow, order.recipe)
       charges[order.key] = order.recipe and ok and { definition = definition, id = order.id } or nil
+      if charges[order.key] and not swept[definition.directory] then
+        swept[definition.directory] = definition
+        debris.sweep(definition)
+      end
     end
   end
   for _, charge in pairs(charges) do
     pcall(require("moonbox.removal").destroy, charge.definition, charge.id)
+  end
+  for _, definition in pairs(swept) do
+    debris.sweep(definition)
   end
 end
 

@@ -8,11 +8,15 @@ local removal = {}
 ---@param definition moonbox.Definition
 ---@param id string
 ---@param isDebris? boolean Only what this machine left unfinished is meant.
-function removal.wipe(definition, id, isDebris)
+---@param mayBeSession? boolean Its session's flags go too.
+function removal.wipe(definition, id, isDebris, mayBeSession)
   local folder, provider = definition:_folderOf(id), definition.provider
   store.markUnfinished(folder)
   if not (isDebris and provider.records) or require("moonbox.records").isOursToClear(definition, id) then
     provider.destroy(id)
+  end
+  if mayBeSession then -- once the folder is gone, the flags may be those of its next maker
+    require("moonbox.sessions").forget(id)
   end
   store.remove(folder)
 end
@@ -30,10 +34,8 @@ function removal.destroy(definition, id, lock)
   if not lock then
     store.requireOurs(folder)
   end
-  tasks.shielded(removal.wipe, definition, id, lock ~= nil and not store.isWhole(folder))
-  if not lock then -- a throwaway's handle has the lock, and no session
-    require("moonbox.sessions").forget(id)
-  end
+  local isThrowaway = lock ~= nil and not store.isWhole(folder)
+  tasks.shielded(removal.wipe, definition, id, isThrowaway, not isThrowaway)
 end
 
 return removal

@@ -4,7 +4,7 @@ local tasks = require "moonbox.tasks"
 local scoped = {}
 
 -- A sandbox on this host that is gone sooner than this is spared the cost of a janitor. If its
--- caller is killed before then, `gc` finds its folder.
+-- caller is killed before then, a later sweep finds its folder; see `moonbox.debris`.
 local JANITOR_DELAY_MS = 20
 
 ---@type table<moonbox.Sandbox, true>

@@ -70,7 +70,6 @@ local function delete(sandbox, lock)
     sandbox._lock = nil
   end)
   sandbox:destroy()
-  require("moonbox.sessions").forget(sandbox.id)
 end
 
 ---Acts on the terms that are due.

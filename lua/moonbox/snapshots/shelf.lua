@@ -65,14 +65,21 @@ function shelf.remove(provider, folder)
   end
 end
 
+---Whether it is debris, unless somebody has its lock.
+---@param folder string
+---@return boolean
+function shelf.isLoose(folder)
+  local readable, saved = pcall(shelf.read, folder)
+  return readable and (not saved or saved.temporary == true)
+end
+
 ---Removes the folder if it is debris.
 ---@param provider moonbox.Provider
 ---@param folder string
 ---@return boolean removed
 function shelf.sweep(provider, folder)
-  local lock <close> = fs.tryLock(folder)
-  local readable, saved = pcall(shelf.read, folder)
-  if not lock or not readable or (saved and not saved.temporary) then
+  local lock <close> = shelf.isLoose(folder) and fs.tryLock(folder)
+  if not (lock and shelf.isLoose(folder)) then
     return false
   end
   shelf.discard(provider, folder)

@@ -170,6 +170,24 @@ function templates.forget(definition)
   end
 end
 
+---Removes what a killed build has left of a family. One with nothing to remove is not even locked.
+---@param provider moonbox.Provider
+---@param family string
+function templates.sweep(provider, family)
+  local whole, loose = 0, 0
+  for _, name in ipairs(fs.list(family) or {}) do
+    if name:find "^tpl%-" and shelf.isLoose(family .. "/" .. name) then
+      loose = loose + 1
+    elseif name:find "^tpl%-" then
+      whole = whole + 1
+    end
+  end
+  local lock <close> = (loose > 0 or whole == 0) and fs.tryLock(family)
+  if lock and #members(provider, family) == 0 then
+    removeFamily(family)
+  end
+end
+
 ---@param definition moonbox.Definition
 ---@return table<string, true>
 local function inUse(definition)

@@ -47,7 +47,7 @@ for provider, file in pairs(checks.hostProviders()) do
         end)
       end
 
-      it("leaves nothing after gc, at whatever moment its caller is killed", function()
+      it("leaves nothing after the next one, at whatever moment its caller is killed", function()
         local sleep = checks.uniqueSleep()
         for step = 0, 60 do
           local caller <close> = harness.start({ "run", "-f", file, "-c", sleep }, options)
@@ -59,9 +59,62 @@ for provider, file in pairs(checks.hostProviders()) do
         end
         checks.awaitGone(sleep)
         harness.eventually(function()
-          harness.ok({ "gc" }, options)
+          harness.ok({ "run", "-f", file, "--", "sleep", "0.2" }, options)
           return leftovers() == ""
-        end, "gc to remove it all")
+        end, "a janitor to remove it all")
+      end)
+    end)
+
+    describe("what a killed caller has half made", function()
+      local function definition(hook, sleep)
+        return harness.definition(
+          ("{ backend = moonbox.load(%q).fields.backend, workspace = %q, %s = function(ctx) ctx.use():run %q end }"):format(
+            file,
+            harness.folder { f = "own" },
+            hook,
+            sleep
+          )
+        )
+      end
+
+      local function find(tests)
+        return checks.shell(("find %s/sandboxes -mindepth 2 %s"):format(home, tests)).stdout
+      end
+
+      it("goes by itself if it is a template", function()
+        local sleep = checks.uniqueSleep()
+        local caller <close> =
+          harness.start({ "run", "-f", definition("bootstrap", sleep), "--", "true" }, options)
+        checks.awaitRunning(sleep)
+        harness.eventually(function()
+          return checks.shell(("pgrep -P %d -f janitor"):format(caller.pid)).exitCode == 0
+        end, "its janitor")
+        checks.contains(find "", "/.templates/")
+        caller:kill()
+        harness.eventually(function()
+          return find "! -name .templates" == ""
+        end, "the template to go")
+      end)
+
+      it("goes with an rm of anything, unlike what is whole or in the making", function()
+        local sleep = checks.uniqueSleep()
+        harness.ok({ "run", "-f", file, "-s", "whole", "-c", "echo kept > f" }, options)
+        harness.ok({ "snapshot", "-f", file, "-s", "whole", "kept" }, options)
+        local half = definition("onSession", sleep)
+        local caller <close> = harness.start({ "run", "-f", half, "-s", "half", "--", "true" }, options)
+        checks.awaitRunning(sleep)
+        harness.ok({ "rm", "-f", file, "-s", "absent" }, options)
+        checks.contains(leftovers(), "half")
+        caller:kill()
+        caller:wait()
+        harness.eventually(function()
+          harness.ok({ "rm", "-f", file, "-s", "absent" }, options)
+          return not leftovers():find "half"
+        end, "the folder to go")
+        assert.same({}, checks.processesWith(sleep))
+        checks.contains(find "-name snapshot.json", "/.templates/", "/.snapshots/")
+        assert.equal("kept\n", harness.ok({ "run", "-f", file, "-s", "whole", "--", "cat", "f" }, options))
+        harness.ok({ "rm", "-f", file, "-s", "whole" }, options)
       end)
     end)
 

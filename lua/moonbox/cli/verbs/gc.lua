@@ -1,35 +1,14 @@
 local arguments = require "moonbox.cli.arguments"
 
----A caller that is killed just as it claims or removes a folder leaves it empty.
----@param folder string
-local function removeIfEmpty(folder)
-  local fs = require "moonbox.core.fs"
-  local function isEmpty()
-    return #(fs.list(folder) or { "no folder" }) == 0
-  end
-  local lock <close> = isEmpty() and fs.tryLock(folder)
-  if lock and isEmpty() then
-    fs.remove(folder)
-  end
-end
-
 ---@param place moonbox.Place
 ---@param id string
 ---@param given? moonbox.Definition
 ---@return "unfinished"|"expired"|nil # Why it was removed.
 local function collect(place, id, given)
-  local inventory, store = require "moonbox.inventory", require "moonbox.store"
-  local folder = place.directory .. "/" .. id
-  local lock <close> = store.isUnfinished(folder) and require("moonbox.core.fs").tryLock(folder)
-  if lock and store.isUnfinished(folder) and pcall(inventory.definitionOf, place) then
-    require("moonbox.removal").destroy(inventory.definitionOf(place), id, lock)
-    require("moonbox.sessions").forget(id)
-    return "unfinished"
-  elseif store.isWhole(folder) then
+  if require("moonbox.store").isWhole(place.directory .. "/" .. id) then
     return require("moonbox.expiry").collect(place, id, given) and "expired" or nil
-  elseif store.isPrivate(folder) then
-    removeIfEmpty(folder)
   end
+  return require("moonbox.debris").clearSandbox(place, id) and "unfinished" or nil
 end
 
 ---@type moonbox.Verb

@@ -28,6 +28,7 @@ return {
     if not found or options.force then
       require("moonbox.removal").destroy(definition, id)
     end
+    require("moonbox.debris").sweep(definition)
     local kept = #require("moonbox.snapshots").list(definition, { sandbox = id })
     if kept > 0 then
       require("moonbox.messages").say(
