@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 struct buffer {
     char *block;
@@ -25,5 +26,20 @@ void buffer_commit(struct buffer *buffer, size_t size);
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_consume(struct buffer *buffer, size_t size);
 void buffer_free(struct buffer *buffer);
+
+// Without its NUL.
+static inline void buffer_append_text(struct buffer *buffer, const char *text) {
+    buffer_append(buffer, text, strlen(text));
+}
+
+static inline void buffer_append_byte(struct buffer *buffer, int byte) {
+    *buffer_reserve(buffer, 1) = (char)byte;
+    buffer->end++;
+}
+
+// Keeps the memory.
+static inline void buffer_clear(struct buffer *buffer) {
+    buffer->start = buffer->end = 0;
+}
 
 #define AUTO_BUFFER __attribute__((cleanup(buffer_free)))

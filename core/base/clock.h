@@ -25,3 +25,10 @@ static inline int64_t clock_ms(clockid_t clock) {
 static inline double clock_seconds(clockid_t clock) {
     return (double)clock_ns(clock) / 1e9;
 }
+
+static inline int timespec_compare(struct timespec left, struct timespec right) {
+    if (left.tv_sec != right.tv_sec) {
+        return left.tv_sec < right.tv_sec ? -1 : 1;
+    }
+    return (left.tv_nsec > right.tv_nsec) - (left.tv_nsec < right.tv_nsec);
+}

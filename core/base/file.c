@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
 
 #include <fcntl.h>
@@ -137,12 +138,12 @@ static int follow_last_component(char path[PATH_MAX]) {
 enum { TEMPORARY_DIGITS = 16 };
 
 bool replacement_is_temporary(const char *name, bool *creates) {
-    bool is_new = strncmp(name, CREATING_PREFIX, strlen(CREATING_PREFIX)) == 0;
+    bool is_new = has_prefix(name, CREATING_PREFIX);
     const char *prefix = is_new ? CREATING_PREFIX : TEMPORARY_PREFIX;
     if (creates) {
         *creates = is_new;
     }
-    return strncmp(name, prefix, strlen(prefix)) == 0 &&
+    return has_prefix(name, prefix) &&
            strspn(name + strlen(prefix), "0123456789abcdef") == TEMPORARY_DIGITS;
 }
 

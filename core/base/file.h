@@ -25,6 +25,10 @@ int file_make_parents(const char *path, mode_t mode, struct error *error);
 // own mark, a device, cannot be made inside a container.
 #define FILE_DELETION_TARGET "/.moonbox-deleted"
 
+static inline bool is_same_file(const struct stat *left, const struct stat *right) {
+    return left->st_ino == right->st_ino && left->st_dev == right->st_dev;
+}
+
 // "file", "directory", "symlink" or "other".
 const char *file_type_name(mode_t mode);
 

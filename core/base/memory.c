@@ -23,3 +23,7 @@ void *memory_resize(void *block, size_t size) {
 char *memory_copy_text(const char *text) {
     return or_abort(strdup(text));
 }
+
+char *memory_copy_part(const char *text, size_t size) {
+    return memcpy(memory_zeroed(size + 1), text, size);
+}

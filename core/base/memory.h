@@ -9,3 +9,6 @@
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t size);
 __attribute__((returns_nonnull)) char *memory_copy_text(const char *text);
+
+// The copy ends with a NUL.
+__attribute__((returns_nonnull)) char *memory_copy_part(const char *text, size_t size);

@@ -57,7 +57,7 @@ static const char *read_text(int process, const char *name, struct buffer *conte
     if (file_read_at(process, name, PROC_FILE_LIMIT, contents) < 0) {
         return NULL;
     }
-    buffer_append(contents, "", 1);
+    buffer_append_byte(contents, '\0');
     return buffer_data(contents);
 }
 

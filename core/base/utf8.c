@@ -86,3 +86,14 @@ bool utf8_is_valid(const char *text, size_t size) {
     }
     return character != UTF8_INVALID;
 }
+
+size_t utf8_width(const char *text, size_t size) {
+    size_t width = 0;
+    for (size_t at = 0; at < size;) {
+        int32_t character;
+        at += utf8_decode(text + at, size - at, &character);
+        int columns = character == UTF8_INVALID ? 1 : wcwidth(character);
+        width += columns > 0 ? columns : 0;
+    }
+    return width;
+}

@@ -8,6 +8,8 @@
 
 enum { UTF8_LONGEST = 4, UTF8_INVALID = -1 };
 
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 // Whether a locale of this name has UTF-8 text, and not bytes.
 bool utf8_is_in_locale(const char *name);
 
@@ -33,6 +35,8 @@ size_t utf8_count(const char *text, size_t size);
 size_t utf8_offset(const char *text, size_t size, size_t count);
 
 bool utf8_is_valid(const char *text, size_t size);
+// The number of columns that a terminal gives it, with one for each invalid byte.
+size_t utf8_width(const char *text, size_t size);
 
 static inline bool utf8_is_ascii(const char *text, size_t size) {
     uint64_t bits = 0;
@@ -45,4 +49,18 @@ static inline bool utf8_is_ascii(const char *text, size_t size) {
         bits |= (unsigned char)text[at];
     }
     return (bits & 0x8080808080808080) == 0;
+}
+
+// These two go by bytes unless `utf8`.
+static inline size_t characters_count(bool utf8, const char *text, size_t size) {
+    return utf8 ? utf8_count(text, size) : size;
+}
+
+static inline size_t characters_skip(bool utf8, const char *text, size_t size, size_t count) {
+    return utf8 ? utf8_offset(text, size, count) : count < size ? count : size;
+}
+
+// Where a search goes on after an empty match at `at`, which may be the end.
+static inline size_t characters_step(bool utf8, const char *text, size_t size, size_t at) {
+    return at + (utf8 && at < size ? utf8_offset(text + at, size - at, 1) : 1);
 }

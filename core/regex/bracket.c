@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "regex/translator.h"
 
@@ -30,7 +31,7 @@ static int refuse_unmatched(struct translator *translator) {
 
 static int32_t emit_class(struct translator *translator, const char *name, size_t size) {
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
-        if (strlen(classes[i].name) == size && memcmp(classes[i].name, name, size) == 0) {
+        if (is_word(name, size, classes[i].name)) {
             bool is_caseless = translator->options.ignore_case && classes[i].caseless;
             translator_emit(translator, is_caseless ? classes[i].caseless : classes[i].exact);
             translator->out->needs_unicode |= classes[i].exact[0] == '[';
@@ -108,11 +109,11 @@ static int translate_item(struct translator *translator) {
 static bool is_bare_class(const struct translator *translator) {
     const char *at = translator->at;
     const char *close = memchr(at, ']', (size_t)(translator->end - at));
-    bool is_word = close && close - at > 2 && *at == ':' && close[-1] == ':';
-    for (at++; is_word && at < close - 1; at++) {
-        is_word = *at >= 'a' && *at <= 'z';
+    bool is_name = close && close - at > 2 && *at == ':' && close[-1] == ':';
+    for (at++; is_name && at < close - 1; at++) {
+        is_name = *at >= 'a' && *at <= 'z';
     }
-    return is_word;
+    return is_name;
 }
 
 int translate_bracket(struct translator *translator) {

@@ -75,9 +75,9 @@ static pcre2_code *compile(const struct regex *regex, enum method method, bool i
     const struct buffer *translated = &regex->translation.text;
     AUTO_BUFFER struct buffer text = {0};
     buffer_reserve(&text, buffer_size(translated));
-    buffer_append(&text, before, strlen(before));
+    buffer_append_text(&text, before);
     buffer_append(&text, buffer_data(translated), buffer_size(translated));
-    buffer_append(&text, after, strlen(after));
+    buffer_append_text(&text, after);
     return pcre2_compile((PCRE2_SPTR)buffer_data(&text), buffer_size(&text),
                          flags_for(regex, method, is_unicode), fault, &(PCRE2_SIZE){0}, NULL);
 }

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "regex/translator.h"
 
 #include <stdio.h>
@@ -116,7 +117,7 @@ static int repeat(struct expression *expression, const char *quantifier) {
 
 static int take_count(struct translator *translator) {
     int count = UNBOUNDED;
-    while (translator->at < translator->end && *translator->at >= '0' && *translator->at <= '9') {
+    while (translator->at < translator->end && is_digit(*translator->at)) {
         int digit = *translator->at++ - '0';
         count = count > MOST_REPEATS ? count : (count < 0 ? 0 : count * 10) + digit;
     }
@@ -133,7 +134,7 @@ static int translate_interval(struct expression *expression) {
     int most = least;
     if (translator->at < translator->end && *translator->at == ',') {
         translator->at++;
-        least = least < 0 ? 0 : least;
+        least = least == UNBOUNDED ? 0 : least;
         most = take_count(translator);
     }
     if (!take_operator(expression, '}') || least < 0) {
@@ -298,9 +299,9 @@ static void confine(struct regex_translation *translation, enum regex_extent ext
     const char *after = extent == REGEX_WORD ? ")(?!\\w)" : ")$";
     AUTO_BUFFER struct buffer inside = translation->text;
     translation->text = (struct buffer){0};
-    buffer_append(&translation->text, before, strlen(before));
+    buffer_append_text(&translation->text, before);
     buffer_append(&translation->text, buffer_data(&inside), buffer_size(&inside));
-    buffer_append(&translation->text, after, strlen(after));
+    buffer_append_text(&translation->text, after);
     translation->is_plain = false;
     translation->needs_unicode |= extent == REGEX_WORD;
 }

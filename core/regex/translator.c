@@ -1,13 +1,13 @@
 #include "regex/translator.h"
 
+#include "base/escape.h"
 #include "base/utf8.h"
-#include "regex/escape.h"
 
 #include <stdio.h>
 #include <string.h>
 
 void translator_emit(struct translator *translator, const char *text) {
-    buffer_append(&translator->out->text, text, strlen(text));
+    buffer_append_text(&translator->out->text, text);
 }
 
 void translator_emit_character(struct translator *translator, int32_t character) {

@@ -124,7 +124,7 @@ static void import_settings(struct shell *sh) {
 // False if there is no such file.
 static bool run_startup_file(struct shell *sh, const char *path) {
     struct str text = scratch_str(sh);
-    if (strncmp(path, "~/", 2) == 0) {
+    if (has_prefix(path, "~/")) {
         const char *home = tilde_expand(sh, "~");
         path = scratch_format(sh, "%s%s", home ? home : "", path + 1);
     }

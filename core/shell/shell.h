@@ -3,6 +3,7 @@
 
 #include "shell/options.h"
 #include "shell/support/str.h"
+#include "utilities/utility.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -20,7 +21,7 @@ enum {
     LIMIT_STACK_BYTES = 5 * 1024 * 1024,
 };
 
-enum { STATUS_USAGE = 2, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL = 128 };
+enum { STATUS_USAGE = 2 };
 
 // Nothing jumps. While `unwind` is set, every function returns early with a harmless result and
 // leaves `status` alone, until the construct that it is meant for clears it.

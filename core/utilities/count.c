@@ -1,5 +1,6 @@
 #include "utilities/count.h"
 
+#include "base/ascii.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 
@@ -13,7 +14,7 @@ enum { BLOCK_SIZE = 512 };
 static const char *parse_digits(const char *text, int64_t *count) {
     text += strspn(text, " \t");
     text += *text == '+';
-    if (!isdigit((unsigned char)*text)) {
+    if (!is_digit(*text)) {
         return NULL;
     }
     char *end;

@@ -19,16 +19,6 @@
 
 enum { READ_STEP = 96 << 10 };
 
-int span_compare_folded(struct span first, struct span second) {
-    for (size_t i = 0; i < first.size && i < second.size; i++) {
-        int order = toupper((unsigned char)first.data[i]) - toupper((unsigned char)second.data[i]);
-        if (order != 0) {
-            return order;
-        }
-    }
-    return (first.size > second.size) - (first.size < second.size);
-}
-
 static bool is_standard(const char *name) {
     return strcmp(name, "-") == 0;
 }
@@ -80,7 +70,7 @@ char **input_require_list(const char *name, char delimiter, int status) {
     input_require(&input, name, status);
     for (struct span line; input_bare_line(&input, delimiter, &line);) {
         if (line.size > 0) {
-            char *copy = memcpy(memory_zeroed(line.size + 1), line.data, line.size);
+            char *copy = memory_copy_part(line.data, line.size);
             buffer_append(&list, (const void *)&copy, sizeof copy);
         }
     }

@@ -2,52 +2,11 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "utilities/span.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-
-struct span {
-    char *data;
-    size_t size;
-};
-
-static inline struct span span_of_buffer(const struct buffer *buffer) {
-    return (struct span){buffer_data(buffer), buffer_size(buffer)};
-}
-
-// Replaces the contents of a buffer.
-static inline void span_keep(struct span span, struct buffer *copy) {
-    copy->start = copy->end = 0;
-    buffer_reserve(copy, span.size); // so that even an empty copy has an address
-    buffer_append(copy, span.data, span.size);
-}
-
-static inline struct span span_after(struct span text, size_t size) {
-    return size > 0 ? (struct span){text.data + size, text.size - size} : text;
-}
-
-static inline bool span_starts_with(struct span text, const char *start) {
-    return text.data && text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
-// Takes the first line from a text, with its delimiter if it has one.
-static inline struct span span_take_line(struct span *text, char delimiter) {
-    const char *end = text->data ? memchr(text->data, delimiter, text->size) : NULL;
-    struct span line = {text->data, end ? (size_t)(end + 1 - text->data) : text->size};
-    *text = span_after(*text, line.size);
-    return line;
-}
-
-// The order of bytes.
-static inline int span_compare(struct span first, struct span second) {
-    size_t shared = first.size < second.size ? first.size : second.size;
-    int order = first.data && second.data ? memcmp(first.data, second.data, shared) : 0;
-    return order ? order : (first.size > second.size) - (first.size < second.size);
-}
-
-// The same with ASCII letters in upper case.
-int span_compare_folded(struct span first, struct span second);
 
 struct input {
     const char *name;

@@ -1,5 +1,6 @@
 #include "utilities/options.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "utilities/count.h"
 #include "utilities/utility.h"
@@ -30,7 +31,7 @@ int option_choice(const char *const *choices, int status) {
         if (strcmp(choices[i], optarg) == 0) {
             return i;
         }
-        if (strncmp(choices[i], optarg, strlen(optarg)) == 0) {
+        if (has_prefix(choices[i], optarg)) {
             chosen = i;
             candidates++;
         }
@@ -51,7 +52,7 @@ int option_int(int least, const char *what) {
 
 void option_rewrite_numbers(char **argv, char letter) {
     while (*++argv && strcmp(*argv, "--") != 0) {
-        if (**argv == '-' && isdigit((unsigned char)(*argv)[1])) {
+        if (**argv == '-' && is_digit((*argv)[1])) {
             size_t size = strlen(*argv) + 2;
             char *option = memory_zeroed(size);
             snprintf(option, size, "-%c%s", letter, *argv + 1);

@@ -1,6 +1,7 @@
 #include "utilities/quote.h"
 
 #include "base/buffer.h"
+#include "base/escape.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 
@@ -10,10 +11,6 @@
 #include <wctype.h>
 
 static const char SHELL_SPECIAL[] = "!\"$&()*;<=>?[\\^`|";
-
-static void add(struct buffer *out, const char *text) {
-    buffer_append(out, text, strlen(text));
-}
 
 // The length of the first character, or 0 if it cannot be shown.
 static size_t printable_length(const char *text) {
@@ -27,12 +24,12 @@ static size_t printable_length(const char *text) {
 
 static void add_escape(struct buffer *out, char byte) {
     char escape[8];
-    if (byte >= '\a' && byte <= '\r') {
-        snprintf(escape, sizeof escape, "\\%c", "abtnvfr"[byte - '\a']);
+    if (escape_letter(byte)) {
+        snprintf(escape, sizeof escape, "\\%c", escape_letter(byte));
     } else {
         snprintf(escape, sizeof escape, "\\%03o", (unsigned char)byte);
     }
-    add(out, escape);
+    buffer_append_text(out, escape);
 }
 
 static bool is_printable(const char *text) {
@@ -53,44 +50,44 @@ static bool is_plain_word(const char *text) {
 static void add_for_shell(struct buffer *out, const char *text) {
     if (strchr(text, '\'') && !strpbrk(text, SHELL_SPECIAL) && !strpbrk(text + 1, "#~{}") &&
         is_printable(text)) {
-        add(out, "\"");
-        add(out, text);
-        add(out, "\"");
+        buffer_append_text(out, "\"");
+        buffer_append_text(out, text);
+        buffer_append_text(out, "\"");
         return;
     }
     bool in_escapes = false;
-    add(out, "'");
+    buffer_append_text(out, "'");
     while (*text) {
         size_t length = printable_length(text);
         if (length == 0) {
-            add(out, in_escapes ? "" : "'$'");
+            buffer_append_text(out, in_escapes ? "" : "'$'");
             add_escape(out, *text);
         } else if (*text == '\'') {
-            add(out, "'\\''");
+            buffer_append_text(out, "'\\''");
         } else {
-            add(out, in_escapes ? "''" : "");
+            buffer_append_text(out, in_escapes ? "''" : "");
             buffer_append(out, text, length);
         }
         in_escapes = length == 0;
         text += length ? length : 1;
     }
-    add(out, "'");
+    buffer_append_text(out, "'");
 }
 
 static void add_escaped(struct buffer *out, const char *text, const char *open, const char *close,
                         const char *special) {
-    add(out, open);
+    buffer_append_text(out, open);
     while (*text) {
         size_t length = printable_length(text);
         if (length == 0) {
             add_escape(out, *text++);
             continue;
         }
-        add(out, strchr(special, *text) ? "\\" : "");
+        buffer_append_text(out, strchr(special, *text) ? "\\" : "");
         buffer_append(out, text, length);
         text += length;
     }
-    add(out, close);
+    buffer_append_text(out, close);
 }
 
 static void add_hidden(struct buffer *out, const char *text) {
@@ -109,7 +106,7 @@ const char *quote_as(enum quote_style style, const char *text) {
     }
     int saved = errno;
     struct buffer *out = &results[turn++ % COUNT_OF(results)];
-    buffer_consume(out, buffer_size(out));
+    buffer_clear(out);
     switch (style) {
     case QUOTE_C: add_escaped(out, text, "\"", "\"", "\\\""); break;
     case QUOTE_ESCAPE: add_escaped(out, text, "", "", "\\ "); break;
@@ -123,7 +120,7 @@ const char *quote_as(enum quote_style style, const char *text) {
         break;
     default: add_for_shell(out, text);
     }
-    buffer_append(out, "", 1);
+    buffer_append_byte(out, '\0');
     errno = saved;
     return buffer_data(out);
 }

@@ -2,31 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "utilities/path.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-static int create_temporary(struct rewrite *rewrite, struct error *error) {
-    const char *slash = strrchr(rewrite->target, '/');
-    int folder_length = slash ? (int)(slash + 1 - rewrite->target) : 0;
-    size_t room = (size_t)folder_length + sizeof ".edit00000000.00000000";
-    char *path = memory_zeroed(room);
-    int fd;
-    unsigned attempt = 0;
-    do {
-        snprintf(path, room, "%.*s.edit%x.%x", folder_length, rewrite->target, (unsigned)getpid(),
-                 attempt++);
-        fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    } while (fd < 0 && errno == EEXIST);
-    if (fd < 0) {
-        error_from_errno(error, "couldn't open temporary file %s", path);
-        free(path);
-        return -1;
-    }
-    rewrite->temporary = path;
-    return fd;
-}
 
 int rewrite_begin(struct rewrite *rewrite, const struct input *old, bool follow,
                   struct error *error) {
@@ -38,9 +18,11 @@ int rewrite_begin(struct rewrite *rewrite, const struct input *old, bool follow,
     if (!rewrite->target) {
         return error_from_errno(error, "couldn't follow symlink %s", old->name);
     }
-    AUTO_CLOSE int fd = create_temporary(rewrite, error);
+    rewrite->temporary = path_temporary_beside(rewrite->target);
+    AUTO_CLOSE int fd =
+        open(rewrite->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0) {
-        return -1;
+        return error_from_errno(error, "couldn't open temporary file %s", rewrite->temporary);
     }
     // A file that changes its owner loses the bits that would run it as its owner.
     bool is_owner_kept = fchown(fd, status.st_uid, status.st_gid) == 0;
@@ -52,13 +34,13 @@ int rewrite_begin(struct rewrite *rewrite, const struct input *old, bool follow,
 
 static void name_backup(const char *target, const char *pattern, struct buffer *name) {
     if (!strchr(pattern, '*')) {
-        buffer_append(name, target, strlen(target));
+        buffer_append_text(name, target);
     }
     for (; *pattern; pattern++) {
         buffer_append(name, *pattern == '*' ? target : pattern,
                       *pattern == '*' ? strlen(target) : 1);
     }
-    buffer_append(name, "", 1);
+    buffer_append_byte(name, '\0');
 }
 
 static void forget(struct rewrite *rewrite) {

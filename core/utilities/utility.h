@@ -11,6 +11,14 @@ struct utility {
     int (*main)(int argc, char **argv);
 };
 
+// The statuses of whatever runs a command. The number of a signal is added to the last.
+enum {
+    STATUS_OWN_FAILURE = 125,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL = 128
+};
+
 #define UTILITY_JOIN(prefix, line) prefix##line
 #define UTILITY_AT(line, name, main)                                                               \
     static const struct utility UTILITY_JOIN(utility_, line) = {name, main};                       \

@@ -1,5 +1,6 @@
 #include "utilities/walk.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "utilities/quote.h"
 
@@ -85,8 +86,7 @@ const struct stat *walk_status(struct walk *walk, struct walk_entry *entry) {
 
 const struct walk_entry *walk_loop_start(const struct walk_entry *entry) {
     const struct walk_entry *above = entry->parent;
-    while (above && (above->status.st_ino != entry->status.st_ino ||
-                     above->status.st_dev != entry->status.st_dev)) {
+    while (above && !is_same_file(&above->status, &entry->status)) {
         above = above->parent;
     }
     return above;

@@ -16,7 +16,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-enum { LONGEST_FIRST_LINE = 256, MOST_INTERPRETERS = 4, STATUS_CANNOT_RUN = 126 };
+enum { LONGEST_FIRST_LINE = 256, MOST_INTERPRETERS = 4 };
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 

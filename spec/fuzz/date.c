@@ -1,7 +1,7 @@
 // Reads a date, and writes it with a format from the same text.
 //
 // libraries: utility_objects
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -151,7 +151,7 @@ int builtin_compgen(struct shell *sh, struct call *call) {
     int status = 1;
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
-        if (strncmp(name, word, strlen(word)) == 0 &&
+        if (has_prefix(name, word) &&
             (!*filter || wildcard_matches(&pattern, name, strlen(name)) == keeps_matches)) {
             shell_print(sh, "%s%s%s\n", flag(&flags, 'P') ? flag(&flags, 'P') : "", name,
                         flag(&flags, 'S') ? flag(&flags, 'S') : "");

@@ -1,5 +1,6 @@
 // Builtins that steer what runs next.
 #include "shell/builtins/builtins.h"
+#include "utilities/path.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -110,7 +111,7 @@ static const char *find_source(struct shell *sh, const char *name) {
                                ? program_candidates(sh, name, NULL)
                                : scratch_strings(sh);
     for (size_t i = 0; i < files.count; i++) {
-        if (access(files.items[i], R_OK) == 0 && !test_unary(sh, 'd', files.items[i])) {
+        if (access(files.items[i], R_OK) == 0 && !path_is_folder(files.items[i])) {
             return files.items[i];
         }
     }

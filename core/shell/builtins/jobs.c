@@ -22,7 +22,7 @@ struct child *builtin_find_job(struct shell *sh, const char *text) {
         struct child *child = &sh->children[i];
         if (child->job && (integer_from_text(rest, &number) ? child->job == number
                            : *rest == '?' ? strstr(child->command, rest + 1) != NULL
-                                          : strncmp(child->command, rest, strlen(rest)) == 0)) {
+                                          : has_prefix(child->command, rest))) {
             found = child;
         }
     }

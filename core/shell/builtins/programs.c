@@ -40,7 +40,7 @@ static int time_main(int argc, char **argv) {
     int first = 1 + portable;
     first += first < argc && same_text(argv[first], "--");
     if (first == argc || *argv[first] == '-') {
-        utility_refuse(125, "usage: time [-p] command [argument]...");
+        utility_refuse(STATUS_OWN_FAILURE, "usage: time [-p] command [argument]...");
     }
     struct shell sh;
     shell_open(&sh, "time", environ);

@@ -1,6 +1,7 @@
 // umask, ulimit and times.
 #include "base/memory.h"
 #include "shell/builtins/builtins.h"
+#include "utilities/files/mode.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -40,8 +41,7 @@ int builtin_umask(struct shell *sh, struct call *call) {
     if (!call_options(sh, call, "pS", &flags)) {
         return STATUS_USAGE;
     }
-    mode_t mask = umask(0);
-    umask(mask);
+    mode_t mask = mode_umask();
     const char *text = call_shift(call);
     if (text && is_digit(*text)) {
         char *end;

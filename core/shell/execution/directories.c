@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,12 +50,12 @@ static const char *simplify(struct shell *sh, const char *path) {
     str_add(&simple, "//", root);
     while (*(path += strspn(path, "/"))) {
         size_t size = strcspn(path, "/");
-        if (size == 2 && strncmp(path, "..", 2) == 0) {
+        if (size == 2 && has_prefix(path, "..")) {
             if (!test_unary(sh, 'd', simple.data)) {
                 return NULL;
             }
             size_t parent = strrchr(simple.data, '/') - simple.data;
-            str_truncate(&simple, parent > root ? parent : root);
+            str_truncate(&simple, MAX(parent, root));
         } else if (size > 1 || *path != '.') {
             str_format(&simple, "%s%.*s", simple.size > root ? "/" : "", (int)size, path);
         }

@@ -2,19 +2,15 @@
 #include "base/memory.h"
 #include "shell/execution/execution.h"
 #include "shell/main.h"
+#include "utilities/path.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 bool program_is_runnable(const char *path) {
-    return access(path, X_OK) == 0 && !is_folder(path);
+    return access(path, X_OK) == 0 && !path_is_folder(path);
 }
 
 struct strings program_candidates(struct shell *sh, const char *name, const char *path) {
@@ -104,7 +100,7 @@ int program_replace_shell(struct shell *sh, const char *file, const char **argv,
     if (cause == ENOENT && access(file, F_OK) == 0) {
         shell_error(sh, "%s: cannot execute: required file not found", file);
     } else {
-        shell_error(sh, "%s: %s", file, strerror(is_folder(file) ? EISDIR : cause));
+        shell_error(sh, "%s: %s", file, strerror(path_is_folder(file) ? EISDIR : cause));
     }
     return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 
 enum { FIRST_BLOCK = 512, LARGEST_BLOCK = 64 * 1024 };
 
@@ -35,7 +36,7 @@ static void preview_pipe(struct read_ahead *ahead) {
         ahead->kind = READING_STREAM;
     }
     size = size > 0 ? read(ends[0], str_reserve(&ahead->preview, size), size) : 0;
-    ahead->preview.size = size > 0 ? size : 0;
+    ahead->preview.size = MAX(size, 0);
     close(ends[0]);
     close(ends[1]);
 }
@@ -45,7 +46,7 @@ static size_t safe_size(struct read_ahead *ahead, const struct reading *input) {
         return next_block(ahead);
     }
     if (input->delimiter < 0) {
-        return input->wanted < LARGEST_BLOCK ? input->wanted : LARGEST_BLOCK;
+        return MIN(input->wanted, LARGEST_BLOCK);
     }
     if (ahead->kind == READING_PIPE && ahead->preview_at >= ahead->preview.size &&
         input->wanted > 1) {
@@ -58,7 +59,7 @@ static size_t safe_size(struct read_ahead *ahead, const struct reading *input) {
     size_t size = ahead->preview.size - ahead->preview_at;
     const char *delimiter = memchr(next, input->delimiter, size);
     size = delimiter ? (size_t)(delimiter - next) + 1 : size;
-    return size < input->wanted ? size : input->wanted;
+    return MIN(size, input->wanted);
 }
 
 // Returns 0 once there is input. A signal gives READING_FAILED with EINTR.

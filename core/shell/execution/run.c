@@ -4,6 +4,7 @@
 #include "shell/execution/execution.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 static void echo_input(const struct shell *sh, struct parser *parser) {
     if (sh->options[OPTION_VERBOSE] && parser->echoed < parser->at) {
@@ -63,7 +64,7 @@ bool run_read_file(const char *path, struct str *text) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     while (fd >= 0) {
         ssize_t size = read(fd, str_reserve(text, CHUNK), CHUNK);
-        str_truncate(text, text->size + (size > 0 ? size : 0));
+        str_truncate(text, text->size + MAX(size, 0));
         if (size == 0 || (size < 0 && errno != EINTR)) {
             return size == 0;
         }

@@ -1,4 +1,6 @@
 // Simple commands: assignments, and choosing among functions, builtins and programs.
+#include <sys/param.h>
+
 #include "shell/builtins/builtins.h"
 #include "shell/expansion/expansion.h"
 
@@ -104,7 +106,7 @@ static int execute_assignments(struct shell *sh, struct node *node) {
     if (sh->unwind || (node->redirects && !redirects_apply(sh, node->redirects, true))) {
         return 1;
     }
-    return sh->substitution_status < 0 ? 0 : sh->substitution_status;
+    return MAX(sh->substitution_status, 0);
 }
 
 int execute_call(struct shell *sh, struct call *call, const char *path) {

@@ -120,8 +120,7 @@ static bool capture_here(struct shell *sh, const char *text, struct str *output,
     text += strspn(text, " \t\n");
     if (text[*text == '0'] != '<' &&
         (sh->options[OPTION_EXPAND_ALIASES] ||
-         (strncmp(text, "echo ", 5) != 0 && strncmp(text, "printf ", 7) != 0 &&
-          !same_text(text, "pwd")))) {
+         (!has_prefix(text, "echo ") && !has_prefix(text, "printf ") && !same_text(text, "pwd")))) {
         return false;
     }
     struct syntax_tree *tree = syntax_tree_new();

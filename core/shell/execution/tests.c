@@ -1,16 +1,11 @@
 // The operators that `test` and [[ ]] share.
+#include "base/clock.h"
+#include "base/file.h"
 #include "shell/execution/execution.h"
 
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static int compare_times(struct timespec left, struct timespec right) {
-    if (left.tv_sec != right.tv_sec) {
-        return left.tv_sec < right.tv_sec ? -1 : 1;
-    }
-    return (left.tv_nsec > right.tv_nsec) - (left.tv_nsec < right.tv_nsec);
-}
 
 static bool test_file(char letter, const char *path) {
     struct stat status;
@@ -33,7 +28,7 @@ static bool test_file(char letter, const char *path) {
     case 'k': return status.st_mode & S_ISVTX;
     case 'O': return status.st_uid == geteuid();
     case 'G': return status.st_gid == getegid();
-    case 'N': return compare_times(status.st_mtim, status.st_atim) > 0;
+    case 'N': return timespec_compare(status.st_mtim, status.st_atim) > 0;
     default: return true;
     }
 }
@@ -95,10 +90,9 @@ bool test_binary(const char *left, const char *operation, const char *right) {
     bool has_first = stat(left, &first) == 0;
     bool has_second = stat(right, &second) == 0;
     if (operation[1] == 'e') {
-        return has_first && has_second && first.st_dev == second.st_dev &&
-               first.st_ino == second.st_ino;
+        return has_first && has_second && is_same_file(&first, &second);
     }
-    int order = has_first && has_second ? compare_times(first.st_mtim, second.st_mtim)
+    int order = has_first && has_second ? timespec_compare(first.st_mtim, second.st_mtim)
                                         : has_first - has_second;
     return operation[1] == 'n' ? order > 0 : order < 0;
 }

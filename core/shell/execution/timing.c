@@ -4,6 +4,7 @@
 #include "shell/execution/execution.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -31,7 +32,7 @@ static struct durations read_clocks(void) {
 static const char *add_duration(struct str *out, const char *format,
                                 const struct durations *spent) {
     int digits = is_digit(*format) ? *format++ - '0' : 3;
-    digits = digits > 3 ? 3 : digits;
+    digits = MIN(digits, 3);
     bool with_minutes = *format == 'l';
     format += with_minutes;
     double seconds = *format == 'R' ? spent->real : *format == 'U' ? spent->user : spent->system;

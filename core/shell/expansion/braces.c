@@ -2,6 +2,7 @@
 #include "shell/expansion/expansion.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 // For each { the offset of its }, and for each { and comma that of the next comma or } beside it.
 struct braces {
@@ -77,9 +78,7 @@ static bool expand_sequence(struct shell *sh, const char *text, size_t size, str
     uint64_t stride = step == 0 ? 1 : step < 0 ? -(uint64_t)step : (uint64_t)step;
     uint64_t steps =
         (from < to ? (uint64_t)to - (uint64_t)from : (uint64_t)from - (uint64_t)to) / stride;
-    int width = is_padded(first) || is_padded(last)
-                    ? (int)(strlen(first) > strlen(last) ? strlen(first) : strlen(last))
-                    : 0;
+    int width = is_padded(first) || is_padded(last) ? (int)MAX(strlen(first), strlen(last)) : 0;
     for (uint64_t i = 0; i <= steps && is_within_limit(sh, steps + (steps < UINT64_MAX)); i++) {
         int64_t number = (int64_t)((uint64_t)from + (from < to ? i * stride : -(i * stride)));
         if (letters) {

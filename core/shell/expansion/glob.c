@@ -155,7 +155,7 @@ size_t paths_expand(struct shell *sh, const char *pattern, struct strings *paths
     struct strings current = scratch_strings(sh);
     strings_add(&current, "");
     for (bool seen_wildcard = false; *pattern && current.count > 0;) {
-        while (sh->options[OPTION_GLOBSTAR] && strncmp(pattern, "**/**", 5) == 0 &&
+        while (sh->options[OPTION_GLOBSTAR] && has_prefix(pattern, "**/**") &&
                (!pattern[5] || pattern[5] == '/')) {
             pattern += 3;
         }

@@ -96,7 +96,7 @@ static struct value list_names(struct shell *sh, const struct parameter *paramet
     const char *prefix = parameter->name.text;
     for (struct symbol **symbol = symbols_sorted(sh); *symbol; symbol++) {
         if ((*symbol)->variable && (*symbol)->variable->has_value &&
-            strncmp((*symbol)->name, prefix, strlen(prefix)) == 0) {
+            has_prefix((*symbol)->name, prefix)) {
             strings_add(&value.items, (*symbol)->name);
         }
     }

@@ -2,6 +2,7 @@
 // two meet, the one whose beginning the search prefers goes on.
 #include "shell/expansion/wildcard.h"
 
+#include <sys/param.h>
 #include <wctype.h>
 
 static const size_t NONE = SIZE_MAX;
@@ -128,7 +129,7 @@ static bool enter_negation(struct machine *m, size_t step, size_t start, size_t 
         at = advance(&inner, at, NONE);
         if (inner.next.starts[match] == NONE && is_better(m, start, m->resumes[step][at])) {
             m->resumes[step][at] = start;
-            m->last_resume = at > m->last_resume ? at : m->last_resume;
+            m->last_resume = MAX(at, m->last_resume);
         }
     }
     pool_release(w->pool, mark);

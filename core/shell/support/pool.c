@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct pool_block {
     struct pool_block *previous;
@@ -19,7 +20,7 @@ void pool_add_block(struct pool *pool, size_t size) {
         pool->spare = NULL;
     } else {
         size_t capacity = pool->block ? pool->block->capacity * 2 : FIRST_BLOCK;
-        capacity = capacity > LARGEST_USUAL_BLOCK ? LARGEST_USUAL_BLOCK : capacity;
+        capacity = MIN(capacity, LARGEST_USUAL_BLOCK);
         capacity = capacity > size ? capacity : size + POOL_ALIGNMENT;
         block = memory_resize(NULL, sizeof *block + capacity);
         block->capacity = capacity;

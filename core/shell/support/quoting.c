@@ -2,18 +2,11 @@
 
 #include <wctype.h>
 
-static const char ESCAPE_LETTERS[] = "abEfnrtv";
-static const char ESCAPE_VALUES[] = "\a\b\033\f\n\r\t\v";
+#include "base/escape.h"
 
-static const char *read_digits(const char *text, unsigned base, int most, uint32_t *value) {
-    for (*value = 0; most-- > 0; text++) {
-        unsigned digit = is_digit(*text)    ? *text - '0'
-                         : is_letter(*text) ? (*text | 0x20) - 'a' + 10
-                                            : 99;
-        if (digit >= base) {
-            break;
-        }
-        *value = *value * base + digit;
+static const char *read_digits(const char *text, int base, int most, uint32_t *value) {
+    for (*value = 0; most-- > 0 && escape_digit_value(*text) < base; text++) {
+        *value = *value * base + escape_digit_value(*text);
     }
     return text;
 }
@@ -38,10 +31,9 @@ const char *escape_decode_one(struct str *out, const char *text, enum escape_dia
                               bool utf8) {
     char letter = text[1];
     bool like_echo = dialect == ESCAPES_ECHO || dialect == ESCAPES_PRINTF_ARGUMENT;
-    if (letter == 'e' || is_one_of(letter, ESCAPE_LETTERS)) {
-        str_add_char(out, letter == 'e'
-                              ? '\033'
-                              : ESCAPE_VALUES[strchr(ESCAPE_LETTERS, letter) - ESCAPE_LETTERS]);
+    int control = letter == 'e' || letter == 'E' ? '\033' : escape_control(letter);
+    if (control >= 0) {
+        str_add_char(out, control);
         return text + 2;
     }
     if (letter == '\\' || (!like_echo && is_one_of(letter, "'\"?"))) {
@@ -98,9 +90,9 @@ static void add_ansi_c(struct str *out, const char *text, bool utf8) {
     for (size_t size = strlen(text), at = 0; at < size;) {
         uint32_t character;
         size_t length = character_at(utf8, text + at, size - at, &character);
-        const char *named = strchr(ESCAPE_VALUES, text[at]);
-        if (named) {
-            str_format(out, "\\%c", ESCAPE_LETTERS[named - ESCAPE_VALUES]);
+        int letter = character == '\033' ? 'E' : escape_letter(text[at]);
+        if (letter) {
+            str_format(out, "\\%c", letter);
         } else if (character == '\\' || character == '\'') {
             str_format(out, "\\%c", text[at]);
         } else if (is_printable(character)) {

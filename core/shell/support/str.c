@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <wctype.h>
 
 void str_grow(struct str *str, size_t more) {
@@ -50,7 +51,7 @@ void str_format_list(struct str *str, const char *format, va_list arguments) {
         vsnprintf(str_reserve(str, size), (size_t)size + 1, format, again);
     }
     va_end(again);
-    str_truncate(str, str->size + (size > 0 ? size : 0));
+    str_truncate(str, str->size + MAX(size, 0));
 }
 
 void str_format(struct str *str, const char *format, ...) {
@@ -155,16 +156,6 @@ bool integer_from_text(const char *text, int64_t *number) {
     return !*text;
 }
 
-size_t name_length(const char *text) {
-    size_t size = 0;
-    if (is_name_start(*text)) {
-        while (is_name_part(text[size])) {
-            size++;
-        }
-    }
-    return size;
-}
-
 bool is_name(const char *text) {
     return *text && !text[name_length(text)];
 }
@@ -176,14 +167,6 @@ size_t character_decode(const char *text, size_t size, uint32_t *character) {
         *character = decoded;
     }
     return length;
-}
-
-size_t characters_count(bool utf8, const char *text, size_t size) {
-    return utf8 ? utf8_count(text, size) : size;
-}
-
-size_t characters_skip(bool utf8, const char *text, size_t size, size_t count) {
-    return utf8 ? utf8_offset(text, size, count) : count < size ? count : size;
 }
 
 void str_add_in_case(struct str *str, bool utf8, const char *text, size_t size,

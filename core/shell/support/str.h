@@ -1,6 +1,8 @@
 // Growable strings and lists of strings, and the characters in them.
 #pragma once
 
+#include "base/ascii.h"
+#include "base/utf8.h"
 #include "shell/support/pool.h"
 
 #include <stdarg.h>
@@ -82,28 +84,6 @@ static inline bool same_text(const char *left, const char *right) {
     return *left == *right && strcmp(left, right) == 0;
 }
 
-static inline bool is_one_of(int c, const char *set) {
-    return c > 0 && strchr(set, c);
-}
-
-static inline bool is_digit(int c) {
-    return c >= '0' && c <= '9';
-}
-
-static inline bool is_letter(int c) {
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-}
-
-static inline bool is_name_start(int c) {
-    return is_letter(c) || c == '_';
-}
-
-static inline bool is_name_part(int c) {
-    return is_name_start(c) || is_digit(c);
-}
-
-// The length of the variable name that `text` starts with, or 0.
-size_t name_length(const char *text);
 bool is_name(const char *text);
 
 // A byte that is no part of a valid character is one of its own, with this added to it.
@@ -120,10 +100,6 @@ static inline size_t character_at(bool utf8, const char *text, size_t size, uint
     *character += STRAY_BYTE;
     return utf8 ? character_decode(text, size, character) : 1;
 }
-
-size_t characters_count(bool utf8, const char *text, size_t size);
-// The bytes in the first `count` characters.
-size_t characters_skip(bool utf8, const char *text, size_t size, size_t count);
 
 enum letter_case { CASE_UPPER, CASE_LOWER, CASE_TOGGLE };
 

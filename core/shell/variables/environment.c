@@ -1,8 +1,8 @@
 // Variables and functions as they pass between programs.
 #include "shell/syntax/parser.h"
 #include "shell/variables/variables.h"
-#include "utilities/system/moment.h"
-#include "utilities/system/zone.h"
+#include "utilities/time/moment.h"
+#include "utilities/time/zone.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #define FUNCTION_PREFIX "BASH_FUNC_"
 
 static bool is_function_entry(const char *entry) {
-    return *entry == 'B' && strncmp(entry, FUNCTION_PREFIX, strlen(FUNCTION_PREFIX)) == 0;
+    return *entry == 'B' && has_prefix(entry, FUNCTION_PREFIX);
 }
 
 const char *environment_initial(const struct shell *sh, const char *name) {

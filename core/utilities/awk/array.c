@@ -1,29 +1,13 @@
 #include "utilities/awk/array.h"
 
+#include "base/ascii.h"
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "utilities/awk/number.h"
 
 #include <string.h>
 
 enum { FIRST_CAPACITY = 8, MOST_KEPT_CAPACITY = 1024, MOST_KEY_DIGITS = 18 };
-
-static uint64_t mix(uint64_t bits) {
-    bits *= 0x9e3779b97f4a7c15;
-    return bits ^ bits >> 32;
-}
-
-static int64_t hash(const char *name, size_t size) {
-    uint64_t code = size;
-    uint64_t word;
-    for (; size >= sizeof word; name += sizeof word, size -= sizeof word) {
-        memcpy(&word, name, sizeof word);
-        code = mix(code ^ word);
-    }
-    for (word = 0; size > 0; size--) {
-        word = word << 8 | (unsigned char)*name++;
-    }
-    return (int64_t)mix(code ^ word);
-}
 
 static bool spells_integer(const char *name, size_t size, int64_t *integer) {
     size_t first = size > 0 && name[0] == '-';
@@ -43,8 +27,9 @@ static bool spells_integer(const char *name, size_t size, int64_t *integer) {
 
 struct key awk_key(const char *name, size_t size) {
     int64_t integer;
-    return spells_integer(name, size, &integer) ? integer_key(integer)
-                                                : (struct key){name, size, hash(name, size)};
+    return spells_integer(name, size, &integer)
+               ? integer_key(integer)
+               : (struct key){name, size, (int64_t)bytes_hash(name, size)};
 }
 
 struct string *awk_entry_name(const struct entry *entry) {
@@ -107,7 +92,7 @@ static bool has_key(const struct entry *entry, const struct key *key) {
 }
 
 static size_t first_slot(const struct array *array, int64_t code) {
-    return mix((uint64_t)code) & (2 * array->capacity - 1);
+    return bytes_mix((uint64_t)code) & (2 * array->capacity - 1);
 }
 
 static size_t next_slot(const struct array *array, size_t slot) {

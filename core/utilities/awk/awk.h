@@ -254,9 +254,6 @@ size_t awk_length(struct awk *awk, const struct text *text);
 // The offset of the character at `position`, counted from 0, or else that of the end.
 size_t awk_offset(struct awk *awk, const struct text *text, size_t position);
 
-// The number of characters in these bytes.
-size_t awk_count(const struct awk *awk, const char *data, size_t size);
-
 // matching.c
 
 struct regex *awk_compile_regex(struct awk *awk, const char *source, size_t size);

@@ -1,5 +1,6 @@
 #include "utilities/awk/builtins.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -9,7 +10,7 @@
 const struct builtin *awk_builtin_find(const char *name, size_t size) {
     static const struct builtin builtins[] = {AWK_BUILTINS(BUILTIN_ENTRY)};
     for (size_t i = 0; i < COUNT_OF(builtins); i++) {
-        if (strlen(builtins[i].name) == size && memcmp(builtins[i].name, name, size) == 0) {
+        if (is_word(name, size, builtins[i].name)) {
             return &builtins[i];
         }
     }

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "utilities/awk/awk.h"
 
 #include "base/utf8.h"
@@ -22,10 +24,6 @@ static struct bookmark *bookmark_for(struct awk *awk, const struct text *text) {
     return bookmark;
 }
 
-size_t awk_count(const struct awk *awk, const char *data, size_t size) {
-    return awk->program.utf8 ? utf8_count(data, size) : size;
-}
-
 size_t awk_length(struct awk *awk, const struct text *text) {
     if (is_bytes(awk, text)) {
         return text->size;
@@ -36,7 +34,7 @@ size_t awk_length(struct awk *awk, const struct text *text) {
 
 size_t awk_offset(struct awk *awk, const struct text *text, size_t position) {
     if (position >= text->size || is_bytes(awk, text)) {
-        return position < text->size ? position : text->size;
+        return MIN(position, text->size);
     }
     if (text->size < SHORTEST_BOOKMARKED) {
         return utf8_offset(text->data, text->size, position);

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <wctype.h>
 
 void awk_push_number(struct awk *awk, double number, enum variable format) {
@@ -61,8 +62,7 @@ struct string *awk_change_case(struct awk *awk, const struct text *text, bool to
 }
 
 static int compare_bytes(const struct text *left, const struct text *right) {
-    int order =
-        memcmp(left->data, right->data, left->size < right->size ? left->size : right->size);
+    int order = memcmp(left->data, right->data, MIN(left->size, right->size));
     return order ? (order > 0) - (order < 0)
                  : (left->size > right->size) - (left->size < right->size);
 }

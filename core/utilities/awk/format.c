@@ -1,5 +1,6 @@
 #include "utilities/awk/awk.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 
@@ -27,10 +28,6 @@ struct formatter {
     size_t count;
     size_t next;
 };
-
-static bool is_one_of(char letter, const char *letters) {
-    return letter && strchr(letters, letter);
-}
 
 static bool take(struct formatter *formatter, char letter) {
     bool is_next = formatter->at < formatter->end && *formatter->at == letter;
@@ -102,7 +99,7 @@ static void push_spaces(struct awk *awk, size_t count) {
 static void push_padded(struct awk *awk, const struct directive *directive, const char *data,
                         size_t size) {
     size_t width = (size_t)directive->width;
-    size_t length = width > 0 ? awk_count(awk, data, size) : 0;
+    size_t length = width > 0 ? characters_count(awk->program.utf8, data, size) : 0;
     if (length < width && !(directive->flags & FLAG_LEFT)) {
         push_spaces(awk, width - length);
     }

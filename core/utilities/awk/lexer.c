@@ -1,8 +1,10 @@
 #include "utilities/awk/lexer.h"
 
+#include "base/ascii.h"
 #include "base/buffer.h"
+#include "base/escape.h"
 #include "base/memory.h"
-#include "regex/escape.h"
+#include "base/utf8.h"
 #include "utilities/awk/builtins.h"
 #include "utilities/awk/number.h"
 
@@ -84,7 +86,7 @@ static void skip_blanks(struct lexer *lexer) {
             lexer->at = feed ? feed : lexer->end;
         } else if (take(lexer, "\\\n") || take(lexer, "\\\r\n")) {
             lexer->line++;
-        } else if (!take(lexer, "\xef\xbb\xbf")) {
+        } else if (!take(lexer, UTF8_BYTE_ORDER_MARK)) {
             return;
         }
     }
@@ -92,8 +94,7 @@ static void skip_blanks(struct lexer *lexer) {
 
 size_t awk_name_length(const char *text, const char *end) {
     const char *at = text;
-    while (at < end && (*at == '_' || (*at >= 'a' && *at <= 'z') || (*at >= 'A' && *at <= 'Z') ||
-                        (at > text && is_digit(*at)))) {
+    while (at < end && (at > text ? is_name_part(*at) : is_name_start(*at))) {
         at++;
     }
     return (size_t)(at - text);
@@ -102,7 +103,7 @@ size_t awk_name_length(const char *text, const char *end) {
 static int take_word(struct lexer *lexer, size_t size) {
     lexer->at += size;
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {
-        if (strlen(keywords[i].text) == size && memcmp(keywords[i].text, lexer->start, size) == 0) {
+        if (is_word(lexer->start, size, keywords[i].text)) {
             return keywords[i].token;
         }
     }
@@ -191,7 +192,7 @@ struct string *awk_unescape(const char *text, size_t size) {
             (byte = (unsigned char)*text++) == '\n') {
             continue;
         }
-        buffer_append(&bytes, &(char){(char)byte}, 1);
+        buffer_append_byte(&bytes, byte);
     }
     return awk_string_new(buffer_data(&bytes), buffer_size(&bytes));
 }

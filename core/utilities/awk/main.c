@@ -1,5 +1,6 @@
 #include "utilities/awk/awk.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "utilities/utility.h"
@@ -39,13 +40,13 @@ static void add_source_file(struct command_line *line, const char *name) {
 }
 
 static void add_assignment(struct command_line *line, const char *prefix, const char *text) {
-    buffer_append(&line->assignments, prefix, strlen(prefix));
+    buffer_append_text(&line->assignments, prefix);
     buffer_append(&line->assignments, text, strlen(text) + 1);
 }
 
 static void add_variable(struct command_line *line, const char *assignment) {
     static const char suffix[] = "inplace::suffix=";
-    bool is_suffix = strncmp(assignment, suffix, strlen(suffix)) == 0;
+    bool is_suffix = has_prefix(assignment, suffix);
     add_assignment(line, is_suffix ? "INPLACE_SUFFIX=" : "",
                    assignment + (is_suffix ? strlen(suffix) : 0));
 }

@@ -1,6 +1,7 @@
 #include "utilities/awk/number.h"
 
-#include "regex/escape.h"
+#include "base/ascii.h"
+#include "base/escape.h"
 
 #include <strings.h>
 

@@ -18,10 +18,6 @@ bool awk_looks_numeric(const char *data, size_t size, double *number);
 // Writes the digits so that they stop at `end`, and returns where they start.
 char *awk_write_integer(int64_t integer, char *end);
 
-static inline bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 static inline bool as_integer(double number, int64_t *integer) {
     *integer = number > -1e18 && number < 1e18 ? (int64_t)number : 0;
     return (double)*integer == number;

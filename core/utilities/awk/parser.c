@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 enum { MOST_NESTING = 1000, MOST_QUOTED = 40 };
 
@@ -62,7 +63,7 @@ void awk_parser_descend(struct parser *parser) {
 
 static int tallest(const struct node *list, int height) {
     for (; list; list = list->next) {
-        height = list->height > height ? list->height : height;
+        height = MAX(list->height, height);
     }
     return height;
 }

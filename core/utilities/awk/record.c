@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "utilities/awk/awk.h"
 
 #include "base/memory.h"
@@ -44,7 +46,7 @@ static inline void split_up_to(struct awk *awk, size_t wanted) {
         if (record->count == record->capacity) {
             grow(record);
         }
-        size_t most = (wanted < record->capacity ? wanted : record->capacity) - record->count;
+        size_t most = MIN(wanted, record->capacity) - record->count;
         record->count += awk_split_next(&record->split, record->fields + record->count, most);
         if (record->split.was_too_hard) {
             awk_refuse_match(awk);
@@ -126,7 +128,7 @@ void awk_set_field(struct awk *awk, size_t number, struct value value) {
         return;
     }
     size_t count = awk_field_count(awk);
-    awk_set_field_count(awk, (double)(number > count ? number : count));
+    awk_set_field_count(awk, (double)MAX(number, count));
     value_store(&record->assigned[number - 1], value);
 }
 

@@ -1,5 +1,6 @@
 #include "utilities/awk/awk.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -49,11 +50,6 @@ static void push_replacement(struct awk *awk, const struct substitution *substit
     }
 }
 
-static size_t after_character(const struct awk *awk, const struct text *text, size_t at) {
-    bool is_wide = awk->program.utf8 && at < text->size;
-    return at + (is_wide ? utf8_offset(text->data + at, text->size - at, 1) : 1);
-}
-
 // Returns the number of replacements, and the new string if there were any.
 static int64_t substitute(struct awk *awk, struct substitution *substitution,
                           struct string **result) {
@@ -77,7 +73,8 @@ static int64_t substitute(struct awk *awk, struct substitution *substitution,
         }
         last_end = match->end;
         at = match->end > match->start ? (size_t)match->end
-                                       : after_character(awk, subject, (size_t)match->end);
+                                       : characters_step(awk->program.utf8, subject->data,
+                                                         subject->size, (size_t)match->end);
     }
     if (replaced > 0) {
         scratch_push(awk, subject->data + copied, subject->size - copied);
@@ -138,7 +135,7 @@ struct view awk_builtin_gensub(struct awk *awk, const struct node *call) {
 
 static double characters_between(const struct awk *awk, const struct text *text, ptrdiff_t start,
                                  ptrdiff_t end) {
-    return (double)awk_count(awk, text->data + start, (size_t)(end - start));
+    return (double)characters_count(awk->program.utf8, text->data + start, (size_t)(end - start));
 }
 
 static void set_detail(struct awk *awk, struct array *array, size_t group, const char *name,

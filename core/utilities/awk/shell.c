@@ -1,7 +1,7 @@
 #include "utilities/awk/awk.h"
 
 #include "base/memory.h"
-#include "utilities/shell_command.h"
+#include "utilities/command.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -33,7 +33,7 @@ pid_t awk_spawn(struct awk *awk, const char *command, int fd, int target) {
         awk_fail(awk, "cannot run `%s': %s", command, strerror(errno));
     }
     if (child == 0) {
-        become_shell_command(command, fd, target, environment(awk));
+        command_become_shell(command, fd, target, environment(awk));
     }
     return child;
 }

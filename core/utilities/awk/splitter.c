@@ -1,5 +1,6 @@
 #include "utilities/awk/splitter.h"
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 #include "utilities/awk/number.h"
 
@@ -93,10 +94,7 @@ static bool next_at_regex(struct split *split, struct piece *field) {
 // The offset `count` characters on, or else that of the end.
 static size_t offset_after(const struct split *split, size_t count) {
     size_t left = split->size - split->at;
-    if (split->splitter->utf8) {
-        return split->at + utf8_offset(split->text + split->at, left, count);
-    }
-    return split->at + (count < left ? count : left);
+    return split->at + characters_skip(split->splitter->utf8, split->text + split->at, left, count);
 }
 
 static bool next_characters(struct split *split, size_t count, struct piece *field) {

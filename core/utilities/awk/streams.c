@@ -1,6 +1,7 @@
 // The files and commands that print and getline name.
 #include "utilities/awk/awk.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "utilities/awk/builtins.h"
 
@@ -266,8 +267,7 @@ struct view awk_builtin_fflush(struct awk *awk, const struct node *call) {
         return number_view(stream->output ? fflush_unlocked(stream->output) : 0);
     }
     flush_all(awk);
-    return number_view(
-        name.size == 0 || strncmp(name.data, "/dev/std", strlen("/dev/std")) == 0 ? 0 : -1);
+    return number_view(name.size == 0 || has_prefix(name.data, "/dev/std") ? 0 : -1);
 }
 
 struct view awk_builtin_system(struct awk *awk, const struct node *call) {

@@ -1,5 +1,6 @@
 #include "utilities/awk/awk.h"
 
+#include "base/utf8.h"
 #include "utilities/awk/builtins.h"
 
 struct view awk_builtin_length(struct awk *awk, const struct node *call) {
@@ -43,7 +44,9 @@ struct view awk_builtin_index(struct awk *awk, const struct node *call) {
     AUTO_TEXT struct text text = text_to_compare(awk, call->first);
     AUTO_TEXT struct text part = text_to_compare(awk, argument_at(call, 1));
     const char *found = memmem(text.data, text.size, part.data, part.size);
-    return number_view(found ? (double)awk_count(awk, text.data, (size_t)(found - text.data)) + 1
+    return number_view(found ? (double)characters_count(awk->program.utf8, text.data,
+                                                        (size_t)(found - text.data)) +
+                                   1
                              : 0);
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "utilities/awk/builtins.h"
-#include "utilities/system/moment.h"
-#include "utilities/system/zone.h"
+#include "utilities/time/moment.h"
+#include "utilities/time/zone.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 // basename and dirname.
 #include "base/cleanup.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/utility.h"
 
 #include <limits.h>

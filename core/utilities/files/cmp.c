@@ -1,3 +1,4 @@
+#include "base/bytes.h"
 #include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/input.h"
@@ -8,6 +9,7 @@
 #include <error.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum { SAME, DIFFERENT, TROUBLE };
@@ -31,10 +33,6 @@ static int64_t require_size(const char *text) {
     return size;
 }
 
-static void advance(struct span *block, size_t size) {
-    *block = (struct span){block->data + size, block->size - size};
-}
-
 static bool refill(struct comparison *comparison, int side) {
     struct span *block = &comparison->blocks[side];
     while (block->size == 0 && input_block(&comparison->inputs[side], block)) {
@@ -42,7 +40,7 @@ static bool refill(struct comparison *comparison, int side) {
                              ? (size_t)comparison->skips[side]
                              : block->size;
         comparison->skips[side] -= (int64_t)skipped;
-        advance(block, skipped);
+        *block = span_after(*block, skipped);
     }
     if (comparison->inputs[side].failure) {
         error(TROUBLE, comparison->inputs[side].failure, "%s", comparison->inputs[side].name);
@@ -52,14 +50,11 @@ static bool refill(struct comparison *comparison, int side) {
 
 static void pass(struct comparison *comparison, size_t size) {
     const char *data = comparison->blocks[0].data;
-    for (const char *at = data;
-         !comparison->silent && (at = memchr(at, '\n', size - (size_t)(at - data))); at++) {
-        comparison->newlines++;
-    }
+    comparison->newlines += comparison->silent ? 0 : (int64_t)bytes_count(data, size, '\n');
     comparison->at_line_start = size > 0 && data[size - 1] == '\n';
     comparison->offset += (int64_t)size;
-    advance(&comparison->blocks[0], size);
-    advance(&comparison->blocks[1], size);
+    comparison->blocks[0] = span_after(comparison->blocks[0], size);
+    comparison->blocks[1] = span_after(comparison->blocks[1], size);
 }
 
 static void report_end(const struct comparison *comparison, const char *name) {
@@ -100,7 +95,7 @@ static int compare(struct comparison *comparison) {
         }
         size_t size = blocks[blocks[1].size < blocks[0].size].size;
         size_t left = (size_t)(comparison->limit - comparison->offset);
-        size = left < size ? left : size;
+        size = MIN(left, size);
         size_t same = memcmp(blocks[0].data, blocks[1].data, size) == 0 ? size : 0;
         while (same < size && blocks[0].data[same] == blocks[1].data[same]) {
             same++;

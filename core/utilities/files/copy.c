@@ -1,9 +1,10 @@
 #include "utilities/files/copy.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "utilities/files/mode.h"
-#include "utilities/files/path.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 
 #include <error.h>

@@ -3,13 +3,10 @@
 #include "utilities/files/describe.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { KERNEL_STEP = 1 << 30, BLOCK_SIZE = 128 << 10 };
-
-static size_t at_most(off_t wanted, size_t limit) {
-    return wanted < (off_t)limit ? (size_t)wanted : limit;
-}
 
 // Stops early at the end of the file.
 static int copy_bytes(int from, int to, off_t size) {
@@ -17,10 +14,10 @@ static int copy_bytes(int from, int to, off_t size) {
     ssize_t count = 1;
     // The kernel declines for pipes, devices and most pairs of file systems.
     while (size > 0 &&
-           (count = copy_file_range(from, NULL, to, NULL, at_most(size, KERNEL_STEP), 0)) > 0) {
+           (count = copy_file_range(from, NULL, to, NULL, (size_t)MIN(size, KERNEL_STEP), 0)) > 0) {
         size -= count;
     }
-    while (size > 0 && (count = read(from, block, at_most(size, sizeof block))) > 0) {
+    while (size > 0 && (count = read(from, block, (size_t)MIN(size, BLOCK_SIZE))) > 0) {
         if (file_write_all(to, block, (size_t)count) < 0) {
             return -1;
         }

@@ -1,8 +1,8 @@
 #include "base/cleanup.h"
 #include "utilities/files/copy.h"
 #include "utilities/files/folders.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/utility.h"
 
 #include <string.h>

@@ -1,10 +1,11 @@
 #include "utilities/files/diff.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "utilities/files/describe.h"
-#include "utilities/files/identity.h"
-#include "utilities/files/path.h"
-#include "utilities/system/moment.h"
+#include "utilities/files/file_set.h"
+#include "utilities/path.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -12,6 +13,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 enum { BINARY_PROBE = 4096, STEP = 64 << 10 };
 
@@ -60,7 +62,7 @@ static int compare_bytes(struct pair *pair) {
     struct buffer *old = &pair->files[0].text;
     struct buffer *new = &pair->files[1].text;
     while (fill(pair, 1)) {
-        size_t shared = buffer_size(old) < buffer_size(new) ? buffer_size(old) : buffer_size(new);
+        size_t shared = MIN(buffer_size(old), buffer_size(new));
         if (shared == 0 || memcmp(buffer_data(old), buffer_data(new), shared) != 0) {
             return buffer_size(old) + buffer_size(new) > 0;
         }
@@ -72,8 +74,7 @@ static int compare_bytes(struct pair *pair) {
 
 static bool looks_binary(const struct buffer *text) {
     return buffer_size(text) > 0 &&
-           memchr(buffer_data(text), '\0',
-                  buffer_size(text) < BINARY_PROBE ? buffer_size(text) : BINARY_PROBE);
+           memchr(buffer_data(text), '\0', MIN(buffer_size(text), BINARY_PROBE));
 }
 
 static void strip_returns(struct buffer *text) {
@@ -192,7 +193,7 @@ static int compare_entries(const struct diff_command *command, const struct pair
         const char *name = *names[order > 0];
         names[0] += order <= 0;
         names[1] += order >= 0;
-        if (patterns_match(&command->excluded, name, 0)) {
+        if (globs_match(&command->excluded, name, 0)) {
             continue;
         }
         int result = DIFF_DIFFERENT;
@@ -203,7 +204,7 @@ static int compare_entries(const struct diff_command *command, const struct pair
         } else {
             printf("Only in %s: %s\n", pair->files[order > 0].name, name);
         }
-        worst = result > worst ? result : worst;
+        worst = MAX(result, worst);
     }
     return worst;
 }

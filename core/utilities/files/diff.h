@@ -2,7 +2,7 @@
 #pragma once
 
 #include "regex/regex.h"
-#include "utilities/files/patterns.h"
+#include "utilities/files/globs.h"
 #include "utilities/input.h"
 
 #include <sys/stat.h>
@@ -78,7 +78,7 @@ const char *diff_quote(const char *name);
 // Everything that the command line says.
 struct diff_command {
     struct diff_options lines;
-    struct patterns excluded;
+    struct globs excluded;
     struct buffer switches; // the options as they were typed
     bool brief, recursive, absent_is_empty, reports_same, as_text, strips_returns, no_follow;
 };

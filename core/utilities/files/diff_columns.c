@@ -3,6 +3,7 @@
 #include "utilities/files/diff.h"
 #include "utilities/output.h"
 
+#include <sys/param.h>
 #include <wchar.h>
 
 enum { TAB = 8, GUTTER = 3 };
@@ -31,7 +32,7 @@ static ptrdiff_t print_clipped(struct span line, ptrdiff_t limit) {
             break;
         }
         output_bytes(line.data + at, size);
-        position += cells > 0 ? cells : 0;
+        position += MAX(cells, 0);
     }
     return position;
 }

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/files/diff.h"
@@ -72,7 +74,7 @@ static int64_t require_count(const char *what, int64_t least) {
     if (!count_parse(optarg, &count) || count < least) {
         utility_refuse(DIFF_TROUBLE, "invalid %s '%s'", what, optarg);
     }
-    return count < INT32_MAX ? count : INT32_MAX;
+    return MIN(count, INT32_MAX);
 }
 
 static void set_format(struct pending *pending, int format) {
@@ -84,7 +86,7 @@ static void set_format(struct pending *pending, int format) {
 
 static void add_alternative(struct buffer *expression, const char *text) {
     buffer_append(expression, "\\|", buffer_size(expression) > 0 ? 2 : 0);
-    buffer_append(expression, text, strlen(text));
+    buffer_append_text(expression, text);
 }
 
 static struct regex *compile(struct buffer *expression) {
@@ -121,7 +123,7 @@ static void take_line_option(struct diff_options *options, struct pending *pendi
         enum diff_spacing spacing = option == 'Z'   ? SPACING_NOT_AT_END
                                     : option == 'b' ? SPACING_NOT_AMOUNT
                                                     : SPACING_NEVER;
-        options->spacing = spacing > options->spacing ? spacing : options->spacing;
+        options->spacing = MAX(spacing, options->spacing);
         break;
     }
     case 'B': options->ignore_blank_lines = true; break;
@@ -169,8 +171,8 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
         case 'q': command->brief = true; break;
         case 'r': command->recursive = true; break;
         case 's': command->reports_same = true; break;
-        case 'x': patterns_add(&command->excluded, optarg); break;
-        case 'X': patterns_add_file(&command->excluded, optarg, DIFF_TROUBLE); break;
+        case 'x': globs_add(&command->excluded, optarg); break;
+        case 'X': globs_add_file(&command->excluded, optarg, DIFF_TROUBLE); break;
         case NO_DEREFERENCE: command->no_follow = true; break;
         case STRIP_RETURNS: command->strips_returns = true; break;
         default: take_line_option(lines, &pending, option);
@@ -192,7 +194,7 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
     for (int i = 1; i < optind; i++) {
         const char *word = quote_as(QUOTE_SHELL, argv[i]);
         buffer_append(&command->switches, " ", 1);
-        buffer_append(&command->switches, word, strlen(word));
+        buffer_append_text(&command->switches, word);
     }
-    buffer_append(&command->switches, "", 1);
+    buffer_append_byte(&command->switches, '\0');
 }

@@ -1,5 +1,6 @@
 // --line-format, --changed-group-format and their kin.
-#include "regex/escape.h"
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "utilities/files/diff.h"
 #include "utilities/files/directive.h"
 #include "utilities/output.h"
@@ -18,7 +19,7 @@ static const char *print_common(const char *at) {
         output_byte(*at);
         return at + 1 + (*at == '%');
     }
-    if (strncmp(at, "%c'", 3) == 0 && at[3]) {
+    if (has_prefix(at, "%c'") && at[3]) {
         const char *end = at + 4;
         int byte =
             at[3] == '\\' ? escape_digits(&end, strchr(end, '\0'), 8, 3) : (unsigned char)at[3];

@@ -1,5 +1,6 @@
 // Turns lines into numbers for diff_align, and tidies its result. Many scripts are equally short;
 // the thresholds and the order of steps here choose the one that GNU diff would print.
+#include "base/bytes.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/files/diff.h"
@@ -67,25 +68,9 @@ static struct span essence(struct classifier *classifier, struct span line, int 
     return result;
 }
 
-static uint32_t hash_of(struct span text) {
-    const uint64_t mixer = 0x9e3779b97f4a7c15;
-    uint64_t hash = text.size;
-    uint64_t word = 0;
-    for (; text.size >= sizeof word; text.data += sizeof word, text.size -= sizeof word) {
-        memcpy(&word, text.data, sizeof word);
-        hash = (hash ^ word) * mixer;
-        hash ^= hash >> 32;
-    }
-    for (word = 0; text.size > 0;) {
-        word = word << 8 | (unsigned char)text.data[--text.size];
-    }
-    hash = (hash ^ word) * mixer;
-    return (uint32_t)((hash ^ hash >> 32) * mixer >> 32);
-}
-
 static uint32_t classify(struct classifier *classifier, struct span line) {
     struct span key = essence(classifier, line, 0);
-    uint32_t hash = hash_of(key);
+    uint32_t hash = (uint32_t)bytes_mix(bytes_hash(key.data, key.size));
     size_t slot = hash & classifier->mask;
     for (uint32_t id; (id = classifier->slots[slot]); slot = (slot + 1) & classifier->mask) {
         const struct class *class = &classifier->classes[id];

@@ -3,9 +3,10 @@
 #include "utilities/files/diff.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 enum { LONGEST_HEADING = 40 };
 enum colour { PLAIN, BOLD = 1, RED = 31, GREEN = 32, CYAN = 36 };
@@ -97,8 +98,8 @@ static struct range with_context(const struct printer *printer, struct range hun
     ptrdiff_t context = printer->options->context;
     for (int side = 0; side < 2; side++) {
         ptrdiff_t left = printer->files[side].count - hunk.end[side];
-        hunk.start[side] -= hunk.start[side] < context ? hunk.start[side] : context;
-        hunk.end[side] += left < context ? left : context;
+        hunk.start[side] -= MIN(hunk.start[side], context);
+        hunk.end[side] += MIN(left, context);
     }
     return hunk;
 }
@@ -146,9 +147,9 @@ static void end_with_heading(struct printer *printer, ptrdiff_t before) {
     struct span text = printer->heading;
     if (text.data) {
         while (text.size > 0 && isspace((unsigned char)*text.data)) {
-            text = (struct span){text.data + 1, text.size - 1};
+            text = span_after(text, 1);
         }
-        text.size = text.size < LONGEST_HEADING ? text.size : LONGEST_HEADING;
+        text.size = MIN(text.size, LONGEST_HEADING);
         output_byte(' ');
         output_bytes(text.data, without_end_space(text).size);
     }

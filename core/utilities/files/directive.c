@@ -1,6 +1,7 @@
 #include "utilities/files/directive.h"
 
-#include "regex/escape.h"
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "utilities/output.h"
 
 #include <ctype.h>
@@ -10,7 +11,7 @@ enum { WIDEST = 1 << 20 };
 
 static int read_count(const char **at) {
     int count = 0;
-    for (; isdigit((unsigned char)**at); ++*at) {
+    for (; is_digit(**at); ++*at) {
         count = count < WIDEST ? count * 10 + **at - '0' : count;
     }
     return count;
@@ -18,14 +19,14 @@ static int read_count(const char **at) {
 
 const char *directive_parse(const char *at, struct directive *directive) {
     *directive = (struct directive){.precision = -1};
-    for (; *at && strchr("-0#+ '", *at); at++) {
+    for (; is_one_of(*at, "-0#+ '"); at++) {
         directive->to_left |= *at == '-';
         directive->zeros |= *at == '0';
         directive->alternate |= *at == '#';
     }
     directive->width = read_count(&at);
     if (*at == '.') {
-        directive->has_bare_point = !isdigit((unsigned char)*++at);
+        directive->has_bare_point = !is_digit(*++at);
         directive->precision = read_count(&at);
     }
     return at;
@@ -53,7 +54,7 @@ void directive_print_number(const struct directive *directive, uintmax_t number,
 
 const char *directive_print_escape(const char *at) {
     int byte = escape_take(&at, strchr(at, '\0'));
-    if (byte < 0 && *at && strchr("\\\"", *at)) {
+    if (byte < 0 && is_one_of(*at, "\\\"")) {
         byte = (unsigned char)*at++;
     } else if (byte < 0) {
         error(0, 0, "warning: unrecognized escape '\\%.1s'", at);

@@ -1,8 +1,8 @@
 #include "base/memory.h"
 #include "utilities/count.h"
 #include "utilities/files/describe.h"
-#include "utilities/files/identity.h"
-#include "utilities/files/patterns.h"
+#include "utilities/files/file_set.h"
+#include "utilities/files/globs.h"
 #include "utilities/options.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
@@ -14,7 +14,7 @@ enum { APPARENT_SIZE = OPTION_LONG, EXCLUDE, INODES, SI };
 
 struct usage {
     struct size_format format;
-    struct patterns excluded;
+    struct globs excluded;
     int64_t deepest;
     int64_t threshold; // a negative one is an upper bound
     bool all, apparent, inodes, counts_links, separate, shows_total;
@@ -77,7 +77,7 @@ static bool is_new(struct usage *usage, const struct stat *status) {
 static bool enter(struct walk *walk, struct walk_entry *entry) {
     struct usage *usage = walk->context;
     const struct stat *status =
-        patterns_match_tail(&usage->excluded, entry->path, 0) ? NULL : walk_status(walk, entry);
+        globs_match_tail(&usage->excluded, entry->path, 0) ? NULL : walk_status(walk, entry);
     if (!status || !is_new(usage, status) ||
         (walk->one_file_system && entry->parent &&
          status->st_dev != entry->parent->status.st_dev)) {
@@ -128,8 +128,8 @@ static void parse_options(struct usage *usage, struct walk *walk, int argc, char
                                (*optarg == '-' ? -1 : 1);
             break;
         case 'x': walk->one_file_system = true; break;
-        case EXCLUDE: patterns_add(&usage->excluded, optarg); break;
-        case 'X': patterns_add_file(&usage->excluded, optarg, EXIT_FAILURE); break;
+        case EXCLUDE: globs_add(&usage->excluded, optarg); break;
+        case 'X': globs_add_file(&usage->excluded, optarg, EXIT_FAILURE); break;
         case INODES: usage->inodes = true; break;
         default: usage->format = size_format_require("si");
         }
@@ -153,7 +153,7 @@ static int du_main(int argc, char **argv) {
         print_line(&usage, usage.total, "total");
     }
     file_set_free(&usage.seen);
-    patterns_free(&usage.excluded);
+    globs_free(&usage.excluded);
     return walk.failed;
 }
 

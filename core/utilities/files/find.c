@@ -1,12 +1,14 @@
 #include "utilities/files/find.h"
 
 #include "base/cleanup.h"
-#include "utilities/files/identity.h"
-#include "utilities/files/path.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "utilities/files/file_set.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -90,8 +92,8 @@ static bool test_status(const struct find_node *node, const char *path, const st
     case FIND_SAME_FILE: return is_same_file(status, &node->file);
     default:
         time = describe_time(status, node->time.kind);
-        return moment_compare(time, node->time.after) > 0 &&
-               moment_compare(time, node->time.until) <= 0;
+        return timespec_compare(time, node->time.after) > 0 &&
+               timespec_compare(time, node->time.until) <= 0;
     }
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "regex/regex.h"
+#include "utilities/command.h"
 #include "utilities/files/describe.h"
-#include "utilities/system/command.h"
 #include "utilities/walk.h"
 
 #include <stdio.h>

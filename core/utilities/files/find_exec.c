@@ -1,8 +1,8 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/files/find.h"
-#include "utilities/files/path.h"
 #include "utilities/files/question.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 
 #include <error.h>

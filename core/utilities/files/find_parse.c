@@ -1,7 +1,7 @@
 // The operators of find's expressions.
 #include "base/memory.h"
 #include "utilities/files/find_parser.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <stdlib.h>
 #include <string.h>

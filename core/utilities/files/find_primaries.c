@@ -1,11 +1,12 @@
 // The arguments of find's tests, actions and options.
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/files/find_parser.h"
 #include "utilities/files/mode.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -49,16 +50,16 @@ static bool read_size(struct find_parser *parser, struct find_node *node, const 
     node->number = strtoll(digits, &end, 10);
     const char *letter = strchr(letters, *end);
     node->unit = letter ? units[letter - letters] : 0;
-    return isdigit((unsigned char)*digits) && letter && (!*end || !end[1]);
+    return is_digit(*digits) && letter && (!*end || !end[1]);
 }
 
 static bool read_types(struct find_parser *parser, struct find_node *node, const char *name) {
     (void)parser, (void)name;
     const char *at = node->text;
-    while (*at && strchr("bcdpfls", *at) && at[1] == ',') {
+    while (is_one_of(*at, "bcdpfls") && at[1] == ',') {
         at += 2;
     }
-    return *at && strchr("bcdpfls", *at) && !at[1];
+    return is_one_of(*at, "bcdpfls") && !at[1];
 }
 
 static bool read_permissions(struct find_parser *parser, struct find_node *node, const char *name) {
@@ -66,8 +67,8 @@ static bool read_permissions(struct find_parser *parser, struct find_node *node,
     node->comparison = *node->text == '-' || *node->text == '/' ? *node->text : '=';
     const char *text = node->text + (node->comparison != '=');
     node->modes[true] = S_IFDIR;
-    return !(*text == '+' && isdigit((unsigned char)text[1])) &&
-           mode_change(text, 0, &node->modes[false]) && mode_change(text, 0, &node->modes[true]);
+    return !(*text == '+' && is_digit(text[1])) && mode_change(text, 0, &node->modes[false]) &&
+           mode_change(text, 0, &node->modes[true]);
 }
 
 static bool read_owner(struct find_parser *parser, struct find_node *node, const char *name) {

@@ -3,10 +3,10 @@
 #include "utilities/files/directive.h"
 #include "utilities/files/find.h"
 #include "utilities/files/mode.h"
-#include "utilities/files/path.h"
 #include "utilities/output.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 enum { RECENT_SECONDS = 180 * SECONDS_A_DAY };
 

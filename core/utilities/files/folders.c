@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/files/mode.h"
-#include "utilities/files/path.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 
 #include <error.h>

@@ -2,8 +2,8 @@
 #include "utilities/files/copy.h"
 #include "utilities/files/folders.h"
 #include "utilities/files/mode.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 

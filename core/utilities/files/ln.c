@@ -1,10 +1,10 @@
 // ln, link and unlink.
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "utilities/files/path.h"
 #include "utilities/files/placement.h"
 #include "utilities/files/question.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 
@@ -37,7 +37,7 @@ static char *link_source(const struct linker *linker, const char *source, const 
 static bool create(const struct linker *linker, const char *source, const char *target,
                    bool replaces) {
     int (*make)(const char *, const char *) = linker->symbolic ? symlink : link;
-    AUTO_FREE char *temporary = replaces ? placement_temporary(target) : NULL;
+    AUTO_FREE char *temporary = replaces ? path_temporary_beside(target) : NULL;
     bool ok = replaces ? make(source, temporary) == 0 && rename(temporary, target) == 0
                        : make(source, target) == 0;
     if (!ok) {

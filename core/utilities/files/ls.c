@@ -1,11 +1,13 @@
 #include "utilities/files/ls.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
-#include "utilities/files/identity.h"
-#include "utilities/files/path.h"
-#include "utilities/system/moment.h"
+#include "utilities/files/file_set.h"
+#include "utilities/path.h"
 #include "utilities/text/sort_order.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -40,9 +42,7 @@ static const char *extension_of(const char *name) {
 
 static struct span encode_version(const char *name) {
     char *key = memory_resize(NULL, sort_order_room(strlen(name)));
-    return (struct span){
-        key,
-        (size_t)(sort_order_encode('V', (struct span){(char *)name, strlen(name)}, 0, key) - key)};
+    return (struct span){key, (size_t)(sort_order_encode('V', span_of_text(name), 0, key) - key)};
 }
 
 static int compare_versions(const char *left, const char *right) {
@@ -58,8 +58,8 @@ static int compare_by_order(const struct ls_options *options, const struct ls_fi
                             const struct ls_file *b) {
     switch (options->order) {
     case 't':
-        return moment_compare(describe_time(&b->status, options->time),
-                              describe_time(&a->status, options->time));
+        return timespec_compare(describe_time(&b->status, options->time),
+                                describe_time(&a->status, options->time));
     case 'S':
         return (b->status.st_size > a->status.st_size) - (b->status.st_size < a->status.st_size);
     case 'X': return strcmp(extension_of(a->name), extension_of(b->name));
@@ -140,8 +140,8 @@ static void add_entry(struct lister *lister, struct file_list *list, const char 
                       const char *name, unsigned char type) {
     const struct ls_options *options = &lister->options;
     if ((!options->hidden &&
-         (*name == '.' || patterns_match(&options->hidden_too, name, FNM_PERIOD))) ||
-        patterns_match(&options->ignored, name, FNM_PERIOD)) {
+         (*name == '.' || globs_match(&options->hidden_too, name, FNM_PERIOD))) ||
+        globs_match(&options->ignored, name, FNM_PERIOD)) {
         return;
     }
     struct ls_file *file = &list->files[list->count++];
@@ -252,8 +252,8 @@ static int ls_main(int argc, char **argv) {
     } else {
         list_operands(&lister, (char *[]){"."}, 1);
     }
-    patterns_free(&lister.options.ignored);
-    patterns_free(&lister.options.hidden_too);
+    globs_free(&lister.options.ignored);
+    globs_free(&lister.options.hidden_too);
     return lister.status;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "utilities/files/describe.h"
-#include "utilities/files/patterns.h"
+#include "utilities/files/globs.h"
 #include "utilities/quote.h"
 
 #include <stddef.h>
@@ -22,8 +22,8 @@ struct ls_options {
     struct size_format sizes;
     struct size_format blocks;
     size_t width; // 0 sets no limit
-    struct patterns ignored;
-    struct patterns hidden_too; // unless all are shown
+    struct globs ignored;
+    struct globs hidden_too; // unless all are shown
     char end;
     bool reverse, recursive, folders_first, folders_as_files;
     bool shows_inode, shows_blocks, hides_user, hides_group, numeric_ids, colours;

@@ -2,7 +2,7 @@
 #include "utilities/files/ls.h"
 #include "utilities/options.h"
 #include "utilities/screen.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>
@@ -110,7 +110,7 @@ static void take_long_option(struct ls_options *options, int option) {
         options->format = 'l';
         set_time_style(options, "full-iso");
         break;
-    case HIDE: patterns_add(&options->hidden_too, optarg); break;
+    case HIDE: globs_add(&options->hidden_too, optarg); break;
     case INDICATOR_STYLE: options->marks = "Fpf"[choose(marks)]; break;
     case QUOTING_STYLE: options->quoting = choose(quotings); break;
     case SI: options->sizes = options->blocks = size_format_require("si"); break;
@@ -143,8 +143,8 @@ static void take_option(struct ls_options *options, int option) {
     case '1': options->format = options->format == 'l' ? 'l' : '1'; break;
     case 'b': options->quoting = QUOTE_ESCAPE; break;
     case 'B':
-        patterns_add(&options->ignored, "*~");
-        patterns_add(&options->ignored, ".*~");
+        globs_add(&options->ignored, "*~");
+        globs_add(&options->ignored, ".*~");
         break;
     case 'c': options->time = TIME_CHANGED; break;
     case 'd': options->folders_as_files = true; break;
@@ -164,7 +164,7 @@ static void take_option(struct ls_options *options, int option) {
     case 'G': options->hides_group = true; break;
     case 'h': options->sizes = options->blocks = size_format_require("human-readable"); break;
     case 'i': options->shows_inode = true; break;
-    case 'I': patterns_add(&options->ignored, optarg); break;
+    case 'I': globs_add(&options->ignored, optarg); break;
     case 'k': break; // kibibytes are the default
     case 'N': options->quoting = QUOTE_LITERAL; break;
     case 'q': options->quoting = options->quoting ? options->quoting : QUOTE_HIDE; break;

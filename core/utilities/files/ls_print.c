@@ -1,11 +1,13 @@
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "utilities/files/ls.h"
 #include "utilities/files/mode.h"
 #include "utilities/output.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 #include <wchar.h>
 
@@ -65,7 +67,7 @@ static void measure(struct layout *layout, size_t count) {
             int width = options->format == 'm'
                             ? 1
                             : (int)strlen(field_text(options, layout->files[i], field, text));
-            layout->widths[field] = width > layout->widths[field] ? width : layout->widths[field];
+            layout->widths[field] = MAX(width, layout->widths[field]);
         }
     }
     for (size_t i = 0;
@@ -86,7 +88,7 @@ static size_t put_fields(const struct layout *layout, const struct ls_file *file
         char buffer[SIZE_TEXT_SIZE];
         const char *text = field_text(layout->options, file, field, buffer);
         int room = layout->widths[field] - (int)strlen(text);
-        total += strlen(text) + (room > 0 ? room : 0) + 1;
+        total += strlen(text) + MAX(room, 0) + 1;
         if (prints) {
             bool to_left = (field == USER || field == GROUP) && text != buffer;
             output_repeated(' ', to_left ? 0 : room);
@@ -125,17 +127,6 @@ static void print_coloured(const char *text, const char *colour) {
     }
 }
 
-static size_t width_of(const char *text) {
-    size_t width = 0;
-    for (const char *end = strchr(text, '\0'); text < end;) {
-        int32_t character;
-        text += utf8_decode(text, (size_t)(end - text), &character);
-        int cells = character == UTF8_INVALID ? 1 : wcwidth(character);
-        width += cells < 0 ? 0 : cells;
-    }
-    return width;
-}
-
 static size_t put_name(const struct layout *layout, const struct ls_file *file, bool prints) {
     const struct ls_options *options = layout->options;
     const char *name = quote_as(options->quoting, file->name);
@@ -146,7 +137,9 @@ static size_t put_name(const struct layout *layout, const struct ls_file *file, 
         print_coloured(name, options->colours ? colour_of(file->status.st_mode) : NULL);
         output_text(mark);
     }
-    return strchr("l1", options->format) ? 0 : is_indented + width_of(name) + strlen(mark);
+    return strchr("l1", options->format)
+               ? 0
+               : is_indented + utf8_width(name, strlen(name)) + strlen(mark);
 }
 
 static size_t put_short(const struct layout *layout, size_t index, bool prints) {
@@ -164,7 +157,7 @@ static void print_long(const struct layout *layout, const struct ls_file *file) 
     put_fields(layout, file, LINKS, SIZE, true);
     struct timespec time = describe_time(&file->status, options->time);
     struct timespec now = moment_now();
-    bool is_recent = time.tv_sec > now.tv_sec - HALF_A_YEAR && moment_compare(time, now) <= 0;
+    bool is_recent = time.tv_sec > now.tv_sec - HALF_A_YEAR && timespec_compare(time, now) <= 0;
     if (!file->is_known || !moment_print(options->time_formats[is_recent], time)) {
         printf("%12s", "?");
     }
@@ -233,7 +226,7 @@ static void print_columns(const struct layout *layout) {
         widths[i] = put_short(layout, i, false);
     }
     size_t count = (layout->options->width - 1) / NARROWEST_COLUMN + 1;
-    count = count < layout->count ? count : layout->count;
+    count = MIN(count, layout->count);
     while (count > 1 && !fit_columns(layout, widths, count, columns)) {
         count--;
     }

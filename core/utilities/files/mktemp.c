@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 

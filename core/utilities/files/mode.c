@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SET_IDS = S_ISUID | S_ISGID, EXPLICIT_DIGITS = 5 };
+#include "base/ascii.h"
 
-static bool is_one_of(char letter, const char *letters) {
-    return letter && strchr(letters, letter);
-}
+enum { SET_IDS = S_ISUID | S_ISGID, EXPLICIT_DIGITS = 5 };
 
 static bool read_octal(const char **text, mode_t *bits) {
     char *end;

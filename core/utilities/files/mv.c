@@ -1,8 +1,9 @@
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "utilities/files/copy.h"
-#include "utilities/files/path.h"
 #include "utilities/files/remove.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 
@@ -23,7 +24,7 @@ static bool fail(const char *source, const char *target) {
 static bool copy_into_place(const char *source, const char *target) {
     static const struct remove_options discard = {.recursive = true, .ignore_missing = true};
     struct copier copier = {.preserve = PRESERVE_ALL, .recursive = true};
-    AUTO_FREE char *temporary = placement_temporary(target);
+    AUTO_FREE char *temporary = path_temporary_beside(target);
     bool ok = copy_path(&copier, source, temporary) &&
               (rename(temporary, target) == 0 || fail(source, target));
     if (!ok && !access(temporary, F_OK)) {

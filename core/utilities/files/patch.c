@@ -1,18 +1,20 @@
 #include "utilities/files/patch.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "utilities/count.h"
 #include "utilities/files/folders.h"
-#include "utilities/files/path.h"
 #include "utilities/files/placement.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 
 #include <error.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 enum { DRY_RUN = OPTION_LONG, NO_BACKUP_IF_INEXACT, BINARY };
 enum { USUAL_FUZZ = 2, MOST_FUZZ = 100 };
@@ -68,7 +70,7 @@ static const char *strip(const char *name, int64_t count) {
         name = name ? name + strspn(name, "/") : NULL;
     }
     name = name && count < 0 ? path_last(name) : name;
-    return name && *name && *name != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../")
+    return name && *name && *name != '/' && !has_prefix(name, "../") && !strstr(name, "/../")
                ? name
                : NULL;
 }
@@ -93,7 +95,7 @@ static bool find_target(const struct options *options, const struct file_patch *
 // Replaces a file in one step. A `mode` of 0 gives the usual one.
 static void save(const char *path, struct span text, mode_t mode) {
     AUTO_FREE char *folder = path_folder(path);
-    AUTO_FREE char *temporary = placement_temporary(path);
+    AUTO_FREE char *temporary = path_temporary_beside(path);
     folder_make(folder, &(struct folder_options){.parents = true});
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
     if (fd < 0 || file_write_all(fd, text.data, text.size) < 0 ||
@@ -266,7 +268,7 @@ static int64_t require_count(int64_t most) {
     if (!count_parse(optarg, &count)) {
         utility_refuse(PATCH_TROUBLE, "**** %s is not a number", quote_name(optarg));
     }
-    return count < most ? count : most;
+    return MIN(count, most);
 }
 
 static void parse_options(struct options *options, int argc, char **argv) {
@@ -332,7 +334,7 @@ static int patch_main(int argc, char **argv) {
     struct file_patch *patches = (void *)list.block;
     if (options.output &&
         (buffer_size(&list) > sizeof *patches || strcmp(options.output, "-") == 0 ||
-         strncmp(options.output, "/dev/", 5) == 0)) {
+         has_prefix(options.output, "/dev/"))) {
         utility_refuse(PATCH_TROUBLE, "**** -o takes a regular file, and a patch for one file");
     }
     bool ok = true;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { NOWHERE = -1 };
 
@@ -67,25 +68,21 @@ static bool fits(const struct patcher *patcher, const struct hunk *hunk, int64_t
     return true;
 }
 
-static int64_t clamp(int64_t value, int64_t low, int64_t high) {
-    return value < low ? low : value > high ? high : value;
-}
-
 // Fuzz is the number of lines of context that need not match at each end. A hunk with less context
 // at one end belongs at that end of the file, until the fuzz makes up for it.
 static int64_t locate(const struct patcher *patcher, const struct hunk *hunk, int64_t fuzz) {
     int64_t size = hunk->counts[0];
     int64_t leading = context_size(hunk, false);
     int64_t trailing = context_size(hunk, true);
-    int64_t needed = (leading > trailing ? leading : trailing) - fuzz;
+    int64_t needed = MAX(leading, trailing) - fuzz;
     int64_t first = leading > needed ? leading - needed : 0;
     int64_t end = size - (trailing > needed ? trailing - needed : 0);
-    int64_t guess = clamp(hunk->starts[0] + patcher->offset, 0, patcher->count);
+    int64_t guess = MIN(MAX(hunk->starts[0] + patcher->offset, 0), patcher->count);
     if (needed < 0) {
         return NOWHERE;
     }
     if (size == 0) {
-        return clamp(guess, patcher->done, patcher->count);
+        return MAX(guess, patcher->done);
     }
     if (leading < needed && hunk->starts[0] == 0) {
         return fits(patcher, hunk, 0, 0, end) ? 0 : NOWHERE;

@@ -1,7 +1,8 @@
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "base/memory.h"
-#include "regex/escape.h"
 #include "utilities/files/patch.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -19,8 +20,7 @@ static bool take_text(struct span *text, const char *start) {
 
 static bool take_number(struct span *text, int base, int64_t *number) {
     size_t size = 0;
-    for (*number = 0;
-         size < text->size && isdigit((unsigned char)text->data[size]) && *number < INT32_MAX;
+    for (*number = 0; size < text->size && is_digit(text->data[size]) && *number < INT32_MAX;
          size++) {
         *number = *number * base + text->data[size] - '0';
     }
@@ -157,7 +157,7 @@ static bool take_line_numbers(struct span *text, struct hunk *hunk, int side) {
 // The line after two bytes of marks, of which the first is one of `marks`.
 static struct patch_line read_marked_line(struct patch_reader *reader, const char *marks) {
     struct span line = take_line(reader);
-    if (!line.data || line.size < 2 || !*line.data || !strchr(marks, *line.data) ||
+    if (!line.data || line.size < 2 || !is_one_of(*line.data, marks) ||
         line.data[line.size - 1] != '\n') {
         refuse_line(reader, line);
         return (struct patch_line){' ', line};

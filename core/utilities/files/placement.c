@@ -1,11 +1,13 @@
 #include "utilities/files/placement.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
-#include "utilities/files/path.h"
+#include "base/clock.h"
 #include "utilities/files/question.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -112,7 +114,7 @@ enum verdict placement_judge(const struct placement *placement, const char *sour
     bool is_folder = S_ISDIR(source_status->st_mode);
     if (placement->overwriting == OVERWRITE_NEVER ||
         (placement->only_newer && !is_folder &&
-         moment_compare(source_status->st_mtim, target_status->st_mtim) <= 0) ||
+         timespec_compare(source_status->st_mtim, target_status->st_mtim) <= 0) ||
         (placement->overwriting == OVERWRITE_ASK &&
          !user_agrees("overwrite %s", quote_name(target)))) {
         return VERDICT_SKIP;
@@ -149,7 +151,7 @@ static intmax_t last_backup_number(const char *target) {
     listing_read(&listing, folder, false);
     intmax_t last = 0;
     for (size_t i = 0; i < listing.count; i++) {
-        if (strncmp(listing.names[i], start, strlen(start)) == 0) {
+        if (has_prefix(listing.names[i], start)) {
             char *end;
             intmax_t number = strtoimax(listing.names[i] + strlen(start), &end, 10);
             last = strcmp(end, "~") == 0 && number > last && number < INTMAX_MAX ? number : last;
@@ -201,11 +203,4 @@ void placement_announce(const struct placement *placement, const char *verb, con
         }
         putchar_unlocked('\n');
     }
-}
-
-char *placement_temporary(const char *target) {
-    char name[32];
-    snprintf(name, sizeof name, ".new-%08" PRIx32 "%08" PRIx32, arc4random(), arc4random());
-    AUTO_FREE char *folder = path_folder(target);
-    return path_join(folder, name);
 }

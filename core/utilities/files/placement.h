@@ -2,7 +2,7 @@
 // already there.
 #pragma once
 
-#include "utilities/files/identity.h"
+#include "utilities/files/file_set.h"
 
 #include <getopt.h>
 
@@ -62,6 +62,3 @@ void placement_restore(const char *backup, const char *target);
 // Prints the line of --verbose.
 void placement_announce(const struct placement *placement, const char *verb, const char *source,
                         const char *target, const char *backup);
-
-// An unused name in the folder of `target`.
-char *placement_temporary(const char *target);

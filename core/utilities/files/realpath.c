@@ -1,7 +1,7 @@
 // realpath and readlink.
 #include "base/cleanup.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 

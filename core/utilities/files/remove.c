@@ -1,9 +1,10 @@
 #include "utilities/files/remove.h"
 
+#include "base/file.h"
 #include "utilities/files/describe.h"
-#include "utilities/files/identity.h"
-#include "utilities/files/path.h"
+#include "utilities/files/file_set.h"
 #include "utilities/files/question.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/walk.h"
 

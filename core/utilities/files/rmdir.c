@@ -1,5 +1,5 @@
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 

@@ -2,11 +2,11 @@
 #include "utilities/files/describe.h"
 #include "utilities/files/directive.h"
 #include "utilities/files/mode.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <error.h>

@@ -1,7 +1,7 @@
 #include "base/cleanup.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <error.h>

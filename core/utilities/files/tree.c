@@ -4,12 +4,12 @@
 #include "search/rules.h"
 #include "utilities/count.h"
 #include "utilities/files/describe.h"
+#include "utilities/files/globs.h"
 #include "utilities/files/mode.h"
-#include "utilities/files/path.h"
-#include "utilities/files/patterns.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/system/moment.h"
+#include "utilities/path.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -47,8 +47,8 @@ struct ignore_file {
 };
 
 struct tree {
-    struct patterns wanted;
-    struct patterns ignored;
+    struct globs wanted;
+    struct globs ignored;
     int match_flags;
     int64_t deepest;
     int64_t most_entries;
@@ -89,7 +89,7 @@ static void read_ignore_file(struct ignore_file *file, const char *folder) {
     if (input_open(&input, path) == 0) {
         AUTO_BUFFER struct buffer text = {0};
         span_keep(input_rest(&input), &text);
-        buffer_append(&text, "", 1);
+        buffer_append_byte(&text, '\0');
         rules_add_file(&file->rules, buffer_data(&text));
         input_close(&input);
     }
@@ -111,16 +111,15 @@ static bool has_details(const struct tree *tree) {
 static bool is_listed(const struct tree *tree, const char *name, const struct node *node) {
     AUTO_FREE char *as_folder = node->is_folder ? path_with_suffix(name, "/") : NULL;
     if ((*name == '.' && !tree->all) || is_ignored_by_git(tree->ignore_file, node) ||
-        patterns_match(&tree->ignored, name, tree->match_flags) ||
-        (as_folder &&
-         patterns_match(&tree->ignored, as_folder, tree->match_flags | FNM_PATHNAME))) {
+        globs_match(&tree->ignored, name, tree->match_flags) ||
+        (as_folder && globs_match(&tree->ignored, as_folder, tree->match_flags | FNM_PATHNAME))) {
         return false;
     }
     if (tree->only_folders) {
         return node->is_folder;
     }
-    return S_ISDIR(node->status.st_mode) || !patterns_exist(&tree->wanted) ||
-           patterns_match(&tree->wanted, name, tree->match_flags);
+    return S_ISDIR(node->status.st_mode) || !globs_exist(&tree->wanted) ||
+           globs_match(&tree->wanted, name, tree->match_flags);
 }
 
 static void free_node(struct node *node) {
@@ -256,7 +255,7 @@ static void print_children(struct tree *tree, const struct node *folder, struct 
         ++*(node->is_folder ? &tree->folders : &tree->files);
         tree->status = node->is_unreadable ? STATUS_UNREADABLE : tree->status;
         const char *step = is_last ? "    " : lines[tree->ascii][2];
-        buffer_append(indent, step, strlen(step));
+        buffer_append_text(indent, step);
         print_children(tree, node, indent);
         indent->end -= strlen(step);
     }
@@ -307,7 +306,7 @@ static void parse_options(struct tree *tree, int argc, char **argv) {
         case 'I':
         case 'P':
             for (char *rest = optarg; rest;) {
-                patterns_add(option == 'I' ? &tree->ignored : &tree->wanted, strsep(&rest, "|"));
+                globs_add(option == 'I' ? &tree->ignored : &tree->wanted, strsep(&rest, "|"));
             }
             break;
         case 'L': tree->deepest = count_require(optarg, 1, "level"); break;
@@ -356,8 +355,8 @@ static int tree_main(int argc, char **argv) {
         }
         output_byte('\n');
     }
-    patterns_free(&tree.wanted);
-    patterns_free(&tree.ignored);
+    globs_free(&tree.wanted);
+    globs_free(&tree.ignored);
     return tree.status;
 }
 

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
@@ -7,6 +8,7 @@
 #include <error.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 struct resizing {
@@ -21,8 +23,8 @@ static int64_t new_size(const struct resizing *resizing, int64_t size) {
     switch (resizing->operation) {
     case '+': return amount > INT64_MAX - size ? INT64_MAX : size + amount;
     case '-': return amount > size ? 0 : size - amount;
-    case '<': return size < amount ? size : amount;
-    case '>': return size > amount ? size : amount;
+    case '<': return MIN(size, amount);
+    case '>': return MAX(size, amount);
     case '/': return size - size % amount;
     case '%': return (int64_t)(((uint64_t)size + amount - 1) / amount * amount);
     default: return amount;
@@ -67,7 +69,7 @@ static int truncate_main(int argc, char **argv) {
             resizing.base = reference.st_size;
             break;
         case 's':
-            resizing.operation = *optarg && strchr("+-<>/%", *optarg) ? *optarg++ : '=';
+            resizing.operation = is_one_of(*optarg, "+-<>/%") ? *optarg++ : '=';
             resizing.amount =
                 count_require_size(optarg, strchr("/%", resizing.operation) != NULL, "number");
             break;

@@ -1,4 +1,5 @@
 #include "base/cleanup.h"
+#include "base/utf8.h"
 #include "utilities/formats/file_types.h"
 #include "utilities/options.h"
 #include "utilities/utility.h"
@@ -7,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum { MOST_BYTES = 1 << 20, MIME_TYPE = CHAR_MAX + 1, MIME_ENCODING };
@@ -83,8 +85,7 @@ static const char *shown_name(const char *name) {
 }
 
 static int width_of(const char *name) {
-    size_t count = mbstowcs(NULL, shown_name(name), 0);
-    return (int)(count == (size_t)-1 ? strlen(name) : count);
+    return (int)utf8_width(shown_name(name), strlen(shown_name(name)));
 }
 
 static void show(const struct settings *settings, const char *name) {
@@ -127,7 +128,7 @@ static int file_main(int argc, char **argv) {
     }
     for (int i = optind; i < argc; i++) {
         int width = width_of(argv[i]);
-        settings.name_width = width > settings.name_width ? width : settings.name_width;
+        settings.name_width = MAX(width, settings.name_width);
     }
     for (int i = optind; i < argc; i++) {
         show(&settings, argv[i]);

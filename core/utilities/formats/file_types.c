@@ -1,6 +1,9 @@
 #include "utilities/formats/file_types.h"
 
+#include "base/ascii.h"
+#include "base/bytes.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "regex/regex.h"
 
 #include <ctype.h>
@@ -10,6 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <wchar.h>
 
 enum { LONG_LINE = 300 };
@@ -80,16 +84,12 @@ static void append(struct file_type *type, const char *text) {
     snprintf(type->description + used, sizeof type->description - used, "%s", text);
 }
 
-static uint32_t big_endian(const char *bytes) {
-    const unsigned char *at = (const unsigned char *)bytes;
-    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
-}
-
 static void add_details(struct file_type *type, struct span start) {
     char details[64] = "";
     if (strcmp(type->mime_type, "image/png") == 0 && start.size >= 24) {
-        snprintf(details, sizeof details, ", %u x %u", big_endian(start.data + 16),
-                 big_endian(start.data + 20));
+        snprintf(details, sizeof details, ", %u x %u",
+                 (unsigned)bytes_big_endian(start.data + 16, 4),
+                 (unsigned)bytes_big_endian(start.data + 20, 4));
     } else if (strcmp(type->mime_type, "application/pdf") == 0 && start.size >= 8) {
         snprintf(details, sizeof details, ", version %.3s", start.data + 5);
     }
@@ -117,7 +117,7 @@ static struct survey survey_text(struct span text, bool is_whole) {
             found.is_binary = iscntrl(byte) && byte != '\033' && (byte < '\a' || byte > '\r');
         }
         line_size = byte == '\n' || byte == '\r' ? 0 : line_size + 1;
-        found.longest_line = line_size > found.longest_line ? line_size : found.longest_line;
+        found.longest_line = MAX(line_size, found.longest_line);
     }
     return found;
 }
@@ -178,9 +178,9 @@ static const struct text_kind *find_interpreter(struct span text) {
     snprintf(line, sizeof line, "%.*s", (int)text.size, text.data);
     line[strcspn(line, "\r\n")] = '\0';
     const char *program = strrchr(line, '/') ? strrchr(line, '/') + 1 : line;
-    program += strncmp(program, "env ", 4) == 0 ? 4 : 0;
+    program += has_prefix(program, "env ") ? 4 : 0;
     const struct text_kind *kind = interpreters;
-    while (strncmp(program, kind->mark, strlen(kind->mark)) != 0) {
+    while (!has_prefix(program, kind->mark)) {
         kind++;
     }
     return kind;
@@ -216,13 +216,13 @@ static struct file_type describe_text(struct span text, bool is_whole, const str
         kind++;
     }
     if (!is_script && !*kind->mark && is_python(text)) {
-        kind = find_interpreter((struct span){"python", strlen("python")});
+        kind = find_interpreter(span_of_text("python"));
         is_script = true;
     }
     struct file_type type = {.mime_type = kind->mime_type, .encoding = encoding};
     append(&type, kind->before);
     append(&type, found->is_ascii ? "ASCII" : found->is_utf8 ? "Unicode text, UTF-8" : "ISO-8859");
-    append(&type, starts_with(text, "\xef\xbb\xbf") ? " (with BOM) text" : " text");
+    append(&type, starts_with(text, UTF8_BYTE_ORDER_MARK) ? " (with BOM) text" : " text");
     append(&type, is_script ? " executable" : "");
     add_line_remarks(&type, found);
     return type;

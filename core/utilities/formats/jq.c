@@ -1,7 +1,7 @@
 // jq's command line. The language is libjq's.
 #include "base/file.h"
 #include "utilities/formats/jq_options.h"
-#include "utilities/system/zone.h"
+#include "utilities/time/zone.h"
 #include "utilities/utility.h"
 
 #include <signal.h>

@@ -1,9 +1,10 @@
 #include "utilities/formats/tar.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -11,6 +12,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { LEAST_OWNER_WIDTH = 19 };
 
@@ -27,7 +29,7 @@ void tar_give_up(struct archive *archive) {
 
 // A pattern may start at any part of the name, and covers all below what it matches.
 bool tar_is_excluded(const struct tar *tar, const char *name) {
-    return patterns_match_tail(&tar->excluded, name, FNM_LEADING_DIR);
+    return globs_match_tail(&tar->excluded, name, FNM_LEADING_DIR);
 }
 
 const char *tar_relative_name(struct tar *tar, const char *name) {
@@ -37,15 +39,15 @@ const char *tar_relative_name(struct tar *tar, const char *name) {
     const char *start = name + strspn(name, "/");
     for (const char *part = start; *part;) {
         size_t size = strcspn(part, "/");
-        bool goes_up = size == 2 && strncmp(part, "..", 2) == 0;
+        bool goes_up = size == 2 && has_prefix(part, "..");
         part += size + strspn(part + size, "/");
         start = goes_up ? part : start;
     }
     size_t size = (size_t)(start - name);
     const char *last = tar->removed_prefix ? tar->removed_prefix : "";
-    if (size > 0 && (strlen(last) != size || strncmp(last, name, size) != 0)) {
+    if (size > 0 && !is_word(name, size, last)) {
         free(tar->removed_prefix);
-        tar->removed_prefix = memcpy(memory_zeroed(size + 1), name, size);
+        tar->removed_prefix = memory_copy_part(name, size);
         error(0, 0, "Removing leading `%s' from member names", tar->removed_prefix);
     }
     return *start ? start : ".";
@@ -81,7 +83,7 @@ static void print_attributes(struct tar *tar, struct archive_entry *entry) {
     used += print_owner(tar, archive_entry_gname(entry), archive_entry_gid(entry), ' ');
     int64_t size = archive_entry_size(entry);
     int needed = used + snprintf(NULL, 0, "%" PRId64, size);
-    tar->owner_width = needed > tar->owner_width ? needed : tar->owner_width;
+    tar->owner_width = MAX(needed, tar->owner_width);
     AUTO_BUFFER struct buffer text = {0};
     const char *date =
         moment_format(&text, "%F %R", (struct timespec){.tv_sec = archive_entry_mtime(entry)});

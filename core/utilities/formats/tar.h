@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "utilities/files/patterns.h"
+#include "utilities/files/globs.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -28,7 +28,7 @@ struct tar {
     int format;      // as libarchive numbers them
     const char *file;
     struct buffer operands; // struct tar_operand
-    struct patterns excluded;
+    struct globs excluded;
     struct buffer transforms;
     int verbosity;
     size_t strip_count;

@@ -1,8 +1,9 @@
 // tar -c, -r and -u.
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
-#include "utilities/files/path.h"
 #include "utilities/formats/tar.h"
+#include "utilities/path.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -190,7 +191,7 @@ static bool visit(struct walk *walk, struct walk_entry *entry) {
     if (!status) {
         return false;
     }
-    if (S_ISREG(own->st_mode) && status->st_dev == own->st_dev && status->st_ino == own->st_ino) {
+    if (S_ISREG(own->st_mode) && is_same_file(status, own)) {
         error(0, 0, "%s: file is the archive; not dumped", entry->path);
     } else if (S_ISSOCK(status->st_mode)) {
         error(0, 0, "%s: socket ignored", entry->path);

@@ -2,7 +2,7 @@
 #include "utilities/formats/tar.h"
 #include "utilities/input.h"
 #include "utilities/options.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <stdlib.h>
@@ -94,7 +94,7 @@ static void exclude_version_control(struct tar *tar) {
                                         ".bzr", ".bzrignore",     ".cvsignore", "CVS",
                                         "RCS",  "SCCS",           "_darcs"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        patterns_add(&tar->excluded, names[i]);
+        globs_add(&tar->excluded, names[i]);
     }
 }
 
@@ -199,7 +199,7 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case 'f': tar->file = optarg; break;
     case 'C': add_operand(tar, optarg, true); break;
     case 'T': add_names_from(tar, optarg, name_delimiter); break;
-    case 'X': patterns_add_file(&tar->excluded, optarg, TAR_STATUS_FAILED); break;
+    case 'X': globs_add_file(&tar->excluded, optarg, TAR_STATUS_FAILED); break;
     case 'H': tar->format = parse_format(optarg); break;
     case 'v': tar->verbosity++; break;
     case 'O': tar->to_stdout = true; break;
@@ -212,7 +212,7 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case 'h': tar->follows_links = true; break;
     case 'P': tar->keeps_absolute_names = true; break;
     case 'o': break; // the sandbox has one user, who owns all that is extracted
-    case EXCLUDE: patterns_add(&tar->excluded, optarg); break;
+    case EXCLUDE: globs_add(&tar->excluded, optarg); break;
     case EXCLUDE_VCS: exclude_version_control(tar); break;
     case STRIP: tar->strip_count = parse_strip_count(optarg); break;
     case WILDCARDS: tar->wildcards = true; break;

@@ -3,7 +3,9 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "utilities/files/mode.h"
 #include "utilities/formats/tar.h"
+#include "utilities/path.h"
 #include "utilities/utility.h"
 
 #include <error.h>
@@ -37,10 +39,7 @@ static bool goes_up(const char *path) {
 }
 
 static bool names_member(const struct tar *tar, const char *operand, const char *name) {
-    size_t size = strlen(operand);
-    while (size > 1 && operand[size - 1] == '/') {
-        size--;
-    }
+    size_t size = path_trimmed_size(operand);
     if (strncmp(operand, name, size) == 0 && (!name[size] || name[size] == '/')) {
         return !tar->no_recursion || !name[size] || !name[size + 1];
     }
@@ -68,14 +67,7 @@ static char *place_of(struct tar *tar, const char *name) {
         name += strcspn(name, "/");
         name += strspn(name, "/");
     }
-    if (!*name) {
-        return NULL;
-    }
-    char *path = memory_copy_text(name);
-    for (size_t size = strlen(name); size > 1 && path[size - 1] == '/'; size--) {
-        path[size - 1] = '\0';
-    }
-    return path;
+    return *name ? memory_copy_part(name, path_trimmed_size(name)) : NULL;
 }
 
 static int write_contents(struct archive *reader, int fd) {
@@ -193,21 +185,13 @@ static int make_other(struct extraction *extraction, struct member *made) {
     return S_ISFIFO(made->mode) ? mkfifo(made->path, made->mode & ACCESSPERMS) : -1;
 }
 
-static void make_parents(char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, ACCESSPERMS);
-        *slash = '/';
-    }
-}
-
 // What is in the way is removed, never written through: it may be a link.
 static void make(struct extraction *extraction, struct member *made,
                  int (*maker)(struct extraction *, struct member *)) {
     struct tar *tar = extraction->tar;
     int result = maker(extraction, made);
     if (result < 0 && errno == ENOENT) {
-        make_parents(made->path);
+        file_make_parents(made->path, ACCESSPERMS, &(struct error){0});
         result = maker(extraction, made);
     }
     if (result < 0 && errno == EEXIST && tar->overwrite == TAR_REPLACE) {
@@ -302,12 +286,11 @@ static void drain(int fd) {
 }
 
 void tar_read(struct tar *tar, int fd) {
-    mode_t mask = umask(0);
-    umask(mask);
+
     struct extraction extraction = {
         .tar = tar,
         .reader = tar_open_reader(fd),
-        .mode_mask = tar->keeps_permissions ? 0 : mask | S_ISUID | S_ISGID | S_ISVTX,
+        .mode_mask = tar->keeps_permissions ? 0 : mode_umask() | S_ISUID | S_ISGID | S_ISVTX,
     };
     size_t count;
     const struct tar_operand *operands = tar_operands(tar, &count);

@@ -2,8 +2,8 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "utilities/files/path.h"
 #include "utilities/formats/tar.h"
+#include "utilities/path.h"
 #include "utilities/sed/sed.h"
 #include "utilities/utility.h"
 
@@ -76,6 +76,6 @@ char *tar_transform(const struct tar *tar, const char *name, enum tar_name_kind 
         }
     }
     buffer_free(&sed.scratch);
-    buffer_append(&sed.pattern.text, "", 1);
+    buffer_append_byte(&sed.pattern.text, '\0');
     return sed.pattern.text.block;
 }

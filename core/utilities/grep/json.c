@@ -2,8 +2,8 @@
 
 #include "base/utf8.h"
 #include "utilities/output.h"
-#include "utilities/system/moment.h"
 #include "utilities/text/base64.h"
+#include "utilities/time/moment.h"
 
 #include <inttypes.h>
 
@@ -30,7 +30,7 @@ static void print_data(const char *key, struct span text) {
 
 static void start_message(const struct printer *printer, const char *type) {
     printf("{\"type\":\"%s\",\"data\":{", type);
-    print_data("path", (struct span){(char *)printer->name, strlen(printer->name)});
+    print_data("path", span_of_text(printer->name));
 }
 
 static void print_submatches(const struct query *query, struct span line) {

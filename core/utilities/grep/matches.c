@@ -1,5 +1,6 @@
 #include "utilities/grep/matches.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -29,9 +30,7 @@ bool matches_next(struct matches *matches) {
         if (match->end > match->start) {
             return true;
         }
-        size_t left = text.size - matches->next;
-        matches->next +=
-            left > 0 && query->syntax.utf8 ? utf8_offset(text.data + matches->next, left, 1) : 1;
+        matches->next = characters_step(query->syntax.utf8, text.data, text.size, matches->next);
         if (query->is_ripgrep && match->end != previous_end) {
             return true;
         }
@@ -52,7 +51,7 @@ static bool take_reference(const struct matches *matches, const char **at, struc
     bool has_braces = (*at)[1] == '{';
     const char *name = *at + 1 + has_braces;
     const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_') {
+    while (is_name_part(*end)) {
         end++;
     }
     if (end == name || (has_braces && *end != '}')) {
@@ -61,8 +60,7 @@ static bool take_reference(const struct matches *matches, const char **at, struc
     char *digits_end;
     size_t index = strtoul(name, &digits_end, 10);
     if (digits_end != end) {
-        AUTO_FREE char *copy = memory_copy_text(name);
-        copy[end - name] = '\0';
+        AUTO_FREE char *copy = memory_copy_part(name, (size_t)(end - name));
         index = (size_t)patterns_group_named(matches->query->patterns, copy);
     }
     *text = group_text(matches, index);

@@ -25,7 +25,7 @@ struct patterns {
 };
 
 void pattern_list_add(struct buffer *list, const char *text) {
-    buffer_append(list, text, strlen(text));
+    buffer_append_text(list, text);
     buffer_append(list, "\n", 1);
 }
 
@@ -129,7 +129,7 @@ int patterns_group_named(const struct patterns *patterns, const char *name) {
 
 static void prepare_sieve(struct patterns *patterns, size_t size) {
     if (buffer_size(&patterns->all) > 0 && (patterns->searched += size) > BYTES_BEFORE_SIEVE) {
-        buffer_append(&patterns->all, "", 1);
+        buffer_append_byte(&patterns->all, '\0');
         patterns->sieve_data = pcre2_match_data_create(1, NULL);
         if (patterns->sieve_data) {
             patterns->sieve =

@@ -1,5 +1,6 @@
 #include "utilities/grep/query.h"
 
+#include "base/file.h"
 #include "utilities/count.h"
 #include "utilities/grep/printer.h"
 #include "utilities/grep/selection.h"
@@ -77,7 +78,7 @@ static bool feeds_itself(const struct query *query, int fd) {
     struct stat status;
     return S_ISREG(query->output.st_mode) && query->report == REPORT_LINES &&
            query->most_lines > 1 && fstat(fd, &status) == 0 &&
-           status.st_dev == query->output.st_dev && status.st_ino == query->output.st_ino;
+           is_same_file(&status, &query->output);
 }
 
 static void summarise(struct query *query, const char *name, struct selection found) {

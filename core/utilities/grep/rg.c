@@ -1,10 +1,10 @@
 #include "base/utf8.h"
 #include "search/ignore.h"
 #include "utilities/count.h"
-#include "utilities/files/path.h"
 #include "utilities/grep/rg_files.h"
 #include "utilities/grep/statistics.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/screen.h"
 #include "utilities/utility.h"
 
@@ -275,7 +275,7 @@ static void let_dot_match_all(struct buffer *list) {
     *list = (struct buffer){0};
     for (size_t at = 0; at < buffer_size(&old); at++) {
         if (at == 0 || buffer_data(&old)[at - 1] == '\n') {
-            buffer_append(list, "(?s)", strlen("(?s)"));
+            buffer_append_text(list, "(?s)");
         }
         buffer_append(list, buffer_data(&old) + at, 1);
     }

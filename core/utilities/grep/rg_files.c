@@ -1,10 +1,12 @@
 #include "utilities/grep/rg_files.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "search/ignore.h"
 #include "utilities/grep/printer.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 
@@ -81,9 +83,9 @@ static const char *absolute_path(struct visit *visit, const struct walk_entry *e
     const char *below = entry->path + visit->root_size;
     below += *below == '/';
     visit->absolute.end = visit->absolute_root_size;
-    buffer_append(&visit->absolute, below, strlen(below));
+    buffer_append_text(&visit->absolute, below);
     buffer_append(&visit->absolute, ending, *below ? strlen(ending) : 0);
-    buffer_append(&visit->absolute, "", 1);
+    buffer_append_byte(&visit->absolute, '\0');
     return buffer_data(&visit->absolute);
 }
 
@@ -93,11 +95,10 @@ static void start_at(struct visit *visit, const struct walk_entry *root) {
     unsigned kinds = visit->files->ignore_kinds;
     kinds &= visit->files->skips_parents ? 0 : IGNORES_TRY_ALL;
     for (const char *slash = path; (slash = strchr(slash, '/')) && slash[1]; slash++) {
-        AUTO_FREE char *parent = memory_copy_text(path);
-        parent[slash + 1 - path] = '\0';
+        AUTO_FREE char *parent = memory_copy_part(path, (size_t)(slash + 1 - path));
         push_level(visit, parent, kinds);
     }
-    buffer_append(&visit->absolute, path, strlen(path));
+    buffer_append_text(&visit->absolute, path);
     buffer_append(&visit->absolute, "/", strcmp(path, "/") != 0);
     visit->absolute_root_size = buffer_size(&visit->absolute);
     visit->root_size = root->path_size;
@@ -107,7 +108,7 @@ static void start_at(struct visit *visit, const struct walk_entry *root) {
 // Globs start at the working folder.
 static enum verdict judge_by_globs(const struct visit *visit, const struct walk_entry *entry) {
     const struct rg_files *files = visit->files;
-    const char *path = entry->path + (strncmp(entry->path, "./", 2) == 0 ? 2 : 0);
+    const char *path = entry->path + (has_prefix(entry->path, "./") ? 2 : 0);
     size_t size = visit->working_folder ? strlen(visit->working_folder) : 0;
     if (size > 0 && strncmp(path, visit->working_folder, size) == 0 && path[size] == '/') {
         path += size + 1;
@@ -134,7 +135,7 @@ static bool is_wanted(struct visit *visit, const struct walk_entry *entry) {
     enum verdict by_ignores =
         ignores_judge(&visit->level->ignores, path, strrchr(path, '/') + 1, is_directory);
     if (by_ignores == VERDICT_NONE) {
-        const char *relative = entry->path + (strncmp(entry->path, "./", 2) == 0 ? 2 : 0);
+        const char *relative = entry->path + (has_prefix(entry->path, "./") ? 2 : 0);
         by_ignores = rules_judge(&files->ignored, relative, entry->name, is_directory);
     }
     if (by_ignores == VERDICT_MATCHED) {
@@ -194,7 +195,7 @@ static void take_file(struct rg_files *files, const char *path, const char *name
 static int compare_waiting(const void *left, const void *right) {
     const struct waiting_file *a = left;
     const struct waiting_file *b = right;
-    int order = moment_compare(a->time, b->time);
+    int order = timespec_compare(a->time, b->time);
     return order ? order : (a->place > b->place) - (a->place < b->place);
 }
 

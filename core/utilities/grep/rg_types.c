@@ -1,7 +1,8 @@
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "utilities/files/path.h"
 #include "utilities/grep/rg_files.h"
+#include "utilities/path.h"
 #include "utilities/utility.h"
 
 #include <stdio.h>
@@ -90,8 +91,7 @@ void rg_files_define_type(struct rg_files *files, const char *definition) {
 
 static bool offer(struct rg_files *files, struct chosen_type chosen, const char *name, size_t size,
                   const char *glob) {
-    if (strcmp(chosen.name, "all") != 0 &&
-        (strlen(chosen.name) != size || memcmp(chosen.name, name, size) != 0)) {
+    if (strcmp(chosen.name, "all") != 0 && !is_word(name, size, chosen.name)) {
         return false;
     }
     AUTO_FREE char *rule = path_with_suffix(chosen.is_wanted ? "" : "!", glob);

@@ -57,7 +57,7 @@ static void print_held(struct selector *selector) {
         print_line(&selector->printer, span_take_line(&held, selector->query->delimiter), place,
                    false);
     }
-    buffer_consume(&selector->held, buffer_size(&selector->held));
+    buffer_clear(&selector->held);
 }
 
 // Takes lines that are not selected.
@@ -167,14 +167,14 @@ static void report_binary(const struct selector *selector, const char *verdict) 
 }
 
 static bool read_text(const struct selector *selector, struct input *input, struct span *text) {
-    static const char mark[] = "\xEF\xBB\xBF";
+
     const struct query *query = selector->query;
     if (query->syntax.multiline ? (*text = input_rest(input)).size == 0
                                 : !input_lines(input, query->delimiter, text)) {
         return false;
     }
-    if (query->is_ripgrep && selector->next.offset == 0 && span_starts_with(*text, mark)) {
-        *text = span_after(*text, strlen(mark));
+    if (query->is_ripgrep && selector->next.offset == 0) {
+        *text = span_without_mark(*text);
     }
     return true;
 }

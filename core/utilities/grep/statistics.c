@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "utilities/grep/json.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <inttypes.h>
 #include <stdio.h>

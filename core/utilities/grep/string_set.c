@@ -1,5 +1,6 @@
 #include "utilities/grep/string_set.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 
@@ -85,7 +86,7 @@ void string_set_add(struct string_set *set, struct span string) {
 static bool is_word_character(const struct string_set *set, struct span text, size_t at) {
     int32_t character = (unsigned char)text.data[at];
     if (character < 0x80 || !set->options.utf8) {
-        return isalnum(character) || character == '_';
+        return is_name_part(character);
     }
     for (int left = UTF8_LONGEST; --left > 0 && at > 0 && (text.data[at] & 0xc0) == 0x80;) {
         at--;

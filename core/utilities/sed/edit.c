@@ -84,11 +84,6 @@ static void append_replacement(struct sed *sed, const struct command *command,
     }
 }
 
-static size_t after_character(const struct sed *sed, struct span text, size_t at) {
-    bool is_wide = sed->settings.dialect.utf8 && at < text.size;
-    return at + (is_wide ? utf8_offset(text.data + at, text.size - at, 1) : 1);
-}
-
 static bool replace_matches(struct sed *sed, const struct command *command) {
     const struct substitution *substitution = &command->substitution;
     struct span text = pattern_of(sed);
@@ -97,7 +92,7 @@ static bool replace_matches(struct sed *sed, const struct command *command) {
     size_t copied = 0;
     ptrdiff_t last_end = -1; // an empty match right after another does not count
     uint64_t found = 0;
-    clear_buffer(&sed->scratch);
+    buffer_clear(&sed->scratch);
     for (size_t at = 0;
          (substitution->is_global || found < substitution->occurrence) &&
          sed_search(sed, substitution->regex, at, groups, substitution->group_count);) {
@@ -108,7 +103,8 @@ static bool replace_matches(struct sed *sed, const struct command *command) {
         }
         last_end = match->end;
         at = match->end > match->start ? (size_t)match->end
-                                       : after_character(sed, text, (size_t)match->end);
+                                       : characters_step(sed->settings.dialect.utf8, text.data,
+                                                         text.size, (size_t)match->end);
     }
     if (found < substitution->occurrence) {
         return false;

@@ -1,5 +1,6 @@
 #include "utilities/sed/sed.h"
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "utilities/utility.h"
@@ -33,15 +34,13 @@ static void add_text(struct source *source, const char *file, const char *text, 
 }
 
 static void add_file(struct source *source, const char *name) {
-    static const char mark[] = "\xef\xbb\xbf";
+
     struct input input;
     if (input_open(&input, name) < 0) {
         utility_refuse(PANIC, "couldn't open file %s: %s", name, strerror(errno));
     }
-    struct span text = input_rest(&input);
-    size_t skipped =
-        text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
-    add_text(source, name, text.data + skipped, text.size - skipped);
+    struct span text = span_without_mark(input_rest(&input));
+    add_text(source, name, text.data, text.size);
     if (!input_close(&input)) {
         utility_exit(PANIC);
     }
@@ -58,10 +57,8 @@ static _Noreturn void refuse_script(const struct source *source, size_t offset,
         utility_refuse(BAD_USAGE, "-e expression #%zu, char %zu: %s", expression,
                        offset - origin->start, message);
     }
-    size_t line = 1;
-    for (size_t at = origin->start; at + 1 < offset; at++) {
-        line += buffer_data(&source->text)[at] == '\n';
-    }
+    size_t size = offset > origin->start ? offset - 1 - origin->start : 0;
+    size_t line = 1 + bytes_count(buffer_data(&source->text) + origin->start, size, '\n');
     utility_refuse(BAD_USAGE, "file %s line %zu: %s", origin->file, line, message);
 }
 

@@ -1,7 +1,8 @@
 #include "utilities/sed/sed.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
-#include "utilities/shell_command.h"
+#include "utilities/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,10 +50,8 @@ void sed_write_line(struct sed *sed, struct output *output, struct span line, bo
 }
 
 static int spell(unsigned char byte, char spelling[static sizeof "\\000"]) {
-    static const char controls[] = "\\\a\b\f\n\r\t\v";
-    const char *control = memchr(controls, byte, sizeof controls - 1);
-    if (control) {
-        return sprintf(spelling, "\\%c", "\\abfnrtv"[control - controls]);
+    if (byte == '\\' || escape_letter(byte)) {
+        return sprintf(spelling, "\\%c", byte == '\\' ? byte : escape_letter(byte));
     }
     return byte >= ' ' && byte <= '~' ? sprintf(spelling, "%c", byte)
                                       : sprintf(spelling, "\\%03o", byte);
@@ -61,7 +60,7 @@ static int spell(unsigned char byte, char spelling[static sizeof "\\000"]) {
 void sed_list(struct sed *sed, int width) {
     struct span pattern = pattern_of(sed);
     struct buffer *listing = &sed->scratch;
-    clear_buffer(listing);
+    buffer_clear(listing);
     int column = 0;
     for (size_t i = 0; i < pattern.size; i++) {
         char spelling[sizeof "\\000"];
@@ -112,7 +111,7 @@ void sed_write_appended(struct sed *sed) {
             sed_write(sed, sed->output, line);
         }
     }
-    clear_buffer(&sed->appended);
+    buffer_clear(&sed->appended);
 }
 
 static struct named_file *open_named_file(struct sed *sed, const char *name, bool is_input) {
@@ -155,7 +154,7 @@ void sed_capture(struct sed *sed, const char *command) {
         sed_fail(sed, PANIC, errno, "cannot run `%s'", command);
     }
     if (child == 0) {
-        become_shell_command(command, ends[1], STDOUT_FILENO, environ);
+        command_become_shell(command, ends[1], STDOUT_FILENO, environ);
     }
     close(ends[1]);
     struct input input = {.name = "pipe", .fd = ends[0]};

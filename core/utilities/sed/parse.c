@@ -1,5 +1,6 @@
 #include "utilities/sed/parser.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ void sed_parser_fail(struct parser *parser, const char *format, ...) {
 
 uint64_t sed_parse_number(struct parser *parser) {
     uint64_t number = 0;
-    for (skip_blanks(parser); is_at_digit(parser); parser->at++) {
+    for (skip_blanks(parser); is_digit(peek(parser)); parser->at++) {
         number = number > INT64_MAX / 20 ? number : number * 10 + (uint64_t)(*parser->at - '0');
     }
     return number;
@@ -33,7 +34,7 @@ static char *take_until(struct parser *parser, const char *stops) {
         parser->at++;
     }
     size_t size = (size_t)(parser->at - start);
-    return memcpy(memory_zeroed(size + 1), start, size);
+    return memory_copy_part(start, size);
 }
 
 void sed_parser_check_sandbox(struct parser *parser) {
@@ -74,7 +75,7 @@ static void parse_address(struct parser *parser, struct address *address) {
     skip_blanks(parser);
     if (peek(parser) == '/' || peek(parser) == '\\') {
         parse_regex_address(parser, address);
-    } else if (is_at_digit(parser)) {
+    } else if (is_digit(peek(parser))) {
         address->line = sed_parse_number(parser);
         address->step = accept_extension(parser, '~') ? sed_parse_number(parser) : 0;
         address->kind = address->step > 0 ? ADDRESS_EVERY : ADDRESS_LINE;
@@ -122,9 +123,9 @@ static void parse_text(struct parser *parser, struct buffer *text) {
             (byte = next(parser)) == EOF) {
             break;
         }
-        append_byte(text, byte);
+        buffer_append_byte(text, byte);
     }
-    append_byte(text, '\n');
+    buffer_append_byte(text, '\n');
 }
 
 static void close_block(struct parser *parser) {
@@ -135,10 +136,6 @@ static void close_block(struct parser *parser) {
     parser->blocks.end -= sizeof position;
     memcpy(&position, parser->blocks.block + parser->blocks.end, sizeof position);
     parser->script->commands[position].target = parser->script->count;
-}
-
-static bool is_one_of(char name, const char *names) {
-    return name && strchr(names, name);
 }
 
 static void check_command(struct parser *parser, const struct command *command) {
@@ -191,7 +188,7 @@ static bool parse_operand(struct parser *parser, struct command *command) {
     case 'q':
     case 'Q':
         skip_blanks(parser);
-        command->number = is_at_digit(parser) ? (int)(sed_parse_number(parser) & INT_MAX) : -1;
+        command->number = is_digit(peek(parser)) ? (int)(sed_parse_number(parser) & INT_MAX) : -1;
         return false;
     case 's': sed_parse_substitution(parser, command); return false;
     case 'y': sed_parse_transliteration(parser, command); return false;

@@ -1,8 +1,9 @@
 // What stands between delimiters: regular expressions, and the operands of s and y.
 #include "utilities/sed/parser.h"
 
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "base/utf8.h"
-#include "regex/escape.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -36,7 +37,7 @@ static const char *bracket_end(const char *at, const char *end) {
         if (closer && *at == closer && has_next && at[1] == ']') {
             closer = '\0';
             at++;
-        } else if (!closer && *at == '[' && has_next && at[1] && strchr(":.=", at[1])) {
+        } else if (!closer && *at == '[' && has_next && is_one_of(at[1], ":.=")) {
             closer = *++at;
         } else if (!closer && *at == ']') {
             return at + 1;
@@ -46,7 +47,7 @@ static const char *bracket_end(const char *at, const char *end) {
 }
 
 bool sed_parse_delimited(struct parser *parser, int delimiter, bool is_regex, struct buffer *text) {
-    buffer_consume(text, buffer_size(text));
+    buffer_clear(text);
     buffer_reserve(text, 1);
     for (int byte; (byte = peek(parser)) != EOF && byte != '\n';) {
         const char *start = parser->at++;
@@ -81,17 +82,17 @@ struct regex *sed_parser_compile(struct parser *parser, bool ignore_case, bool m
         return NULL;
     }
     struct buffer *text = &parser->converted;
-    buffer_consume(text, buffer_size(text));
+    buffer_clear(text);
     const char *at = buffer_data(&parser->pattern);
     for (const char *end = at + buffer_size(&parser->pattern); at < end;) {
         int byte = (unsigned char)*at++;
         if (byte == '\\' && at < end && (byte = sed_take_escape(&at, end)) < 0) {
             if (!parser->dialect.is_posix || !is_extension(&parser->dialect, *at)) {
-                append_byte(text, '\\');
+                buffer_append_byte(text, '\\');
             }
             byte = (unsigned char)*at++;
         }
-        append_byte(text, byte);
+        buffer_append_byte(text, byte);
     }
     struct regex_options options = {
         .syntax = parser->dialect.is_extended ? REGEX_EXTENDED : REGEX_BASIC,
@@ -139,7 +140,7 @@ static void add_text(struct command *command, int byte) {
     } else {
         add_part(&command->substitution, PART_TEXT, 1);
     }
-    append_byte(&command->text, byte);
+    buffer_append_byte(&command->text, byte);
 }
 
 static void parse_replacement(const struct parser *parser, struct command *command) {
@@ -151,9 +152,9 @@ static void parse_replacement(const struct parser *parser, struct command *comma
             add_part(substitution, PART_GROUP, 0);
         } else if (byte != '\\' || at == end || (byte = sed_take_escape(&at, end)) >= 0) {
             add_text(command, byte);
-        } else if (*at >= '0' && *at <= '9') {
+        } else if (is_digit(*at)) {
             add_part(substitution, PART_GROUP, (size_t)(*at++ - '0'));
-        } else if (*at && strchr("ULEul", *at) && !parser->dialect.is_posix) {
+        } else if (is_one_of(*at, "ULEul") && !parser->dialect.is_posix) {
             add_part(substitution, (enum part_kind) * at++, 0);
         } else {
             add_text(command, *at++);
@@ -181,7 +182,7 @@ static void parse_flags(struct parser *parser, struct command *command,
                         struct regex_options *options) {
     struct substitution *substitution = &command->substitution;
     while (skip_blanks(parser), !is_at_command_end(parser)) {
-        if (is_at_digit(parser)) {
+        if (is_digit(peek(parser))) {
             parse_occurrence(parser, substitution);
             continue;
         }

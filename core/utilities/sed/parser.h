@@ -39,17 +39,9 @@ static inline void skip_blanks(struct parser *parser) {
     }
 }
 
-static inline bool is_at_digit(const struct parser *parser) {
-    return peek(parser) >= '0' && peek(parser) <= '9';
-}
-
 static inline bool is_at_command_end(const struct parser *parser) {
     int byte = peek(parser);
     return byte == EOF || byte == '\n' || byte == ';' || byte == '}' || byte == '#';
-}
-
-static inline void append_byte(struct buffer *buffer, int byte) {
-    buffer_append(buffer, &(char){(char)byte}, 1);
 }
 
 __attribute__((format(printf, 2, 3))) _Noreturn void sed_parser_fail(struct parser *parser,

@@ -39,7 +39,7 @@ void sed_rewind(struct sed *sed) {
     }
     for (struct named_file *file = sed->files; file; file = file->next) {
         if (file->is_input && lseek(file->input.fd, 0, SEEK_SET) == 0) {
-            clear_buffer(&file->input.unread);
+            buffer_clear(&file->input.unread);
             file->input.at_end = false;
         }
     }
@@ -142,7 +142,7 @@ static void write_text(struct sed *sed, const struct command *command) {
 }
 
 static void write_string(struct sed *sed, const char *string) {
-    sed_write_line(sed, sed->output, (struct span){(char *)string, strlen(string)}, true);
+    sed_write_line(sed, sed->output, span_of_text(string), true);
 }
 
 static void write_line_number(struct sed *sed) {
@@ -165,7 +165,7 @@ static enum outcome take_next_line(struct sed *sed, bool appends) {
         buffer_append(&sed->pattern.text, &sed->settings.terminator, 1);
     } else {
         auto_print(sed);
-        clear_buffer(&sed->pattern.text);
+        buffer_clear(&sed->pattern.text);
     }
     sed_write_appended(sed);
     sed_read_line(sed);
@@ -214,7 +214,7 @@ static enum outcome perform(struct sed *sed, struct command *command, size_t *ne
         return DELETE;
     case 'd': return DELETE;
     case 'D': return delete_first_line(sed);
-    case 'z': clear_buffer(&sed->pattern.text); break;
+    case 'z': buffer_clear(&sed->pattern.text); break;
     case 'g': copy_space(&sed->pattern, &sed->hold); break;
     case 'h': copy_space(&sed->hold, &sed->pattern); break;
     case 'G': append_space(sed, &sed->pattern, &sed->hold); break;
@@ -264,7 +264,7 @@ int sed_run(struct sed *sed) {
     sed_rewind(sed);
     sed_open_named_files(sed);
     for (enum outcome outcome = GO_ON; outcome < QUIT && sed_read_line(sed);
-         clear_buffer(&sed->pattern.text)) {
+         buffer_clear(&sed->pattern.text)) {
         outcome = run_script(sed);
         if (outcome == END_CYCLE || outcome == QUIT) {
             auto_print(sed);

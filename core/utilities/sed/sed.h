@@ -116,7 +116,3 @@ static inline struct span pattern_of(const struct sed *sed) {
 static inline void sed_write_pattern(struct sed *sed, struct output *output) {
     sed_write_line(sed, output, pattern_of(sed), sed->pattern.is_terminated);
 }
-
-static inline void clear_buffer(struct buffer *buffer) {
-    buffer->start = buffer->end = 0;
-}

@@ -60,7 +60,7 @@ static bool open_next_file(struct sed *sed) {
     }
     if (sed->is_open && sed->settings.is_separate) {
         sed->line = 0;
-        clear_buffer(&sed->hold.text);
+        buffer_clear(&sed->hold.text);
         sed_rewind(sed);
     }
     return sed->is_open;
@@ -74,7 +74,7 @@ static bool has_more_in_file(struct sed *sed) {
     }
     struct span byte;
     if (sed->settings.is_unbuffered && input_block_within(input, 1, &byte)) {
-        buffer_append(&input->unread, &(char){*byte.data}, 1);
+        buffer_append_byte(&input->unread, *byte.data);
         return true;
     }
     return input_read_more(input);

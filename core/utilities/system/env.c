@@ -1,7 +1,11 @@
 // env and printenv.
+#include "base/ascii.h"
+#include "base/cleanup.h"
+#include "base/escape.h"
+#include "base/memory.h"
+#include "utilities/command.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/system/command.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
@@ -27,22 +31,19 @@ static const char *add_variable(struct buffer *word, const char *at) {
         utility_refuse(STATUS_OWN_FAILURE, "only ${VARNAME} expansion is supported, error at: %s",
                        at);
     }
-    char name[256];
-    snprintf(name, sizeof name, "%.*s", (int)(end - at - 2), at + 2);
+    AUTO_FREE char *name = memory_copy_part(at + 2, (size_t)(end - at - 2));
     const char *value = getenv(name);
     if (value) {
-        buffer_append(word, value, strlen(value));
+        buffer_append_text(word, value);
     }
     return end;
 }
 
 static void add_escaped(struct buffer *word, char letter) {
-    static const char letters[] = "fnrtv#$\"'\\";
-    const char *found = letter ? strchr(letters, letter) : NULL;
-    if (!found) {
+    if (!is_one_of(letter, "fnrtv#$\"'\\")) {
         utility_refuse(STATUS_OWN_FAILURE, "invalid sequence '\\%c' in -S", letter);
     }
-    buffer_append(word, &"\f\n\r\t\v#$\"'\\"[found - letters], 1);
+    buffer_append_byte(word, is_letter(letter) ? escape_control(letter) : letter);
 }
 
 // The string of -S, which lets a #! line have several arguments.

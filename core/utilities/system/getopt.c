@@ -4,6 +4,7 @@
 #include "utilities/utility.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { STATUS_USAGE = 2, STATUS_ENHANCED = 4, OPERAND = 1 };
 
@@ -19,7 +20,7 @@ static void add_words(struct request *request, char *list) {
         size_t size = strcspn(name, ":");
         int colons = (int)strspn(name + size, ":");
         name[size] = '\0';
-        struct option word = {name, colons < optional_argument ? colons : optional_argument, NULL,
+        struct option word = {name, MIN(colons, optional_argument), NULL,
                               OPTION_LONG + (int)buffer_size(&request->words)};
         buffer_append(&request->words, &word, size > 0 ? sizeof word : 0);
     }

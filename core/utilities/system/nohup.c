@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
+#include "utilities/command.h"
 #include "utilities/options.h"
-#include "utilities/system/command.h"
 #include "utilities/utility.h"
 
 #include <error.h>

@@ -1,4 +1,4 @@
-#include "utilities/system/command.h"
+#include "utilities/command.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 // timeout and sleep.
 #include "base/clock.h"
+#include "utilities/command.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/system/command.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -126,7 +126,7 @@ static int supervise(struct limit *limit, pid_t child, const sigset_t *signals) 
     if (timed_out && !limit->preserve_status && !was_killed) {
         return STATUS_TIMED_OUT;
     }
-    return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static int run_limited(struct limit *limit, char **command) {

@@ -1,7 +1,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "utilities/files/path.h"
 #include "utilities/options.h"
+#include "utilities/path.h"
 #include "utilities/utility.h"
 
 #include <stdio.h>

@@ -1,8 +1,9 @@
 #include "base/cleanup.h"
+#include "base/escape.h"
+#include "utilities/command.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/system/command.h"
 #include "utilities/system/xargs_input.h"
 #include "utilities/utility.h"
 
@@ -44,23 +45,17 @@ static const struct option LONG_OPTIONS[] = {
 };
 
 static int parse_delimiter(const char *text) {
-    static const char letters[] = "abtnvfr";
     if (strlen(text) == 1 || strcmp(text, "\\\\") == 0) {
         return (unsigned char)*text;
     }
-    if (*text == '\\') {
-        if (!text[2] && strchr(letters, text[1])) {
-            return '\a' + (int)(strchr(letters, text[1]) - letters);
-        }
-        char *end;
-        const char *digits = text + 1 + (text[1] == 'x');
-        unsigned long value = strtoul(digits, &end, text[1] == 'x' ? 16 : 8);
-        if (end > digits && !*end && value <= UINT8_MAX) {
-            return (int)value;
-        }
+    const char *rest = text + 1;
+    int byte = *text == '\\' ? escape_take(&rest, strchr(rest, '\0')) : -1;
+    if (byte < 0 || *rest) {
+        utility_refuse(EXIT_FAILURE,
+                       "the delimiter %s is neither one character nor an escape sequence",
+                       quote_value(text));
     }
-    utility_refuse(EXIT_FAILURE, "the delimiter %s is neither one character nor an escape sequence",
-                   quote_value(text));
+    return byte;
 }
 
 // -I, -L and -n exclude each other.

@@ -13,8 +13,7 @@ static int next_byte(struct item_reader *reader) {
 }
 
 static bool add_byte(struct item_reader *reader, int byte) {
-    *buffer_reserve(&reader->item, 1) = (char)byte;
-    buffer_commit(&reader->item, 1);
+    buffer_append_byte(&reader->item, byte);
     if (buffer_size(&reader->item) > reader->longest) {
         reader->problem = "argument line too long";
     }
@@ -62,7 +61,7 @@ static bool read_word(struct item_reader *reader) {
 }
 
 bool item_read(struct item_reader *reader) {
-    buffer_consume(&reader->item, buffer_size(&reader->item));
+    buffer_clear(&reader->item);
     bool knows_quotes = reader->delimiter < 0;
     return (knows_quotes ? read_word(reader) : read_delimited(reader)) && add_byte(reader, '\0') &&
            !(knows_quotes && reader->end_word &&

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"
@@ -69,8 +70,7 @@ static void show_line(struct cat *cat, struct span line) {
 static bool is_the_output(const struct input *input, const struct stat *output) {
     struct stat status;
     return S_ISREG(output->st_mode) && fstat(input->fd, &status) == 0 &&
-           status.st_dev == output->st_dev && status.st_ino == output->st_ino &&
-           lseek(input->fd, 0, SEEK_CUR) < status.st_size;
+           is_same_file(&status, output) && lseek(input->fd, 0, SEEK_CUR) < status.st_size;
 }
 
 static int cat_main(int argc, char **argv) {

@@ -37,17 +37,6 @@ struct column {
     struct buffer widths; // of each column
 };
 
-static size_t width_of(const struct column *column, struct span text) {
-    size_t total = 0;
-    for (size_t at = 0; at < text.size;) {
-        int32_t character = (unsigned char)text.data[at];
-        at += column->utf8 ? utf8_decode(text.data + at, text.size - at, &character) : 1;
-        int width = character == UTF8_INVALID ? 1 : wcwidth(character);
-        total += MAX(width, 0);
-    }
-    return total;
-}
-
 static size_t *widths_of(const struct column *column) {
     return (size_t *)buffer_data(&column->widths);
 }
@@ -57,7 +46,8 @@ static size_t column_count(const struct column *column) {
 }
 
 static void add_cell(struct column *column, size_t index, struct span text, bool ends_row) {
-    struct cell cell = {buffer_size(&column->text), text.size, width_of(column, text), ends_row};
+    size_t width = column->utf8 ? utf8_width(text.data, text.size) : text.size;
+    struct cell cell = {buffer_size(&column->text), text.size, width, ends_row};
     buffer_reserve(&column->text, text.size);
     buffer_append(&column->text, text.data, text.size);
     buffer_append(&column->cells, &cell, sizeof cell);
@@ -126,7 +116,7 @@ static void show_cell(const struct column *column, const struct cell *cell) {
 static size_t column_number(const struct column *column, const struct cell *cells, char *item) {
     for (size_t i = 0; column->names && (i == 0 || !cells[i - 1].ends_row); i++) {
         struct span name = {buffer_data(&column->text) + cells[i].offset, cells[i].size};
-        if (span_compare(name, (struct span){item, strlen(item)}) == 0) {
+        if (span_compare(name, span_of_text(item)) == 0) {
             return i + 1;
         }
     }
@@ -204,7 +194,7 @@ static int column_main(int argc, char **argv) {
         utility_refuse(EXIT_FAILURE, "-N and -R need --table, and -x excludes it");
     }
     if (column.names) {
-        add_row(&column, (struct span){column.names, strlen(column.names)}, ",");
+        add_row(&column, span_of_text(column.names), ",");
     }
     size_t header_size = buffer_size(&column.cells);
     struct inputs files = {.names = argv + optind};

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/options.h"
@@ -25,7 +26,7 @@ struct cut {
 };
 
 static size_t parse_position(char **at, size_t otherwise) {
-    if (!isdigit((unsigned char)**at)) {
+    if (!is_digit(**at)) {
         return otherwise;
     }
     size_t position = (size_t)strtoll(*at, at, 10);

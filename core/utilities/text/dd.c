@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "utilities/count.h"
@@ -43,7 +44,7 @@ struct dd {
 static void take_setting(struct dd *dd, char *operand) {
     size_t size = strcspn(operand, "=");
     for (int i = 0; i < SETTINGS && operand[size]; i++) {
-        if (strlen(setting_names[i]) == size && strncmp(setting_names[i], operand, size) == 0) {
+        if (is_word(operand, size, setting_names[i])) {
             dd->settings[i] = operand + size + 1;
             return;
         }

@@ -1,4 +1,5 @@
 // md5sum and the like.
+#include "base/ascii.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
@@ -74,7 +75,7 @@ static bool show_digest(const struct digest *digest, const char *name) {
 static bool unescape(char *name) {
     for (const char *at = name; (*name = *at++); name++) {
         if (*name == '\\') {
-            if (!*at || !strchr("\\nr", *at)) {
+            if (!is_one_of(*at, "\\nr")) {
                 return false;
             }
             *name = *at == 'n' ? '\n' : *at == 'r' ? '\r' : '\\';
@@ -90,7 +91,7 @@ static char *parse_line(const struct algorithm *algorithm, char *line, char **he
     bool is_escaped = *line == '\\';
     line += is_escaped;
     char *name;
-    if (strncmp(line, algorithm->tag, strlen(algorithm->tag)) == 0) {
+    if (has_prefix(line, algorithm->tag)) {
         name = line + strlen(algorithm->tag);
         name += *name == ' ';
         char *end = strrchr(name, ')');
@@ -163,7 +164,7 @@ static bool check_list(const struct digest *digest, const char *list) {
             continue;
         }
         span_keep(line, &text);
-        buffer_append(&text, "", 1);
+        buffer_append_byte(&text, '\0');
         char *hex;
         const char *name = parse_line(digest->algorithm, buffer_data(&text), &hex);
         if (name) {

@@ -34,10 +34,6 @@ static const char *from_integer(int64_t number) {
     return memory_copy_text(text);
 }
 
-static const char *from_part(const char *text, size_t size) {
-    return memcpy(memory_zeroed(size + 1), text, size);
-}
-
 static bool consists_of(const char *text, const char *digits) {
     text += *text == '-';
     return *text && !text[strspn(text, digits)];
@@ -95,14 +91,6 @@ static const char *compare(const char *operation, const char *left, const char *
     return (*operation == '!' ? order != 0 : strchr(operation, sign) != NULL) ? "1" : "0";
 }
 
-static size_t length_of(const struct parser *parser, const char *text, size_t size) {
-    return parser->utf8 ? utf8_count(text, size) : size;
-}
-
-static size_t size_of(const struct parser *parser, const char *text, size_t length) {
-    return parser->utf8 ? utf8_offset(text, strlen(text), length) : strnlen(text, length);
-}
-
 static const char *match(const struct parser *parser, const char *text, const char *pattern) {
     struct error error;
     struct regex_options options = {REGEX_BASIC, .utf8 = parser->utf8};
@@ -119,16 +107,17 @@ static const char *match(const struct parser *parser, const char *text, const ch
     bool has_group = regex_group_count(regex) > 1;
     regex_free(regex);
     if (!has_group) {
-        return from_integer(is_found ? (int64_t)length_of(parser, text, groups[0].end) : 0);
+        return from_integer(is_found ? (int64_t)characters_count(parser->utf8, text, groups[0].end)
+                                     : 0);
     }
     return is_found && groups[1].start >= 0
-               ? from_part(text + groups[1].start, groups[1].end - groups[1].start)
+               ? memory_copy_part(text + groups[1].start, groups[1].end - groups[1].start)
                : "";
 }
 
 static const char *find_any(const struct parser *parser, const char *text, const char *wanted) {
     for (int64_t position = 1; *text; position++) {
-        size_t size = parser->utf8 ? utf8_offset(text, strnlen(text, UTF8_LONGEST), 1) : 1;
+        size_t size = characters_skip(parser->utf8, text, strnlen(text, UTF8_LONGEST), 1);
         if (memmem(wanted, strlen(wanted), text, size)) {
             return from_integer(position);
         }
@@ -144,8 +133,8 @@ static const char *substring(const struct parser *parser, const char *text, cons
     if (first < 1 || count < 1) {
         return "";
     }
-    text += size_of(parser, text, (size_t)first - 1);
-    return from_part(text, size_of(parser, text, (size_t)count));
+    text += characters_skip(parser->utf8, text, strlen(text), (size_t)first - 1);
+    return memory_copy_part(text, characters_skip(parser->utf8, text, strlen(text), (size_t)count));
 }
 
 static bool accept(struct parser *parser, const char *word) {
@@ -181,7 +170,7 @@ static const char *parse_primary(struct parser *parser, bool needed) {
     }
     if (strcmp(word, "length") == 0) {
         const char *text = parse(parser, PRIMARY, needed);
-        return from_integer((int64_t)length_of(parser, text, strlen(text)));
+        return from_integer((int64_t)characters_count(parser->utf8, text, strlen(text)));
     }
     if (strcmp(word, "match") != 0 && strcmp(word, "index") != 0 && strcmp(word, "substr") != 0) {
         return word;

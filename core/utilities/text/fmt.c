@@ -113,8 +113,8 @@ static void end_paragraph(struct filler *filler) {
         }
         output_byte('\n');
     }
-    buffer_consume(&filler->words, buffer_size(&filler->words));
-    buffer_consume(&filler->text, buffer_size(&filler->text));
+    buffer_clear(&filler->words);
+    buffer_clear(&filler->text);
 }
 
 // Returns the column after the blanks that start `line`.

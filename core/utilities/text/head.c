@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/text/ends.h"
@@ -23,7 +24,7 @@ static void show_first(const struct ends *ends, struct input *input) {
 static int head_main(int argc, char **argv) {
     static const struct option words[] = {ENDS_WORDS, {0}};
     struct ends ends = ENDS_DEFAULTS;
-    if (argc > 1 && argv[1][0] == '-' && isdigit((unsigned char)argv[1][1])) {
+    if (argc > 1 && argv[1][0] == '-' && is_digit(argv[1][1])) {
         for (const char *rest = ends_take_old_count(&ends, argv[1]); *rest; rest++) {
             if (!strchr("qvz", *rest)) {
                 utility_refuse(EXIT_FAILURE, "invalid trailing option -- %c", *rest);

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
@@ -28,7 +29,7 @@ static void print_canonical(const struct hexdump *dump) {
     }
     output_text("  |");
     for (int i = 0; i < dump->size; i++) {
-        output_byte(dump->row[i] >= ' ' && dump->row[i] <= '~' ? (char)dump->row[i] : '.');
+        output_byte(visible_or_dot(dump->row[i]));
     }
     output_byte('|');
 }

@@ -47,7 +47,7 @@ struct join {
 };
 
 static void split(const struct join *join, struct side *side, struct span line) {
-    buffer_consume(&side->fields, buffer_size(&side->fields));
+    buffer_clear(&side->fields);
     char *limit = line.size > 0 ? line.data + line.size : line.data;
     bool by_blanks = join->separator == SORT_BLANKS;
     char *at = by_blanks ? sort_skip_blanks(line.data, limit) : line.data;
@@ -131,7 +131,7 @@ static bool is_in_group(const struct join *join, const struct side *side) {
 static void join_group(struct join *join) {
     struct side *second = &join->sides[1];
     span_keep(second->key, &join->group_key);
-    buffer_consume(&join->group, buffer_size(&join->group));
+    buffer_clear(&join->group);
     for (; is_in_group(join, second); advance(join, 1)) {
         buffer_append(&join->group, second->line.data, second->line.size);
         buffer_append(&join->group, &join->delimiter, 1);

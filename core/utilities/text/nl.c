@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/utf8.h"
 #include "regex/regex.h"
 #include "utilities/count.h"
@@ -39,7 +40,7 @@ static struct style parse_style(const char *text) {
         if (!(style.pattern = regex_compile(text + 1, strlen(text + 1), options, &error))) {
             utility_refuse(EXIT_FAILURE, "%s", error.what);
         }
-    } else if (!*text || !strchr("atn", *text)) {
+    } else if (!is_one_of(*text, "atn")) {
         utility_refuse(EXIT_FAILURE, "invalid numbering style: '%s'", text);
     }
     return style;

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
@@ -28,7 +29,7 @@ static long double parse(const struct numfmt *numfmt, char *text, int *decimals)
     end += strspn(end, "0123456789");
     *decimals = *end == '.' ? (int)strspn(end + 1, "0123456789") : 0;
     end += *decimals + (*decimals > 0);
-    if (end == text || !isdigit((unsigned char)end[-1])) {
+    if (end == text || !is_digit(end[-1])) {
         utility_refuse(BAD_NUMBER, "invalid number: %s", quote_value(text));
     }
     const char *prefix = *end && numfmt->from ? strchr(PREFIXES, *end) : NULL;
@@ -152,7 +153,7 @@ static int numfmt_main(int argc, char **argv) {
     struct numfmt numfmt = {.field = 1, .suffix = ""};
     read_options(&numfmt, argc, argv);
     for (int i = optind; i < argc; i++) {
-        convert_line(&numfmt, (struct span){argv[i], strlen(argv[i])});
+        convert_line(&numfmt, span_of_text(argv[i]));
     }
     if (optind < argc) {
         return EXIT_SUCCESS;

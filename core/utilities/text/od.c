@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
@@ -54,7 +55,7 @@ static void show_units(const struct od *od, const struct od_type *type, const un
         output_repeated(' ', missing * (type->width + 1) + spare * missing / count);
         output_text("  >");
         for (int i = 0; i < size; i++) {
-            output_byte(row[i] >= ' ' && row[i] <= '~' ? (char)row[i] : '.');
+            output_byte(visible_or_dot(row[i]));
         }
         output_byte('<');
     }

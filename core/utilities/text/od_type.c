@@ -1,5 +1,7 @@
 #include "utilities/text/od_type.h"
 
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
@@ -19,7 +21,7 @@ static int parse_size(char kind, char **at) {
         ++*at;
         return 1 << (letter - letters);
     }
-    long size = isdigit((unsigned char)**at) ? strtol(*at, at, 10) : kind == 'f' ? 8 : 4;
+    long size = is_digit(**at) ? strtol(*at, at, 10) : kind == 'f' ? 8 : 4;
     return size == 4 || size == 8 || (kind != 'f' && (size == 1 || size == 2)) ? (int)size : 0;
 }
 
@@ -74,8 +76,8 @@ static char *put_character(unsigned char byte, char *end) {
     if (byte >= ' ' && byte < DELETE) {
         return put_text((const char *)&byte, 1, end);
     }
-    if (byte == '\0' || (byte >= '\a' && byte <= '\r')) {
-        return put_text((char[]){'\\', byte ? "abtnvfr"[byte - '\a'] : '0'}, 2, end);
+    if (byte == '\0' || escape_letter(byte)) {
+        return put_text((char[]){'\\', byte ? escape_letter(byte) : '0'}, 2, end);
     }
     return put_digits(byte, 8, CHARACTER_WIDTH, end);
 }

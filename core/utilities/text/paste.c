@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
+#include "base/escape.h"
 #include "base/memory.h"
-#include "regex/escape.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"

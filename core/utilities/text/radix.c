@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <string.h>
+#include <sys/param.h>
 
 // A chunk is the next seven bytes of a text, and then how many are left, with 8 for more than
 // those. Kept in the item, it spares most visits to the text itself.
@@ -101,7 +102,7 @@ void radix_sort(struct radix_item *items, size_t count, struct radix_item *scrat
         }
         if (differences) {
             int shift = 64 - 8 - __builtin_clzll(differences);
-            distribute(&stack, group, shift > 0 ? shift : 0, scratch);
+            distribute(&stack, group, MAX(shift, 0), scratch);
         } else if (goes_on(group.items)) {
             group.depth += CHUNK_BYTES;
             load_chunks(group);

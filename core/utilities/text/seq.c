@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/options.h"
@@ -56,7 +57,7 @@ static char *lengthen_format(const char *format) {
         at += strspn(at, "0123456789");
         at += *at == '.' ? 1 + strspn(at + 1, "0123456789") : 0;
         at += *at == 'L';
-        if (conversion || !*at || !strchr("aAeEfFgG", *at)) {
+        if (conversion || !is_one_of(*at, "aAeEfFgG")) {
             utility_refuse(EXIT_FAILURE, "format '%s' needs one of %%e, %%f and %%g", format);
         }
         conversion = at;
@@ -170,7 +171,7 @@ static void count_in_integers(const struct seq *seq) {
 }
 
 static bool is_negative_number(const char *text) {
-    return text && text[0] == '-' && (text[1] == '.' || isdigit((unsigned char)text[1]));
+    return text && text[0] == '-' && (text[1] == '.' || is_digit(text[1]));
 }
 
 static int seq_main(int argc, char **argv) {

@@ -146,7 +146,7 @@ static bool advance(struct sort *sort, struct stream *stream) {
         buffer_free(&stream->key);
         return false;
     }
-    buffer_consume(&stream->key, buffer_size(&stream->key));
+    buffer_clear(&stream->key);
     sort_keys_encode(&sort->keys, stream->line, &stream->key);
     return true;
 }

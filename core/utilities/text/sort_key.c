@@ -1,5 +1,6 @@
 #include "utilities/text/sort_key.h"
 
+#include "base/ascii.h"
 #include "utilities/text/sort_order.h"
 #include "utilities/utility.h"
 
@@ -29,9 +30,9 @@ void sort_key_modify(struct sort_key *key, char letter) {
     case 'i': key->filter = key->filter ? key->filter : 'i'; break;
     default: key->order = letter;
     }
-    char rival = old_order && old_order != key->order       ? old_order
-                 : key->order && strchr("ghMn", key->order) ? key->filter
-                                                            : '\0';
+    char rival = old_order && old_order != key->order ? old_order
+                 : is_one_of(key->order, "ghMn")      ? key->filter
+                                                      : '\0';
     if (rival) {
         utility_refuse(SORT_FAILURE, "options '-%c%c' are incompatible", rival, key->order);
     }
@@ -42,7 +43,7 @@ static _Noreturn void refuse_key(const char *cause, const char *text) {
 }
 
 static int64_t parse_number(char **at, const char *text) {
-    if (!isdigit((unsigned char)**at)) {
+    if (!is_digit(**at)) {
         refuse_key("invalid number", text);
     }
     return strtoll(*at, at, 10);
@@ -57,7 +58,7 @@ static char *parse_position(struct sort_key *key, struct sort_position *position
         at++;
         position->character = parse_number(&at, text);
     }
-    for (; *at && strchr("bdfghiMnRrV", *at); at++) {
+    for (; is_one_of(*at, "bdfghiMnRrV"); at++) {
         if (*at == 'b') {
             position->skips_blanks = key->has_modifiers = true;
         } else {

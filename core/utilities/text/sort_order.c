@@ -7,12 +7,11 @@
 #include <md5.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "base/ascii.h"
 
 enum rank { NO_NUMBER, NOT_A_NUMBER, LOWEST, NEGATIVE, ZERO, POSITIVE, HIGHEST };
-
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
 
 void sort_order_invert(char *start, const char *end) {
     for (; start < end; start++) {
@@ -48,7 +47,7 @@ static char *encode_integer(char **at, const char *limit, char *out) {
         ++*at;
     }
     size_t count = (size_t)(*at - start);
-    *out++ = (char)(count < UINT8_MAX ? count : UINT8_MAX);
+    *out++ = (char)MIN(count, UINT8_MAX);
     return mempcpy(count < UINT8_MAX ? out : put_word(out, count), start, count);
 }
 

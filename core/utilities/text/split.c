@@ -1,3 +1,5 @@
+#include "base/ascii.h"
+#include "base/file.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
@@ -68,8 +70,7 @@ static void start_piece(struct split *split) {
     char name[PATH_MAX];
     next_name(split, name);
     struct stat status;
-    if (stat(name, &status) == 0 && status.st_dev == split->source.st_dev &&
-        status.st_ino == split->source.st_ino) {
+    if (stat(name, &status) == 0 && is_same_file(&status, &split->source)) {
         utility_refuse(EXIT_FAILURE, "'%s' would overwrite input; aborting", name);
     }
     if (split->messages >= 0) {
@@ -110,7 +111,7 @@ static void split_within_size(struct split *split) {
     size_t most = (size_t)split->amount;
     size_t used = 0;
     for (struct span line; input_line(&split->input, split->delimiter, &line);) {
-        for (size_t size; line.size > 0; line = (struct span){line.data + size, line.size - size}) {
+        for (size_t size; line.size > 0; line = span_after(line, size)) {
             if (used + line.size > most) {
                 split->has_piece = false;
                 used = 0;
@@ -146,7 +147,7 @@ static void choose_way(struct split *split, int option) {
         utility_refuse(EXIT_FAILURE, "cannot split in more than one way");
     }
     split->way = option;
-    split->keeps_lines = option == 'n' && strncmp(optarg, "l/", 2) == 0;
+    split->keeps_lines = option == 'n' && has_prefix(optarg, "l/");
     split->amount = option == 'n'
                         ? count_require(optarg + 2 * split->keeps_lines, 1, "number of chunks")
                     : option == 'l' ? count_require(optarg, 1, "number of lines")

@@ -1,4 +1,6 @@
+#include "base/ascii.h"
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "utilities/count.h"
 #include "utilities/options.h"
@@ -110,8 +112,7 @@ static void reopen(const struct tail *tail, struct followed *file) {
         return;
     }
     if (was_open) {
-        if (fstat(input->fd, &opened) < 0 ||
-            (opened.st_ino == named.st_ino && opened.st_dev == named.st_dev)) {
+        if (fstat(input->fd, &opened) < 0 || is_same_file(&opened, &named)) {
             return;
         }
         input_close(input);
@@ -189,7 +190,7 @@ static void read_options(struct tail *tail, int argc, char **argv) {
 static bool has_old_count(int argc, char **argv) {
     return (argc == 2 || (argc == 3 && (argv[2][0] != '-' || !argv[2][1])) ||
             ((argc == 3 || argc == 4) && strcmp(argv[2], "--") == 0)) &&
-           (argv[1][0] == '-' || argv[1][0] == '+') && isdigit((unsigned char)argv[1][1]);
+           (argv[1][0] == '-' || argv[1][0] == '+') && is_digit(argv[1][1]);
 }
 
 static bool is_piped_in(const struct input *input) {

@@ -1,3 +1,5 @@
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "base/memory.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
@@ -26,7 +28,7 @@ struct set {
 };
 
 static struct source unescape(const char *text) {
-    static const char letters[] = "abfnrtv";
+
     struct source source = {memory_zeroed(strlen(text)), memory_zeroed(strlen(text)), 0};
     while (*text) {
         int byte = (unsigned char)*text++;
@@ -37,8 +39,8 @@ static struct source unescape(const char *text) {
                 byte = byte * 8 + *text - '0';
             }
             if (text == first) {
-                const char *letter = strchr(letters, *text++);
-                byte = letter ? "\a\b\f\n\r\t\v"[letter - letters] : *first;
+                byte = escape_control(*text++);
+                byte = byte < 0 ? *first : byte;
             }
         }
         source.bytes[source.size++] = (unsigned char)byte;
@@ -67,7 +69,7 @@ static void add_class(struct set *set, const char *name, size_t size) {
                    {"lower", islower}, {"print", isprint}, {"punct", ispunct},
                    {"space", isspace}, {"upper", isupper}, {"xdigit", isxdigit}};
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
-        if (strlen(classes[i].name) == size && memcmp(classes[i].name, name, size) == 0) {
+        if (is_word(name, size, classes[i].name)) {
             for (int byte = 0; byte < BYTE_VALUES; byte++) {
                 add(set, byte, classes[i].has(byte) != 0);
             }
@@ -162,7 +164,7 @@ static void mark_members(const struct set *set, bool marks[BYTE_VALUES]) {
 static void complement(struct set *set) {
     bool is_member[BYTE_VALUES] = {0};
     mark_members(set, is_member);
-    buffer_consume(&set->members, buffer_size(&set->members));
+    buffer_clear(&set->members);
     for (int byte = 0; byte < BYTE_VALUES; byte++) {
         add(set, byte, !is_member[byte]);
     }

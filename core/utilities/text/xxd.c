@@ -1,4 +1,5 @@
-#include "regex/escape.h"
+#include "base/ascii.h"
+#include "base/escape.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"
@@ -39,7 +40,7 @@ static void show_row(const struct xxd *xxd, const unsigned char *row, int64_t si
     }
     output_text("  ");
     for (int64_t i = 0; i < size; i++) {
-        output_byte(row[i] >= ' ' && row[i] <= '~' ? (char)row[i] : '.');
+        output_byte(visible_or_dot(row[i]));
     }
 }
 
@@ -72,7 +73,7 @@ static void dump(const struct xxd *xxd, struct input *input) {
 }
 
 static void print_variable(const char *name) {
-    output_text(isdigit((unsigned char)*name) ? "__" : "");
+    output_text(is_digit(*name) ? "__" : "");
     for (; *name; name++) {
         output_byte(isalnum((unsigned char)*name) ? *name : '_');
     }
@@ -119,12 +120,12 @@ static void revert(const struct xxd *xxd, struct input *input) {
             high = -1;
         }
         for (const char *limit = line.data + line.size; at && at < limit; at++) {
-            int digit = escape_digits(&(const char *){at}, limit, 16, 1);
-            if (digit >= 0 && high >= 0) {
+            int digit = escape_digit_value(*at);
+            if (digit < 16 && high >= 0) {
                 output_byte((char)(high << 4 | digit));
                 written++;
                 high = -1;
-            } else if (digit >= 0) {
+            } else if (digit < 16) {
                 high = digit;
             } else if (!xxd->is_plain && *at == ' ' && at[-1] == ' ') {
                 break;

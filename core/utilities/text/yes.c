@@ -18,7 +18,7 @@ static int yes_main(int argc, char **argv) {
     AUTO_BUFFER struct buffer lines = {0};
     while (buffer_size(&lines) < SMALLEST_WRITE) {
         for (int i = optind; i < argc; i++) {
-            buffer_append(&lines, argv[i], strlen(argv[i]));
+            buffer_append_text(&lines, argv[i]);
             buffer_append(&lines, i + 1 < argc ? " " : "\n", 1);
         }
         if (optind == argc) {

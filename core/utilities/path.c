@@ -1,20 +1,19 @@
-#include "utilities/files/path.h"
+#include "utilities/path.h"
 
+#include "base/ascii.h"
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/walk.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { MOST_LINKS = 256 };
-
-static char *copy_start(const char *text, size_t size) {
-    return memcpy(memory_zeroed(size + 1), text, size);
-}
 
 static char *concatenate(const char *first, const char *second, const char *third) {
     char *result = memory_resize(NULL, strlen(first) + strlen(second) + strlen(third) + 1);
@@ -54,7 +53,7 @@ bool path_tail_matches(const char *pattern, const char *path, int flags) {
 
 char *path_base(const char *path) {
     const char *last = path_last(path);
-    return copy_start(last, path_trimmed_size(last));
+    return memory_copy_part(last, path_trimmed_size(last));
 }
 
 char *path_folder(const char *path) {
@@ -62,7 +61,7 @@ char *path_folder(const char *path) {
     if (size == 0) {
         return memory_copy_text(*path == '/' ? "/" : ".");
     }
-    char *folder = copy_start(path, size);
+    char *folder = memory_copy_part(path, size);
     folder[path_trimmed_size(folder)] = '\0';
     return folder;
 }
@@ -95,7 +94,7 @@ bool path_is_empty_folder(const char *path) {
 char *path_read_link(const char *path) {
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target);
-    return size < 0 ? NULL : copy_start(target, (size_t)size);
+    return size < 0 ? NULL : memory_copy_part(target, (size_t)size);
 }
 
 static void drop_last(char *resolved) {
@@ -125,7 +124,7 @@ static bool is_acceptable(const char *resolved, const char *rest, enum path_need
     }
     rest += strspn(rest, "/");
     return errno == ENOENT && need == PATH_NEEDS_FOLDER &&
-           (!*rest || (!follow && strncmp(rest, "..", 2) != 0));
+           (!*rest || (!follow && !has_prefix(rest, "..")));
 }
 
 char *path_resolve(const char *path, enum path_need need, bool follow) {
@@ -191,7 +190,14 @@ char *path_relative(const char *path, const char *folder) {
         buffer_append(&result, "../", 3);
     }
     const char *rest = path + common + (path[common] == '/');
-    buffer_append(&result, rest, strlen(rest));
+    buffer_append_text(&result, rest);
     size_t size = buffer_size(&result);
-    return size ? copy_start(buffer_data(&result), size - !*rest) : memory_copy_text(".");
+    return size ? memory_copy_part(buffer_data(&result), size - !*rest) : memory_copy_text(".");
+}
+
+char *path_temporary_beside(const char *target) {
+    char name[32];
+    snprintf(name, sizeof name, ".new-%08" PRIx32 "%08" PRIx32, arc4random(), arc4random());
+    AUTO_FREE char *folder = path_folder(target);
+    return path_join(folder, name);
 }

@@ -23,6 +23,8 @@ char *path_folder(const char *path);
 
 char *path_join(const char *folder, const char *name);
 char *path_with_suffix(const char *path, const char *suffix);
+// An unused name in the folder of `target`.
+char *path_temporary_beside(const char *target);
 
 // Follows links, and sets errno with false.
 bool path_is_folder(const char *path);

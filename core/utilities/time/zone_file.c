@@ -1,19 +1,12 @@
-#include "utilities/system/zone_file.h"
+#include "utilities/time/zone_file.h"
 
+#include "base/bytes.h"
 #include "utilities/input.h"
 
 #include <sys/stat.h>
 
 enum { LARGEST_FILE = 1 << 20, COUNTS_AT = 20, HEADER_SIZE = 44, TYPE_SIZE = 6 };
 enum count { UT_FLAGS, STANDARD_FLAGS, LEAPS, CHANGES, TYPES, NAME_BYTES, COUNTS };
-
-static uint64_t big_endian(const char *bytes, size_t size) {
-    uint64_t number = 0;
-    for (size_t i = 0; i < size; i++) {
-        number = number << 8 | (unsigned char)bytes[i];
-    }
-    return number;
-}
 
 // Takes a header and its data from `text`, and returns where the data start. NULL if it is cut.
 static const char *take_block(struct span *text, size_t time_size, size_t counts[COUNTS]) {
@@ -23,7 +16,7 @@ static const char *take_block(struct span *text, size_t time_size, size_t counts
     const size_t sizes[COUNTS] = {1, 1, time_size + 4, time_size + 1, TYPE_SIZE, 1};
     size_t size = HEADER_SIZE;
     for (size_t i = 0; i < COUNTS; i++) {
-        counts[i] = big_endian(text->data + COUNTS_AT + 4 * i, 4);
+        counts[i] = bytes_big_endian(text->data + COUNTS_AT + 4 * i, 4);
         size += counts[i] * sizes[i];
     }
     if (size > text->size) {
@@ -82,7 +75,8 @@ bool zone_file_find(const struct zone_file *file, int64_t moment, struct zone_pe
     size_t passed = 0;
     for (size_t end = file->change_count; passed < end;) {
         size_t middle = (passed + end) / 2;
-        if ((int64_t)big_endian(file->times + middle * sizeof moment, sizeof moment) <= moment) {
+        if ((int64_t)bytes_big_endian(file->times + middle * sizeof moment, sizeof moment) <=
+            moment) {
             passed = middle + 1;
         } else {
             end = middle;
@@ -93,7 +87,7 @@ bool zone_file_find(const struct zone_file *file, int64_t moment, struct zone_pe
     }
     size_t number = passed > 0 ? (unsigned char)file->type_numbers[passed - 1] : 0;
     const char *type = file->types + number * TYPE_SIZE;
-    *period = (struct zone_period){(int32_t)big_endian(type, 4), type[4],
+    *period = (struct zone_period){(int32_t)bytes_big_endian(type, 4), type[4],
                                    file->names + (unsigned char)type[5]};
     return true;
 }

@@ -1,17 +1,10 @@
-// Runs other commands, for env, timeout, xargs and find.
+// Runs other commands, for env, timeout, xargs, find, awk and sed.
 #pragma once
 
 #include "base/buffer.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
-
-enum {
-    STATUS_OWN_FAILURE = 125,
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNALLED = 128
-};
 
 // The most bytes of arguments that xargs and find give one command.
 enum { COMMAND_USUAL_SIZE = 128 << 10 };
@@ -43,3 +36,6 @@ struct command_setting {
 // Flushes stdout and starts a child. If the command cannot be run it reports that and returns -1
 // with errno set. With `may_wait`, EAGAIN is left for the caller to retry.
 pid_t command_start(const struct words *words, struct command_setting setting, bool may_wait);
+
+// Turns a forked process into `sh -c command`, with `fd`, unless negative, as descriptor `target`.
+_Noreturn void command_become_shell(const char *command, int fd, int target, char **environment);

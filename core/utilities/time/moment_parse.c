@@ -1,12 +1,13 @@
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
-#include "utilities/system/date_words.h"
-#include "utilities/system/zone.h"
+#include "utilities/time/date_words.h"
+#include "utilities/time/zone.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MOST_WORDS = 128, LOOKAHEAD = 4 };
 
@@ -87,7 +88,7 @@ static bool read_time(struct parser *parser) {
         if (parser->at->kind != WORD_NUMBER) {
             return false;
         }
-        parser->nanoseconds = parser->at->nanoseconds < 0 ? 0 : parser->at->nanoseconds;
+        parser->nanoseconds = MAX(parser->at->nanoseconds, 0);
         parser->second = parser->at++->value;
     }
     if (parser->at->kind == WORD_MERIDIAN) {

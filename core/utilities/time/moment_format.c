@@ -1,11 +1,13 @@
-#include "utilities/system/moment.h"
-#include "utilities/system/zone.h"
+#include "base/ascii.h"
+#include "utilities/time/moment.h"
+#include "utilities/time/zone.h"
 
 #include <ctype.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { WIDEST = 1 << 20, FRACTION_DIGITS = 9, TEXT_SIZE = 128 };
 
@@ -20,12 +22,12 @@ struct conversion {
 };
 
 static const char *parse_conversion(const char *at, struct conversion *conversion) {
-    for (; *at && strchr("_-0+^#", *at); at++) {
+    for (; is_one_of(*at, "_-0+^#"); at++) {
         conversion->upper_case |= *at == '^';
         conversion->other_case |= *at == '#';
         conversion->pad = strchr("^#", *at) ? conversion->pad : *at == '+' ? '0' : *at;
     }
-    if (isdigit((unsigned char)*at)) {
+    if (is_digit(*at)) {
         char *end;
         long width = strtol(at, &end, 10);
         conversion->width = width < WIDEST ? (int)width : WIDEST;
@@ -51,9 +53,9 @@ static void add_padded(const struct conversion *conversion, const char *sign, co
     int width = conversion->width < 0 ? usual_width : conversion->width;
     int room = width - (int)(strlen(sign) + strlen(text));
     repeat(conversion->out, ' ', pad == '_' ? room : 0);
-    buffer_append(conversion->out, sign, strlen(sign));
+    buffer_append_text(conversion->out, sign);
     repeat(conversion->out, '0', pad == '0' ? room : 0);
-    buffer_append(conversion->out, text, strlen(text));
+    buffer_append_text(conversion->out, text);
 }
 
 static void add_number(const struct conversion *conversion, intmax_t value, char pad, int width) {
@@ -66,7 +68,7 @@ static void add_fraction(const struct conversion *conversion, long nanoseconds) 
     char digits[TEXT_SIZE];
     snprintf(digits, sizeof digits, "%09ld", nanoseconds);
     int width = conversion->width > 0 ? conversion->width : FRACTION_DIGITS;
-    int count = width < FRACTION_DIGITS ? width : FRACTION_DIGITS;
+    int count = MIN(width, FRACTION_DIGITS);
     char pad = conversion->pad == '-' && conversion->width < 0 ? '0' : conversion->pad;
     while (count > 1 && digits[count - 1] == '0') {
         count--;
@@ -157,7 +159,7 @@ const char *moment_format(struct buffer *out, const char *format, struct timespe
         }
         format = end;
     }
-    buffer_append(out, "", 1);
+    buffer_append_byte(out, '\0');
     return buffer_data(out);
 }
 

@@ -1,4 +1,4 @@
-#include "utilities/system/command.h"
+#include "utilities/command.h"
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -19,6 +19,14 @@ void command_become(char **argv) {
     utility_exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
+void command_become_shell(const char *command, int fd, int target, char **environment) {
+    if (fd < 0 || (fd == target ? fcntl(fd, F_SETFD, 0) : dup2(fd, target)) >= 0) {
+        execve("/bin/sh", (char *[]){"sh", "-c", (char *)command, NULL}, environment);
+    }
+    error(0, errno, "/bin/sh");
+    _exit(STATUS_NOT_FOUND);
+}
+
 void words_add(struct words *words, const char *word) {
     buffer_append(&words->text, word, strlen(word) + 1);
     words->count++;
@@ -27,7 +35,7 @@ void words_add(struct words *words, const char *word) {
 void words_add_filled(struct words *words, const char *word, const char *mark, const char *value) {
     for (const char *found; *mark && (found = strstr(word, mark)); word = found + strlen(mark)) {
         buffer_append(&words->text, word, (size_t)(found - word));
-        buffer_append(&words->text, value, strlen(value));
+        buffer_append_text(&words->text, value);
     }
     words_add(words, word);
 }

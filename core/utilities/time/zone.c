@@ -1,11 +1,12 @@
-#include "utilities/system/zone.h"
+#include "utilities/time/zone.h"
 
+#include "base/ascii.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "utilities/files/path.h"
+#include "utilities/path.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
-#include "utilities/system/zone_file.h"
+#include "utilities/time/moment.h"
+#include "utilities/time/zone_file.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
@@ -31,7 +32,7 @@ static bool is_rule(const char *name) {
             end++;
         }
     }
-    return end - name >= SHORTEST_NAME && isdigit((unsigned char)end[*end == '+' || *end == '-']);
+    return end - name >= SHORTEST_NAME && is_digit(end[*end == '+' || *end == '-']);
 }
 
 static void load(struct zone *zone, const char *name) {

@@ -1,4 +1,4 @@
-#include "utilities/files/identity.h"
+#include "utilities/files/file_set.h"
 
 #include "base/memory.h"
 

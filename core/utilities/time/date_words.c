@@ -1,7 +1,8 @@
-#include "utilities/system/date_words.h"
+#include "utilities/time/date_words.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -82,15 +83,15 @@ static const char *read_word(const char *at, struct date_word *word) {
 }
 
 static const char *read_number(const char *at, struct date_word *word) {
-    for (; isdigit((unsigned char)*at); at++) {
+    for (; is_digit(*at); at++) {
         if (++word->digits > MOST_DIGITS) {
             return NULL;
         }
         word->value = word->value * 10 + (word->is_negative ? '0' - *at : *at - '0');
     }
-    if ((*at == '.' || *at == ',') && isdigit((unsigned char)at[1])) {
+    if ((*at == '.' || *at == ',') && is_digit(at[1])) {
         word->nanoseconds = 0;
-        for (long place = NANOSECONDS / 10; isdigit((unsigned char)*++at); place /= 10) {
+        for (long place = NANOSECONDS / 10; is_digit(*++at); place /= 10) {
             word->nanoseconds += (*at - '0') * place;
         }
     }
@@ -118,7 +119,7 @@ bool date_words_split(const char *text, struct date_word *words, size_t most) {
             word->is_negative = *text == '-';
             text = skip_space(text + 1);
         }
-        if (isdigit((unsigned char)*text)) {
+        if (is_digit(*text)) {
             text = read_number(text, word++);
         } else if (word->kind == WORD_SIGNED) {
             continue; // a sign without a number only separates, as in 17-Jun-1992

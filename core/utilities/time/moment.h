@@ -16,13 +16,6 @@ static inline struct timespec moment_now(void) {
     return now;
 }
 
-static inline int moment_compare(struct timespec left, struct timespec right) {
-    if (left.tv_sec != right.tv_sec) {
-        return left.tv_sec < right.tv_sec ? -1 : 1;
-    }
-    return (left.tv_nsec > right.tv_nsec) - (left.tv_nsec < right.tv_nsec);
-}
-
 // These write local time as date(1) does. They fail if the year is out of
 // range. The first returns the text, for which `out` must be empty.
 const char *moment_format(struct buffer *out, const char *format, struct timespec moment);

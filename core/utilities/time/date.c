@@ -2,7 +2,7 @@
 #include "utilities/input.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
-#include "utilities/system/moment.h"
+#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -71,7 +71,7 @@ static bool show_lines(const char *format, const char *path) {
     for (struct span line; input_line(&input, '\n', &line);) {
         AUTO_BUFFER struct buffer text = {0};
         buffer_append(&text, line.data, line.size - (line.data[line.size - 1] == '\n'));
-        buffer_append(&text, "", 1);
+        buffer_append_byte(&text, '\0');
         ok &= show_written(format, buffer_data(&text));
     }
     return input_close(&input) && ok;

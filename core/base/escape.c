@@ -1,14 +1,19 @@
-#include "regex/escape.h"
+#include "base/escape.h"
 
 #include <string.h>
 
+static const char LETTERS[] = "abtnvfr"; // for the bytes from \a on
+
 int escape_control(char letter) {
-    static const char letters[] = "abfnrtv";
-    const char *found = memchr(letters, letter, sizeof letters - 1);
-    return found ? "\a\b\f\n\r\t\v"[found - letters] : -1;
+    const char *found = memchr(LETTERS, letter, sizeof LETTERS - 1);
+    return found ? '\a' + (int)(found - LETTERS) : -1;
 }
 
-static int digit_value(char digit) {
+char escape_letter(int control) {
+    return control >= '\a' && control <= '\r' ? LETTERS[control - '\a'] : '\0';
+}
+
+int escape_digit_value(char digit) {
     if (digit >= '0' && digit <= '9') {
         return digit - '0';
     }
@@ -19,8 +24,8 @@ static int digit_value(char digit) {
 int escape_digits(const char **at, const char *end, int base, int most) {
     int value = 0;
     int count = 0;
-    for (; count < most && *at < end && digit_value(**at) < base; count++) {
-        value = value * base + digit_value(*(*at)++);
+    for (; count < most && *at < end && escape_digit_value(**at) < base; count++) {
+        value = value * base + escape_digit_value(*(*at)++);
     }
     return count > 0 ? value & 0xff : -1;
 }
