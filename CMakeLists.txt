@@ -34,7 +34,7 @@ moonbox_part(native providers/native runtime)
 include(cmake/syscall_filter.cmake)
 include(cmake/embed.cmake)
 
-add_executable(moonbox core/cli/main.c "${embedded_modules}")
+add_executable(moonbox core/cli/main.c core/cli/lazy_math.c "${embedded_modules}")
 # Extensions and Lua's own C modules take Lua, libuv and the runtime from the program that loads
 # them, so all of those are linked whole and exported.
 target_link_libraries(moonbox PRIVATE native -Wl,--whole-archive runtime protocol base lua uv

@@ -22,6 +22,13 @@ foreach(flag -fcf-protection=full -mbranch-protection=standard)
   endif()
 endforeach()
 
+# Packed relocations are fewer pages to read at each start.
+include(CheckLinkerFlag)
+check_linker_flag(C "LINKER:-z,pack-relative-relocs,--fatal-warnings" has_packed_relocations)
+if(has_packed_relocations)
+  add_link_options(LINKER:-z,pack-relative-relocs)
+endif()
+
 if(MOONBOX_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ARENA_SIZE = 272 << 10, GRAIN = 16, LARGEST_BLOCK = 4096 };
+enum { ARENA_SIZE = 336 << 10, GRAIN = 16, LARGEST_BLOCK = 4096 };
 
 static struct {
     char *start;

@@ -1,14 +1,27 @@
 #include "runtime/modules.h"
 
-#include <lauxlib.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 static bool debugging;
 
+static const char *name_of(const struct module *module) {
+    return embedded_bytes + module->name;
+}
+
 static int by_name(const void *name, const void *module) {
-    return strcmp(name, ((const struct module *)module)->name);
+    return strcmp(name, name_of(module));
+}
+
+static int search_c_modules(lua_State *L, const char *name) {
+    for (const luaL_Reg *module = embedded_c_modules; module->name; module++) {
+        if (strcmp(module->name, name) == 0) {
+            lua_pushcfunction(L, module->func);
+            return 1;
+        }
+    }
+    return 0;
 }
 
 static int search(lua_State *L) {
@@ -16,28 +29,29 @@ static int search(lua_State *L) {
     const struct module *module =
         bsearch(name, embedded_modules, embedded_module_count, sizeof *module, by_name);
     if (!module) {
-        return 0;
-    }
-    if (module->open) {
-        lua_pushcfunction(L, module->open);
-        return 1;
+        return search_c_modules(L, name);
     }
     struct bytecode code = debugging ? module->with_lines : module->stripped;
-    return luaL_loadbufferx(L, (const char *)code.bytes, code.size, name, "b") == LUA_OK
-               ? 1
-               : lua_error(L);
+    int status = luaL_loadbufferx(L, embedded_bytes + code.offset, code.size, name, "b");
+    return status == LUA_OK ? 1 : lua_error(L);
+}
+
+static void add_if_under(lua_State *L, const char *name, const char *prefix) {
+    size_t size = strlen(prefix);
+    if (strncmp(name, prefix, size) == 0 && !strchr(name + size, '.')) {
+        lua_pushstring(L, name + size);
+        lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
 }
 
 static int l_list(lua_State *L) {
-    size_t size;
-    const char *prefix = luaL_checklstring(L, 1, &size);
+    const char *prefix = luaL_checkstring(L, 1);
     lua_newtable(L);
     for (size_t i = 0; i < embedded_module_count; i++) {
-        const char *name = embedded_modules[i].name;
-        if (strncmp(name, prefix, size) == 0 && !strchr(name + size, '.')) {
-            lua_pushstring(L, name + size);
-            lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-        }
+        add_if_under(L, name_of(&embedded_modules[i]), prefix);
+    }
+    for (const luaL_Reg *module = embedded_c_modules; module->name; module++) {
+        add_if_under(L, module->name, prefix);
     }
     return 1;
 }

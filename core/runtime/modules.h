@@ -1,22 +1,25 @@
-// The modules that are part of the program. cmake/embed.lua writes the table, sorted by name.
+// The modules that are part of the program. cmake/embed.lua writes these tables.
 #pragma once
 
-#include <lua.h>
+#include <lauxlib.h>
+#include <stdint.h>
 
 struct bytecode {
-    const unsigned char *bytes;
-    size_t size;
+    uint32_t offset;
+    uint32_t size;
 };
 
+// Offsets into `embedded_bytes` stand for pointers, which the loader would relocate at each start.
 struct module {
-    const char *name;
-    lua_CFunction open; // for a C module
+    uint32_t name;
     struct bytecode stripped;
     struct bytecode with_lines; // slower to load, so only MOONBOX_DEBUG=1 uses it
 };
 
-extern const struct module embedded_modules[];
+extern const char embedded_bytes[];
+extern const struct module embedded_modules[]; // sorted by name
 extern const size_t embedded_module_count;
+extern const luaL_Reg embedded_c_modules[];
 
 // Makes `require` find them, ahead of anything on disk.
 void modules_install(lua_State *L);
