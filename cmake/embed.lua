@@ -6,7 +6,7 @@ local FIRST = [[
   cli cli.arguments cli.command cli.foreground cli.interrupts cli.target cli.verbs.run definition errors
   host.guest identity lifecycle network options paths providers.native registry sandbox sandbox.jobs schema
   sessions state store tables tasks transport
-  source creation providers.native.host_image providers.native.ids providers.native.plan removal scoped
+  source creation providers.native.host_image host.ids providers.native.plan removal scoped
 ]]
 
 ---@type { name: string, chunk: function, stripped?: string }[], string[]
@@ -57,7 +57,7 @@ for index, module in ipairs(modules) do
   byName[module.name], nameOffsets[index] = module, append(module.name .. "\0")
 end
 for name in FIRST:gmatch "%S+" do
-  local module = assert(byName["moonbox." .. name], "there is no module " .. name)
+  local module = assert(byName["moonbox." .. name], "FIRST names no module: " .. name)
   module.stripped = appendBytecode(module.chunk, true)
 end
 

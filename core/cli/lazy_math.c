@@ -18,11 +18,11 @@ static void *from_libm(const char *name) {
 }
 
 // Hidden, so that libraries which are loaded later get the real ones.
-#define STAND_IN(name, parameters, arguments) \
-    __attribute__((visibility("hidden"))) double name parameters { \
-        static __typeof__(name) *real; \
-        real = real ? real : (__typeof__(name) *)from_libm(#name); \
-        return real arguments; \
+#define STAND_IN(name, parameters, arguments)                                                      \
+    __attribute__((visibility("hidden"))) double name parameters {                                 \
+        static __typeof__(name) *real;                                                             \
+        real = real ? real : (__typeof__(name) *)from_libm(#name);                                 \
+        return real arguments;                                                                     \
     }
 #define UNARY(name) STAND_IN(name, (double x), (x))
 #define BINARY(name) STAND_IN(name, (double x, double y), (x, y))

@@ -89,6 +89,8 @@ static int l_launch(lua_State *L) {
 
     if (binding_flag_field(L, 1, "held")) {
         plan.held = &stream_push(L)->fd;
+    } else {
+        plan.borrows_memory = binding_flag_field(L, 1, "borrowsMemory");
     }
 
     struct error error;

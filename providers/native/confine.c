@@ -54,11 +54,13 @@ static int refuse_host_sockets(void) {
 }
 
 static int drop_capabilities(void) {
-    for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
-        bool kept = capability < 32 && (kept_capabilities >> capability & 1);
-        if (!kept && prctl(PR_CAPBSET_DROP, capability) < 0) {
-            return -1;
-        }
+    int capability = 0;
+    while ((capability < 32 && (kept_capabilities >> capability & 1)) ||
+           prctl(PR_CAPBSET_DROP, capability) == 0) {
+        capability++;
+    }
+    if (errno != EINVAL) { // which is past the last one
+        return -1;
     }
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[2] = {

@@ -7,20 +7,22 @@ local image = {}
 local systemFolders = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32" }
 
 ---All that is taken from the host's /etc: what programs in /usr need, and what holds no secret.
----A list stands for a folder of which only those entries are taken.
----@type table<string, true|string[]>
 local sharedEtc = {
-  alternatives = true,
-  ["ld.so.cache"] = true,
-  localtime = true,
-  ["os-release"] = true,
-  protocols = true,
-  services = true,
-  ["mime.types"] = true,
-  fonts = true,
-  R = true,
-  texmf = true,
-  ["crypto-policies"] = true,
+  "alternatives",
+  "ld.so.cache",
+  "localtime",
+  "os-release",
+  "protocols",
+  "services",
+  "mime.types",
+  "fonts",
+  "R",
+  "texmf",
+  "crypto-policies",
+}
+
+---Folders there of which only some entries are taken.
+local partlySharedEtc = {
   ["ca-certificates"] = { "extracted" },
   pki = { "ca-trust" },
   ssl = { "certs", "openssl.cnf" },
@@ -51,17 +53,28 @@ local function addEtc(steps)
   for name, text in pairs(madeUpEtc) do
     steps[#steps + 1] = { "file", "/etc/" .. name, text }
   end
-  for _, name in ipairs(fs.list "/etc" or {}) do
-    -- A JDK keeps its security settings there, and cannot start without them.
-    local shared = sharedEtc[name] or name:find "^java%-%d+%-openjdk$" and true
-    if shared == true then
-      steps[#steps + 1] = { "mirror", "/etc/" .. name, "/etc/" .. name }
-    elseif type(shared) == "table" then
-      steps[#steps + 1] = { "directory", "/etc/" .. name }
-      for _, entry in ipairs(shared) do
-        local path = "/etc/" .. name .. "/" .. entry
-        steps[#steps + 1] = { "mirror", path, path }
+  ---@param name string
+  local function share(name)
+    steps[#steps + 1] = { "mirror", "/etc/" .. name, "/etc/" .. name }
+  end
+  for _, name in ipairs(sharedEtc) do
+    share(name)
+  end
+  for folder, entries in pairs(partlySharedEtc) do
+    if fs.stat("/etc/" .. folder) then
+      steps[#steps + 1] = { "directory", "/etc/" .. folder }
+      for _, entry in ipairs(entries) do
+        share(folder .. "/" .. entry)
       end
+    end
+  end
+  -- A JDK keeps its security settings there, and cannot start without them.
+  local seen = {}
+  for _, jdk in ipairs(fs.list "/usr/lib/jvm" or {}) do
+    local name = jdk:match "^java%-%d+%-openjdk"
+    if name and not seen[name] then
+      seen[name] = true
+      share(name)
     end
   end
 end

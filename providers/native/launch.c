@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/id_maps.h"
+#include "base/memory.h"
 #include "base/sanitizer.h"
 #include "native/network_namespace.h"
 #include "native/plan.h"
@@ -12,12 +13,21 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define NAMESPACES (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
 
-enum { HELPER_STACK_SIZE = 64 << 10 };
+enum { HELPER_STACK_SIZE = 64 << 10, CHILD_STACK_SIZE = 256 << 10 };
+
+// The child's own, since opening a source changes the plan.
+struct child_start {
+    struct plan plan;
+    int gate;
+    int callers_gate;
+};
 
 // The C library's calls would look for threads that this copy of the process does not have.
 static int become_sandbox_root(struct error *error) {
@@ -103,6 +113,11 @@ static int exec_guest(const struct plan *plan, struct error *error) {
 }
 
 static int set_up(struct plan *plan, int gate, struct error *error) {
+    // Before all else: a child that borrows the caller's memory shares its errno too.
+    char byte;
+    if (read(gate, &byte, 1) != 1) {
+        return error_set(error, 0, "the caller is gone");
+    }
     setsid();
     umask(S_IWGRP | S_IWOTH);
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0) {
@@ -110,10 +125,6 @@ static int set_up(struct plan *plan, int gate, struct error *error) {
     }
     if (network_namespace_begin(error) < 0 || rootfs_open_sources(plan, error) < 0) {
         return -1;
-    }
-    char byte;
-    if (read(gate, &byte, 1) != 1) {
-        return error_set(error, 0, "the caller is gone");
     }
     // Only now, so that the namespace's root is the cgroup that the caller may have moved it to.
     if (unshare(CLONE_NEWCGROUP) < 0) {
@@ -129,30 +140,87 @@ static int set_up(struct plan *plan, int gate, struct error *error) {
     return exec_guest(plan, error);
 }
 
-static _Noreturn void become_guest(struct plan *plan, int gate[2]) {
+static int become_guest(void *argument) {
+    struct child_start *start = argument;
     struct error error;
     char text[ERROR_TEXT_SIZE];
-    close(gate[1]);
-    int report = fcntl(plan->fds[STDERR_FILENO], F_DUPFD_CLOEXEC, CHILD_MOST_FDS + 2);
-    set_up(plan, gate[0], &error);
+    close(start->callers_gate);
+    // Out of the way of the guest's descriptors, so that both last until exec.
+    int report = fcntl(start->plan.fds[STDERR_FILENO], F_DUPFD_CLOEXEC, CHILD_MOST_FDS + 2);
+    int gate = fcntl(start->gate, F_DUPFD_CLOEXEC, CHILD_MOST_FDS + 2);
+    set_up(&start->plan, gate, &error);
     error_text(&error, text);
-    _exit(file_write_all(report, text, strlen(text)) < 0 ? 2 : 1);
+    return file_write_all(report, text, strlen(text)) < 0 ? 2 : 1;
 }
 
-static int map_ids(const struct plan *plan, pid_t pid, int gate, struct error *error) {
+static pid_t make_child(struct child_start *start, int *pidfd, struct error *error) {
+    static alignas(16) char stack[CHILD_STACK_SIZE];
+    int flags = NAMESPACES | CLONE_PIDFD | SIGCHLD | (start->plan.borrows_memory ? CLONE_VM : 0);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = clone(become_guest, stack + sizeof stack, flags, start, pidfd);
+    if (pid < 0) {
+        error_from_errno(error, "cannot make namespaces");
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+static int map_ids(const struct plan *plan, pid_t pid, struct error *error) {
+    if (!plan->root_map && geteuid() != 0) {
+        return id_maps_write_with_helpers(pid, plan->uid_map, plan->gid_map, error);
+    }
     char process[32];
     snprintf(process, sizeof process, "/proc/%d", pid);
-    if (!plan->root_map && geteuid() != 0) {
-        if (id_maps_write_with_helpers(pid, plan->uid_map, plan->gid_map, error) < 0) {
-            return -1;
-        }
-    } else if (id_maps_write(process, plan->uid_map, plan->gid_map, plan->root_map != NULL) < 0) {
-        return error_from_errno(error, "cannot map ids in the user namespace");
-    }
-    // A child that has already failed says why on its own.
-    return !plan->held && write(gate, "", 1) < 0 && errno != EPIPE
-               ? error_from_errno(error, "cannot start the guest")
+    return id_maps_write(process, plan->uid_map, plan->gid_map, plan->root_map != NULL) < 0
+               ? error_from_errno(error, "cannot map ids in the user namespace")
                : 0;
+}
+
+// The child's end closes at its exec or its death, and either gives the memory back.
+static void lend_memory(int gate) {
+    int dumpable = prctl(PR_GET_DUMPABLE); // which a change of the child's ids clears
+    if (send(gate, "", 1, MSG_NOSIGNAL) == 1) {
+        TEMP_FAILURE_RETRY(recv(gate, &(char){0}, 1, 0));
+    }
+    prctl(PR_SET_DUMPABLE, dumpable);
+}
+
+// A child that has died by now is found out when its guest does not answer.
+static void let_through(const struct plan *plan, int *gate) {
+    if (plan->held) {
+        *plan->held = fd_take(gate);
+    } else if (plan->borrows_memory) {
+        lend_memory(*gate);
+    } else {
+        send(*gate, "", 1, MSG_NOSIGNAL);
+    }
+}
+
+static pid_t start_child(const struct plan *plan, int *pidfd, struct error *error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        return error_from_errno(error, "cannot start the guest");
+    }
+    AUTO_CLOSE int gate = ends[0];
+    size_t size = plan->step_count * sizeof *plan->steps;
+    AUTO_FREE struct step *steps = memcpy(memory_resize(NULL, size), plan->steps, size);
+    struct child_start start = {.plan = *plan, .gate = ends[1], .callers_gate = gate};
+    start.plan.steps = steps;
+    pid_t pid = make_child(&start, pidfd, error);
+    close(ends[1]);
+    if (pid > 0 && map_ids(plan, pid, error) < 0) {
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+        fd_close(pidfd);
+        return -1;
+    }
+    if (pid > 0) {
+        let_through(plan, &gate);
+    }
+    return pid;
 }
 
 static bool maps_owners(const struct plan *plan) {
@@ -167,37 +235,8 @@ static bool maps_owners(const struct plan *plan) {
 pid_t native_launch(struct plan *plan, int *pidfd, struct error *error) {
     // Root may reach folders that it could no longer reach from the user namespace. Whatever is
     // left unopened here, the child opens, but it could not map an owner.
-    if (geteuid() == 0 && rootfs_open_sources(plan, error) < 0 && maps_owners(plan)) {
-        rootfs_close_sources(plan);
-        return -1;
-    }
-    int gate[2] = {-1, -1};
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = pipe2(gate, O_CLOEXEC) < 0
-                    ? -1
-                    : (pid_t)syscall(SYS_clone, NAMESPACES | CLONE_PIDFD | SIGCHLD, NULL, pidfd,
-                                     NULL, NULL);
-    if (pid == 0) {
-        become_guest(plan, gate);
-    }
-    if (pid < 0) {
-        error_from_errno(error, "cannot make namespaces");
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    fd_close(&gate[0]);
-    if (pid > 0 && map_ids(plan, pid, gate[1], error) < 0) {
-        kill(pid, SIGKILL);
-        waitpid(pid, NULL, 0);
-        fd_close(pidfd);
-        pid = -1;
-    }
-    if (pid > 0 && plan->held) {
-        *plan->held = fd_take(&gate[1]);
-    }
-    fd_close(&gate[1]);
+    bool failed = geteuid() == 0 && rootfs_open_sources(plan, error) < 0 && maps_owners(plan);
+    pid_t pid = failed ? -1 : start_child(plan, pidfd, error);
     rootfs_close_sources(plan);
     return pid;
 }

@@ -1,7 +1,7 @@
 // How to make one native sandbox. Lua decides what is in the plan; these files carry it out.
 //
-// All but binding.c runs between clone and exec in a copy of a process that may have threads, and
-// so must not allocate or take a lock.
+// All but binding.c runs between clone and exec in a process that may have threads, or a copy of
+// one, and so must not allocate or take a lock.
 #pragma once
 
 #include "base/error.h"
@@ -56,8 +56,11 @@ struct plan {
     bool no_host_sockets; // refuses to connect to a socket made outside, where the kernel can
     bool ignore_owners;   // changing an owner succeeds and does nothing
     long most_processes;
-    // If set, this gets a pipe. The child waits for a byte on it, and ends if it closes first.
+    // If set, this gets a socket. The child waits for a byte on it, and ends if it closes first.
     int *held;
+    // As with vfork, the child runs in the caller's memory and the caller waits for its exec. That
+    // is quicker than a copy, for a caller with nothing else to do. Not with `held`.
+    bool borrows_memory;
     char **argv;
     char **env;
     int fds[CHILD_MOST_FDS]; // -1 stands for /dev/null; the jobs folder and root's namespace follow

@@ -127,6 +127,8 @@ function plan.make(spec, argv, streams)
     made.env = { "TAR_OPTIONS=--no-same-owner", table.unpack(environment) }
   end
   made.guest, made.jobs = guest.program, guest.jobsFolder(folder)
+  -- With a network, the caller has the keeper to load meanwhile.
+  made.borrowsMemory = spec.throwaway and spec.networkPolicy == "deny-all"
   made.hostname, made.mostProcesses = "sandbox", plan.MOST_PROCESSES
   if image or spec.options.mounts or spec.options.volumes then
     require("moonbox.providers.native.layout").arrange(made, spec, image)

@@ -253,3 +253,28 @@ describe("a running moonbox", function()
     assert.equal(copy, moonbox.process.run({ argv = { copy, "script", folder .. "/s.lua" } }).stdout)
   end)
 end)
+
+describe("math, whose library loads on first use", function()
+  it("gives each function's own result", function()
+    local half, seven = tonumber "0.5", tonumber "7.5" -- constants would be folded
+    local results = {
+      ["1.0472"] = math.acos(half),
+      ["0.5236"] = math.asin(half),
+      ["0.0666"] = math.atan(half, seven),
+      ["0.8776"] = math.cos(half),
+      ["1.6487"] = math.exp(half),
+      ["-0.6931"] = math.log(half),
+      ["-1.0000"] = math.log(half, 2),
+      ["-0.3010"] = math.log(half, 10),
+      ["0.4794"] = math.sin(half),
+      ["0.7071"] = math.sqrt(half),
+      ["0.5463"] = math.tan(half),
+      ["1.5000"] = seven % 2,
+      ["2.7386"] = seven ^ half,
+      ["0.7500"] = ({ [seven] = tonumber "0x1.8p-1" })[7.5],
+    }
+    for expected, result in pairs(results) do
+      assert.equal(expected, ("%.4f"):format(result))
+    end
+  end)
+end)
