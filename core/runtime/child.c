@@ -87,6 +87,14 @@ static int l_signal(lua_State *L) {
     return 0;
 }
 
+static int l_kill(lua_State *L) {
+    struct child *child = check_child(L);
+    if (child->pidfd >= 0) {
+        pidfd_send_signal(child->pidfd, SIGKILL, NULL, 0);
+    }
+    return l_wait(L);
+}
+
 static int l_pid(lua_State *L) {
     lua_pushinteger(L, check_child(L)->pid);
     return 1;
@@ -103,8 +111,8 @@ static int l_collect(lua_State *L) {
 }
 
 void child_push(lua_State *L, pid_t pid, int pidfd) {
-    static const luaL_Reg methods[] = {
-        {"wait", l_wait}, {"signal", l_signal}, {"pid", l_pid}, {"__gc", l_collect}, {0}};
+    static const luaL_Reg methods[] = {{"wait", l_wait}, {"signal", l_signal}, {"kill", l_kill},
+                                       {"pid", l_pid},   {"__gc", l_collect},  {0}};
     struct child **handle = binding_new(L, CHILD_CLASS, sizeof(void *), 0, methods);
     struct child *child = *handle = memory_zeroed(sizeof *child);
     *child = (struct child){.pid = pid, .pidfd = pidfd, .owners = 1};

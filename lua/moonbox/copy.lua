@@ -140,28 +140,6 @@ end
 ---@field info moonbox.FileInfo
 ---@field fresh? boolean Its parent has just been made, so nothing is in its way.
 
----Calls `visit` on each item, several at a time. `visit` may add items.
----@param items (moonbox.CopyItem|false)[] An item becomes false once it is taken.
----@param visit fun(item: moonbox.CopyItem)
-local function forEach(items, visit)
-  local taken = 0
-  local function work()
-    while taken < #items do
-      taken = taken + 1
-      local item = items[taken] --[[@as moonbox.CopyItem]]
-      items[taken] = false
-      visit(item)
-    end
-  end
-  while taken < #items do
-    local workers = {}
-    for index = 1, math.min(#items - taken, SIDE_BY_SIDE) do
-      workers[index] = work
-    end
-    tasks.all(workers)
-  end
-end
-
 ---Clears the place for a folder or a link. A folder that is there already stays.
 ---@param to moonbox.CopySide
 ---@param item moonbox.CopyItem
@@ -193,7 +171,7 @@ local function copyTree(from, to, top)
     table.insert(lists[item.info.type] or skipped, lists[item.info.type] and item or item.source)
   end
   add(top)
-  forEach(lists.directory, function(folder)
+  tasks.each(lists.directory, SIDE_BY_SIDE, function(folder)
     local fresh = not clearPlace(to, folder)
     if fresh then
       to.makeDir(folder.path)
@@ -208,10 +186,10 @@ local function copyTree(from, to, top)
       }
     end
   end)
-  forEach(lists.file, function(file)
+  tasks.each(lists.file, SIDE_BY_SIDE, function(file)
     to.receive(from, file.source, file.path, file.info)
   end)
-  forEach(lists.symlink, function(link)
+  tasks.each(lists.symlink, SIDE_BY_SIDE, function(link)
     clearPlace(to, link)
     to.symlink(link.info.target or "", link.path)
   end)

@@ -1,6 +1,7 @@
 ---Words the message for a mistake in a table: its file, its line, and what was probably meant.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
+local tables = require "moonbox.tables"
 
 local diagnose = {}
 
@@ -49,11 +50,12 @@ end
 ---@param file string
 ---@return string[]
 local function codeLines(file)
-  local ok, source = pcall(fs.readFile, file)
   local lines = {}
-  source = (ok and source or ""):gsub("\r\n?", "\n"):gsub("%-%-%[(=*)%[(.-)%]%1%]", function(_, comment)
-    return (comment:gsub("[^\n]", ""))
-  end)
+  local source = (errors.orNil(fs.readFile, file) or "")
+    :gsub("\r\n?", "\n")
+    :gsub("%-%-%[(=*)%[(.-)%]%1%]", function(_, comment)
+      return (comment:gsub("[^\n]", ""))
+    end)
   for line in (source .. "\n"):gmatch "(.-)\n" do
     lines[#lines + 1] = line:gsub("^%s*%-%-.*", ""):gsub("%s%-%- .*", "")
   end
@@ -135,11 +137,7 @@ end
 ---@param key any
 ---@param known table<string, any>
 function diagnose.unknownKey(path, key, known)
-  local names = {}
-  for name in pairs(known) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
+  local names = tables.sortedKeys(known)
   local hint = "the keys are " .. table.concat(names, ", ")
   if type(key) ~= "string" then
     diagnose.fail(path, "has a value with no key", hint)

@@ -1,3 +1,4 @@
+---Lengths of time as users write them.
 local duration = {}
 
 local units = { ms = 1, s = 1000, m = 60000, h = 3600000, d = 86400000, w = 604800000 }

@@ -1,3 +1,5 @@
+---Failures: tables with a stable code, which are raised.
+
 ---@class moonbox.Error
 ---@field code moonbox.ErrorCode
 ---@field message string
@@ -21,16 +23,18 @@ end
 ---@param code moonbox.ErrorCode
 ---@param message string
 ---@param hint? string
+---@param reason? string
 ---@return moonbox.Error
-function errors.new(code, message, hint)
-  return setmetatable({ code = code, message = message, hint = hint }, Error)
+function errors.new(code, message, hint, reason)
+  return setmetatable({ code = code, message = message, hint = hint, reason = reason }, Error)
 end
 
 ---@param code moonbox.ErrorCode
 ---@param message string
 ---@param hint? string
-function errors.raise(code, message, hint)
-  error(errors.new(code, message, hint))
+---@param reason? string
+function errors.raise(code, message, hint, reason)
+  error(errors.new(code, message, hint, reason))
 end
 
 ---Whether `value` is a failure, and has this code if one is given.
@@ -42,6 +46,32 @@ function errors.is(value, code)
     and type(value.code) == "string"
     and type(value.message) == "string"
     and (code == nil or value.code == code)
+end
+
+---@param failure any Whatever was raised.
+---@return string
+function errors.messageOf(failure)
+  return errors.is(failure) and failure.message or tostring(failure)
+end
+
+---Calls `look`, and gives nil where that fails. For what may as well be absent, such as a file that
+---cannot be read.
+---@generic T
+---@param look fun(...): T
+---@return T?
+function errors.orNil(look, ...)
+  local ok, result = pcall(look, ...)
+  if not ok and errors.is(result, "cancelled") then
+    error(result, 0)
+  end
+  return ok and result or nil
+end
+
+---A session that meets this gets a new sandbox.
+---@param id string
+---@return moonbox.Error
+function errors.gone(id)
+  return errors.new("not_found", ("the sandbox %s has been destroyed"):format(id), nil, "gone")
 end
 
 ---A stream does not know its file's name; this puts it into a failure to read or write.

@@ -1,4 +1,5 @@
 ---Lists sandboxes, without waking any.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local identity = require "moonbox.identity"
 local paths = require "moonbox.paths"
@@ -70,8 +71,7 @@ end
 function inventory.definitions(definition)
   local definitions = {}
   for _, place in ipairs(inventory.places(definition)) do
-    local known, found = pcall(inventory.definitionOf, place)
-    definitions[#definitions + 1] = known and found or nil
+    definitions[#definitions + 1] = errors.orNil(inventory.definitionOf, place)
   end
   return definitions
 end
@@ -112,10 +112,10 @@ function inventory.describe(place, id, learnt)
   elseif store.isUnfinished(folder) then
     return nil
   end
-  local known, definition = pcall(inventory.definitionOf, place)
-  local provider = known and definition.provider or {}
+  local definition = errors.orNil(inventory.definitionOf, place)
+  local provider = definition and definition.provider or {}
   record = record or {}
-  local expired = known
+  local expired = definition
     and record.expiration
     and require("moonbox.expiry").deadlines(definition, id, record) <= require("moonbox.core.system").time()
   return {
@@ -150,21 +150,21 @@ end
 ---@return table? learnt
 local function idsIn(place)
   local isAskedFor = place.definition ~= nil
-  local known, definition = pcall(inventory.definitionOf, place)
-  if not (known and definition.provider.list) then
+  local definition = errors.orNil(inventory.definitionOf, place)
+  if not (definition and definition.provider.list) then
     return recordedIn(place)
   end
   local ok, ids, learnt = pcall(definition.provider.list)
   if ok then
     return ids, learnt
-  elseif isAskedFor or require("moonbox.errors").is(ids, "cancelled") then
+  elseif isAskedFor or errors.is(ids, "cancelled") then
     error(ids, 0)
   end
   local recorded, unknown = recordedIn(place), {}
   for _, id in ipairs(recorded) do
     unknown[id] = { state = "unknown" }
   end
-  if recorded[1] or not require("moonbox.errors").is(ids, "provider_misconfigured") then
+  if recorded[1] or not errors.is(ids, "provider_misconfigured") then
     require("moonbox.messages").report(ids)
   end
   return recorded, unknown

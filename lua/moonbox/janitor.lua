@@ -7,8 +7,6 @@ local system = require "moonbox.core.system"
 
 local janitor = {}
 
-local SIGKILL = 9
-
 ---All of a caller's scoped sandboxes share one janitor, which reads a line for each change.
 ---@type { process: moonbox.core.Child, orders: moonbox.core.Stream, count: integer, turn: moonbox.Mutex }?
 local hired
@@ -67,8 +65,7 @@ end
 ---Ends the janitor if it has nothing left to look after.
 function janitor.release()
   if hired and hired.count == 0 then
-    hired.process:signal(SIGKILL)
-    hired.process:wait()
+    hired.process:kill()
     hired = nil
   end
 end

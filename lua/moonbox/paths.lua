@@ -1,3 +1,4 @@
+---Paths as text, and the places that the environment gives moonbox.
 local errors = require "moonbox.errors"
 local system = require "moonbox.core.system"
 

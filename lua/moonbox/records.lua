@@ -28,14 +28,14 @@ local BEAT_MS, SILENCE_MS = 3000, 15000
 local CLAIM_FILE = "/claim"
 
 ---A mark this old is dead, whatever the two clocks differ by.
-records.ABANDONED_AFTER_MS = 600000
+local ABANDONED_AFTER_MS = 600000
 
 ---@param definition moonbox.Definition
 ---@param id string
 ---@return moonbox.SharedRecords
 ---@return string folder
 local function placeOf(definition, id)
-  return assert(definition.provider.records), definition.directory .. "/" .. id
+  return assert(definition.provider.records), definition:_folderOf(id)
 end
 
 ---@param folder string
@@ -146,7 +146,7 @@ function records.await(definition, id)
     end
     local isDead = isOwnMark(folder, record)
       or core.now() - seenAt > SILENCE_MS
-      or system.time() - mark.at > records.ABANDONED_AFTER_MS
+      or system.time() - mark.at > ABANDONED_AFTER_MS
     if not isDead then
       core.sleep(pause)
       pause = math.min(pause * 1.5, 500)
@@ -167,12 +167,12 @@ function records.collect(definition)
   local provider, sweep = definition.provider, assert(definition.provider.records).sweep
   local removed = sweep and sweep() or {}
   for id, learnt in pairs(select(2, provider.list()) or {}) do
-    local record, folder = learnt.record or {}, definition.directory .. "/" .. id
+    local record, folder = learnt.record or {}, definition:_folderOf(id)
     local mark = record.settingUp
     local isWanted = identity.isId(id)
       and record.scope == definition.scope
       and (
-        mark and system.time() - mark.at > records.ABANDONED_AFTER_MS
+        mark and system.time() - mark.at > ABANDONED_AFTER_MS
         or not mark
           and math.min(require("moonbox.expiry").deadlines(definition, id, record)) <= system.time()
       )

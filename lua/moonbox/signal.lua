@@ -1,3 +1,4 @@
+---Signals as users name them.
 local errors = require "moonbox.errors"
 
 local signal = {}

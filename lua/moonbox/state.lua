@@ -7,7 +7,7 @@ local state = {}
 
 state.FORMAT = 1
 local LARGEST_FILE = 4 << 20
-local PRIVATE_FILE = tonumber("600", 8)
+state.PRIVATE_FILE = tonumber("600", 8)
 state.PRIVATE_FOLDER = tonumber("700", 8)
 
 ---@param path string
@@ -40,7 +40,7 @@ function state.write(path, value)
   value.format = state.FORMAT
   fs.makeDir(path:match "^(.*)/", state.PRIVATE_FOLDER)
   local text = json.encode(value, { pretty = true, replaceInvalid = true }) .. "\n"
-  require("moonbox.host.fs").writeFile(path, text, { mode = PRIVATE_FILE, sync = true })
+  require("moonbox.host.fs").writeFile(path, text, { mode = state.PRIVATE_FILE, sync = true })
 end
 
 ---Waits for the lock on a folder. The lock goes with its holder, however that ends.
@@ -62,6 +62,20 @@ function state.lock(folder, waitingFor)
     end)
   end
   return lock --[[@as moonbox.core.Stream?]]
+end
+
+---As `lock`, but makes the folder if need be, also where the last holder has removed it.
+---@param folder string
+---@param waitingFor? string
+---@return moonbox.core.Stream
+function state.claim(folder, waitingFor)
+  while true do
+    fs.makeDir(folder, state.PRIVATE_FOLDER)
+    local lock = state.lock(folder, waitingFor)
+    if lock then
+      return lock
+    end
+  end
 end
 
 return state

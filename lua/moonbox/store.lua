@@ -86,22 +86,22 @@ function store.isUnfinished(folder)
 end
 
 ---@param folder string
+---@return string
+local function rivalFor(folder)
+  return "another caller that sets up or removes " .. folder:match "[^/]*$"
+end
+
+---@param folder string
 ---@return moonbox.core.Stream? # Nil where there is no such folder.
 function store.lock(folder)
-  return state.lock(folder, "another caller that sets up or removes " .. folder:match "[^/]*$")
+  return state.lock(folder, rivalFor(folder))
 end
 
 ---Makes the folder if need be, and waits for its lock.
 ---@param folder string
 ---@return moonbox.core.Stream
 function store.claim(folder)
-  while true do
-    fs.makeDir(folder, state.PRIVATE_FOLDER)
-    local lock = store.lock(folder)
-    if lock then
-      return lock
-    end
-  end
+  return state.claim(folder, rivalFor(folder))
 end
 
 ---Whether the folder holds files, but neither a record nor a marker.

@@ -196,6 +196,31 @@ function tasks.all(functions)
   return results
 end
 
+---Calls `visit` on each item in order, up to `atOnce` at a time. It may add items. Each item that
+---is taken becomes false in the list, so that it can be freed.
+---@generic T
+---@param items T[]
+---@param atOnce integer
+---@param visit fun(item: T, index: integer)
+function tasks.each(items, atOnce, visit)
+  local taken = 0
+  local function work()
+    while taken < #items do
+      taken = taken + 1
+      local item = items[taken]
+      rawset(items, taken, false)
+      visit(item, taken)
+    end
+  end
+  while taken < #items do
+    local workers = {}
+    for index = 1, math.min(#items - taken, atOnce) do
+      workers[index] = work
+    end
+    tasks.all(workers)
+  end
+end
+
 ---Lets one task at a time through: `local _ <close> = mutex:hold()`.
 ---@class moonbox.Mutex
 ---@field private held boolean

@@ -1,3 +1,4 @@
+---Moments as RFC 3339 writes them.
 local timestamp = {}
 
 timestamp.expected = 'a time with its zone, such as "2030-01-31T18:00:00Z"'

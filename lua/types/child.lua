@@ -10,6 +10,9 @@ function Child:wait() end
 ---@param group? boolean
 function Child:signal(signal, group) end
 
+---Sends SIGKILL, and waits for the end.
+function Child:kill() end
+
 ---@return integer
 function Child:pid() end
 

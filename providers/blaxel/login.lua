@@ -2,6 +2,7 @@
 local base64 = require "moonbox.extension.base64"
 local hosted = require "moonbox.hosted"
 local moonbox = require "moonbox"
+local tables = require "moonbox.tables"
 
 local login = {}
 
@@ -20,12 +21,6 @@ local function refuse(problem)
   moonbox.errors.raise("provider_misconfigured", problem, login.HINT)
 end
 
----@param value any
----@return table
-local function asTable(value)
-  return type(value) == "table" and value or {}
-end
-
 ---@param context moonbox.ProviderContext
 ---@param name? string
 ---@return { name: string, env?: string, credentials: table }
@@ -37,10 +32,12 @@ local function fromFile(context, name)
   if not ok then
     refuse(("%s is damaged: %s"):format(path, settings.message))
   end
-  name = name or asTable(asTable(settings).context).workspace or refuse(path .. " names no current workspace")
-  for _, workspace in ipairs(asTable(asTable(settings).workspaces)) do
-    if asTable(workspace).name == name then
-      return { name = name, env = workspace.env, credentials = asTable(workspace.credentials) }
+  name = name
+    or tables.orEmpty(tables.orEmpty(settings).context).workspace
+    or refuse(path .. " names no current workspace")
+  for _, workspace in ipairs(tables.orEmpty(tables.orEmpty(settings).workspaces)) do
+    if tables.orEmpty(workspace).name == name then
+      return { name = name, env = workspace.env, credentials = tables.orEmpty(workspace.credentials) }
     end
   end
   return refuse(("%s has no login for the workspace %s"):format(path, name)) --[[@as table]]
@@ -59,7 +56,7 @@ local function isYoung(token)
   local encoded = (token or ""):match "^[^.]*%.([^.]*)" or ""
   encoded = encoded:gsub("[-_]", { ["-"] = "+", _ = "/" }) .. ("="):rep(-#encoded % 4)
   local _, claims = pcall(moonbox.json.decode, base64.decode(encoded) or "")
-  local issued, expires = tonumber(asTable(claims).iat), tonumber(asTable(claims).exp)
+  local issued, expires = tonumber(tables.orEmpty(claims).iat), tonumber(tables.orEmpty(claims).exp)
   return issued ~= nil and expires ~= nil and os.time() < (issued + expires) / 2
 end
 

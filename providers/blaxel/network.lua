@@ -1,6 +1,7 @@
 ---Network policies as Blaxel's `spec.network`, and back.
 local egress = require "moonbox.hosted.egress"
 local moonbox = require "moonbox"
+local tables = require "moonbox.tables"
 
 local network = {}
 
@@ -59,7 +60,7 @@ end
 ---@param list? string[]
 ---@return string[]
 local function sorted(list)
-  local copy = table.move(list or {}, 1, #(list or {}), 1, {})
+  local copy = tables.copy(list or {})
   table.sort(copy)
   return copy
 end

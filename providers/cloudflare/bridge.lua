@@ -88,14 +88,13 @@ function Bridge:run(lead, command, repeatable, patienceMs)
     idleTimeoutMs = SILENCE_MS,
   }, readEvents)
   if stdout:sub(1, #LOST) == LOST then
-    local failure = moonbox.errors.new(
+    pcall(self.remove, self, lead) -- asking has started an empty one
+    moonbox.errors.raise(
       "not_found",
       "the sandbox's container has slept or was removed, and its files are gone",
-      "connect to the session again for a new sandbox"
+      "connect to the session again for a new sandbox",
+      "gone"
     )
-    failure.reason = "gone"
-    pcall(self.remove, self, lead) -- asking has started an empty one
-    error(failure)
   end
   return stdout
 end

@@ -62,10 +62,7 @@ end
 ---@param text any
 ---@return string[]? # Nil for none.
 local function itemsOf(text)
-  local items = {}
-  for item in (type(text) == "string" and text or ""):gmatch "[^,%s]+" do
-    items[#items + 1] = item
-  end
+  local items = tables.collect((type(text) == "string" and text or ""):gmatch "[^,%s]+")
   table.sort(items)
   return items[1] and items
 end

@@ -51,9 +51,10 @@ end
 ---@param id string
 ---@return table
 function containers.require(engine, id)
-  local failure = errors.new("not_found", ("the container of the sandbox %s has been removed"):format(id))
-  failure.reason = "gone"
-  return containers.inspect(engine, id) or error(failure)
+  return containers.inspect(engine, id)
+    or error(
+      errors.new("not_found", ("the container of the sandbox %s has been removed"):format(id), nil, "gone")
+    )
 end
 
 ---@param found table

@@ -52,8 +52,7 @@ local function ofUsualSockets()
     sockets = { own .. "/docker.sock", sockets[1], own .. "/podman/podman.sock", sockets[2] }
   end
   for _, path in ipairs(sockets) do
-    local visible, info = pcall(fs.stat, path, true)
-    if visible and info then
+    if errors.orNil(fs.stat, path, true) then
       return "unix://" .. path
     end
   end

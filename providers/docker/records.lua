@@ -1,6 +1,8 @@
 ---Keeps each sandbox's record with the engine, for callers on other machines. Labels cannot change,
 ---so each version is the label of an empty volume of its own. Only one caller can make a name.
+local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
+local store = require "moonbox.store"
 
 local records = {}
 
@@ -68,8 +70,7 @@ function records.load(engine, id, folder)
   elseif not found or (found.Config.Labels[records.LABEL] or "") == "" then
     return nil
   end
-  local readable, copy = pcall(require("moonbox.store").read, folder)
-  return readable and copy or firstRecord(found), 0
+  return errors.orNil(store.read, folder) or firstRecord(found), 0
 end
 
 ---@param engine moonbox.docker.Engine
@@ -77,8 +78,8 @@ end
 ---@param folder string
 ---@param record moonbox.Record As it has just been stored.
 local function announcePolicy(engine, id, folder, record)
-  local readable, copy = pcall(require("moonbox.store").read, folder)
-  if not (readable and copy) or (copy.network or {}).revision == (record.network or {}).revision then
+  local copy = errors.orNil(store.read, folder)
+  if not copy or (copy.network or {}).revision == (record.network or {}).revision then
     return
   end
   require("moonbox.container.network").dismissOthers(folder, function()
@@ -120,10 +121,7 @@ function records.save(engine, id, folder, record, version)
   }
   local versions = versionsOf(engine, id)
   if not versions[1] or versions[1].number < number then
-    error(
-      outcome.message and outcome
-        or require("moonbox.errors").new("not_found", "the sandbox is being removed")
-    )
+    error(outcome.message and outcome or errors.new("not_found", "the sandbox is being removed"))
   end
   for index = 2, #versions do
     engine:remove("/volumes/" .. versions[index].name)

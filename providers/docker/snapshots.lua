@@ -114,16 +114,13 @@ end
 ---@return moonbox.docker.Facts
 function snapshots.open(engine, saved)
   if not images.inspect(engine, saved.data.image) then
-    local failure = errors.new(
+    local lacking = ("the image of the %s %s"):format(saved.kind or "snapshot", saved.id)
+    errors.raise(
       "not_found",
-      ("the engine at %s lacks the image of the %s %s"):format(
-        engine.endpoint.host,
-        saved.kind or "snapshot",
-        saved.id
-      )
+      ("the engine at %s lacks %s"):format(engine.endpoint.host, lacking),
+      nil,
+      "DAMAGED"
     )
-    failure.reason = "DAMAGED"
-    error(failure)
   end
   return saved.data.image, saved.data.facts
 end

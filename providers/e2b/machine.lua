@@ -50,10 +50,7 @@ function Machine:connect()
     tolerate = { 404 },
   })
   if not answer then
-    local failure =
-      moonbox.errors.new("not_found", ("the sandbox %s has been destroyed"):format(self.remote.id))
-    failure.reason = "gone"
-    error(failure)
+    error(moonbox.errors.gone(self.remote.id))
   end
   self.detail, self.envd = tables.copy(self.detail, answer), nil
   self.endsAt = began + self.control.leaseSeconds * 1000

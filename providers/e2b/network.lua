@@ -3,6 +3,7 @@
 local addresses = require "moonbox.core.address"
 local egress = require "moonbox.hosted.egress"
 local subnet = require "moonbox.network.subnet"
+local tables = require "moonbox.tables"
 
 local network = {}
 
@@ -61,16 +62,11 @@ end
 
 ---@param plan moonbox.Egress
 local function checkHeaders(plan)
-  local hosts = 0
+  local hosts = tables.count(plan.headers)
   for host, headers in pairs(plan.headers) do
-    local count = 0
-    for _ in pairs(headers) do
-      count = count + 1
-    end
-    hosts = hosts + 1
     if host:find "^%*" then
       egress.refuse("e2b", "headers for the pattern " .. host, "give each host its own rule")
-    elseif hosts > MOST_RULED_HOSTS or count > MOST_HEADERS then
+    elseif hosts > MOST_RULED_HOSTS or tables.count(headers) > MOST_HEADERS then
       local limits = ("E2B takes headers for %d hosts, and %d for each"):format(
         MOST_RULED_HOSTS,
         MOST_HEADERS
@@ -117,7 +113,7 @@ function network.plan(policy)
   for _, hole in ipairs(holes) do
     ranges = without(ranges, hole)
   end
-  local allowed = addTexts(ranges, table.move(plan.allowed, 1, #plan.allowed, 1, {}))
+  local allowed = addTexts(ranges, tables.copy(plan.allowed))
   return { allowOut = allowed[1] and allowed, denyOut = { EVERYWHERE } }, plan
 end
 
@@ -146,7 +142,7 @@ end
 function network.noteEdit(encoded, edit)
   if edit then
     local address = ("%d.%d.%d.%d/32"):format(string.pack(">I4", tonumber("f" .. edit, 16)):byte(1, 4))
-    encoded.denyOut = require("moonbox.tables").joined(encoded.denyOut or {}, { address })
+    encoded.denyOut = tables.joined(encoded.denyOut or {}, { address })
   end
 end
 

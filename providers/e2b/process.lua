@@ -79,13 +79,12 @@ function Process:cut(cause)
       "the sandbox was paused, stopped or removed while the command ran"
     )
   end
-  local failure = moonbox.errors.new(
+  return moonbox.errors.new(
     "unavailable",
     "the command's output from E2B was cut off: " .. cause,
-    "the command has started, so it was not sent again"
+    "the command has started, so it was not sent again",
+    "cut"
   )
-  failure.reason = "cut"
-  return failure
 end
 
 ---@package

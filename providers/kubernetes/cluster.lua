@@ -84,8 +84,10 @@ function Cluster:call(request)
   if not ok and errors.is(data) and data.status == 429 then -- a busy server is worth a longer wait
     request.patienceMs = THROTTLING_PATIENCE_MS
     return self.client:call(request)
+  elseif not ok then
+    error(data, 0)
   end
-  return ok and data or not ok and error(data, 0) or nil, rest
+  return data, rest
 end
 
 ---@param kind moonbox.kubernetes.Kind

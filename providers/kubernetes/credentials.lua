@@ -3,6 +3,7 @@ local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 
 local credentials = {}
@@ -84,12 +85,11 @@ local function runPlugin(access)
   elseif result.exitCode ~= 0 then
     fail((result.timedOut and "timed out: " or "failed: ") .. (result.stderr:sub(-500):match "^.*%S" or ""))
   end
-  local isJson, answer = pcall(json.decode, result.stdout)
-  local status = isJson and type(answer) == "table" and answer.status
-  if type(status) ~= "table" or not (status.token or status.clientCertificateData) then
+  local status = tables.orEmpty(tables.orEmpty(errors.orNil(json.decode, result.stdout)).status)
+  if not (status.token or status.clientCertificateData) then
     fail "printed no ExecCredential with a token or a certificate"
   end
-  return status --[[@as table]]
+  return status
 end
 
 ---@param access moonbox.kubernetes.Access

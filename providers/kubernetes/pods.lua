@@ -71,7 +71,10 @@ local function create(start, withGateway)
     return create(start, false)
   end
   start.pod = ok and pod or nil
-  return ok and pod or not ok and error(pod, 0) or nil
+  if not ok then
+    error(pod, 0)
+  end
+  return pod
 end
 
 ---Waits until the guest is delivered. The sandbox's container starts a moment later.

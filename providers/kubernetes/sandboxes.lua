@@ -141,9 +141,7 @@ function Sandboxes:prepareStart(id, spec)
   if secret then
     secrets.notePod(cluster, secret)
   elseif not spec.throwaway then
-    local failure = errors.new("not_found", ("the sandbox %s has been destroyed"):format(id))
-    failure.reason = "gone"
-    error(failure)
+    error(errors.gone(id))
   end
   local stored = secret and secrets.field(secret, "shape")
   local shape = not spec.isOwn and stored or self:shape(spec.throwaway, stored)
@@ -176,7 +174,7 @@ function Sandboxes:connect(id, spec)
       pods.giveUp(start, failure)
     end
   end)
-  local socket, guestStart = container.connect(spec, {
+  return container.connect(spec, {
     module = "moonbox.providers.kubernetes.exec",
     inProcess = spec.isResident,
     wake = function()
@@ -196,7 +194,6 @@ function Sandboxes:connect(id, spec)
       return pod and status.failureToStart(pod)
     end,
   })
-  return socket, guestStart
 end
 
 ---Asks the guest to end, where that is quick.

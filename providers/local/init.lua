@@ -1,5 +1,6 @@
 ---The `local` provider: a folder per sandbox, and processes of this machine. It isolates nothing.
 local child = require "moonbox.core.child"
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
 local leftovers = require "moonbox.host.leftovers"
@@ -63,8 +64,7 @@ local function clearLeftovers(folder)
   leftovers.kill(folder)
   local prefix = (".moonbox-commands-%x-"):format(guest.mark(folder))
   for _, place in ipairs { "/dev/shm", "/tmp" } do
-    local readable, names = pcall(fs.list, place)
-    for _, name in ipairs(readable and names or {}) do
+    for _, name in ipairs(errors.orNil(fs.list, place) or {}) do
       local found = name:sub(1, #prefix) == prefix and fs.stat(place .. "/" .. name)
       if found and found.uid == system.ids() then
         fs.remove(place .. "/" .. name)

@@ -1,7 +1,10 @@
 ---Puts a sandbox into a cgroup of its own, where this user may make one (cgroup v2 only).
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
+local tasks = require "moonbox.tasks"
 
 local cgroup = {}
 
@@ -13,8 +16,7 @@ local SYSTEMD_PATIENCE_MS = 10000
 ---@param path string
 ---@return string?
 local function read(path)
-  local ok, text = pcall(fs.readFile, path)
-  return ok and text or nil
+  return errors.orNil(fs.readFile, path)
 end
 
 ---@param path string
@@ -88,14 +90,12 @@ local function makeUnder(parent, name, pid, settings)
   cgroup.remove(folder)
 end
 
----systemd owns the tree, so it is asked for a scope. It also resets that scope's files when it
----reloads, so the limits are its properties.
----@param name string
+---systemd resets a scope's files when it reloads, so the limits are its properties.
+---@param unit string
 ---@param pid integer
 ---@param settings table<string, string>
----@return string?
-local function makeScope(name, pid, settings)
-  local unit = ("%s-%d.scope"):format(name, pid)
+---@return string[] argv
+local function scopeRequest(unit, pid, settings)
   local properties = {
     { "PIDs", "au", "1", tostring(pid) },
     { "Delegate", "b", "true" },
@@ -113,26 +113,29 @@ local function makeScope(name, pid, settings)
   local manager = "org.freedesktop.systemd1"
   local argv =
     { "busctl", system.ids() == 0 and "--system" or "--user", "call", manager, "/org/freedesktop/systemd1" }
-  table.move(
-    { manager .. ".Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", tostring(#properties) },
-    1,
-    6,
-    #argv + 1,
-    argv
-  )
+  tables.append(argv, { manager .. ".Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))" })
+  tables.append(argv, { unit, "fail", tostring(#properties) })
   for _, words in ipairs(properties) do
-    table.move(words, 1, #words, #argv + 1, argv)
+    tables.append(argv, words)
   end
-  argv[#argv + 1] = "0"
+  return tables.append(argv, { "0" })
+end
 
-  local tasks = require "moonbox.tasks"
+---systemd owns the tree, so it is asked for a scope.
+---@param name string
+---@param pid integer
+---@param settings table<string, string>
+---@return string?
+local function makeScope(name, pid, settings)
+  local unit = ("%s-%d.scope"):format(name, pid)
+  local argv = scopeRequest(unit, pid, settings)
   local ok, folder = pcall(tasks.within, SYSTEMD_PATIENCE_MS, "waiting for systemd", function()
     return require("moonbox.host.process").run({ argv = argv }).exitCode == 0
       and tasks.poll(function()
         return select(2, paths.split(cgroupOf(pid))) == unit and cgroupOf(pid)
       end)
   end)
-  if require("moonbox.errors").is(folder, "cancelled") then
+  if errors.is(folder, "cancelled") then
     error(folder)
   end
   -- A controller that the user's manager was not given is passed over in silence.
@@ -169,7 +172,7 @@ function cgroup.enter(name, pid, limits)
   local chosen, settings = paths.variable "MOONBOX_CGROUP", settingsOf(limits)
   if chosen then
     return makeUnder(paths.resolve(chosen), name, pid, settings)
-      or require("moonbox.errors").raise(
+      or errors.raise(
         "provider_misconfigured",
         "cannot make a cgroup with these limits in MOONBOX_CGROUP, " .. chosen,
         "it must be a cgroup v2 folder of yours with no process in it, and moonbox must run in the same delegated tree"

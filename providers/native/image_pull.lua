@@ -93,15 +93,9 @@ function Pull:addLayers(mapping)
   end
   local verb = self.name.reference and not self.fetched[missing[1]] and "pulling " or "unpacking "
   local progress <close> = require("moonbox.images.progress").start(verb .. self.name.full, total)
-  local workers = {}
-  for index = 1, LAYERS_AT_ONCE do
-    workers[index] = function()
-      while missing[1] do
-        self:addLayer(table.remove(missing, 1), mapping, progress)
-      end
-    end
-  end
-  tasks.all(workers)
+  tasks.each(missing, LAYERS_AT_ONCE, function(blob)
+    self:addLayer(blob, mapping, progress)
+  end)
 end
 
 ---@return moonbox.ImageRecord
@@ -153,16 +147,11 @@ end
 ---@return string
 function pull.run(name, userOf, take, refresh)
   local folder = store.path("incoming/" .. name.key)
-  local lock
-  repeat
-    fs.makeDir(folder, state.PRIVATE_FOLDER)
-    lock = state.lock(folder, "another caller that pulls " .. name.full)
-  until lock
-  local _ <close> = lock
+  local _ <close> = state.claim(folder, "another caller that pulls " .. name.full)
   local _ <close> = tasks.defer(function()
     pcall(rights.remove, folder)
   end)
-  assert(store.lock()):close() -- a collection that has not seen this pull is over now
+  store.lock():close() -- a collection that has not seen this pull is over now
   local taken = not refresh and take()
   if taken then
     return taken

@@ -7,6 +7,7 @@
 ---    incoming/KEY/           a pull under way, which holds this folder's lock
 ---
 ---Each appears in one step, after all that it refers to.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
 local state = require "moonbox.state"
@@ -27,10 +28,9 @@ function store.path(path)
 end
 
 ---Keeps `collect` from taking what the holder is about to use.
----@return moonbox.core.Stream?
+---@return moonbox.core.Stream
 function store.lock()
-  fs.makeDir(store.path "", state.PRIVATE_FOLDER)
-  return state.lock(store.path "", "`moonbox gc`")
+  return state.claim(store.path "", "`moonbox gc`")
 end
 
 ---@param path string
@@ -68,8 +68,7 @@ end
 ---@param folder string
 ---@return string[]
 local function namesIn(folder)
-  local ok, names = pcall(fs.list, folder)
-  return ok and names or {}
+  return errors.orNil(fs.list, folder) or {}
 end
 
 ---@param folder string
@@ -88,8 +87,8 @@ end
 local function uses()
   local counts = {}
   local function look(folder, depth)
-    local ok, pin = pcall(fs.stat, folder .. "/overlays/image")
-    local id = ok and pin and pin.target and pin.target:match "^%x+"
+    local pin = errors.orNil(fs.stat, folder .. "/overlays/image")
+    local id = pin and pin.target and pin.target:match "^%x+"
     if id then
       counts[id] = (counts[id] or 0) + 1
     end
@@ -145,8 +144,8 @@ end
 local function discardUnused()
   local counts, needed, removed = uses(), {}, {}
   for _, key in ipairs(keysIn "names") do
-    local ok, name = pcall(store.name, key)
-    if not (ok and name and counts[name.id]) then
+    local name = errors.orNil(store.name, key)
+    if not (name and counts[name.id]) then
       fs.remove(store.path("names/" .. key .. ".json"))
     end
   end

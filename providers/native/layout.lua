@@ -1,5 +1,6 @@
 ---Fits a plan to an image, mounts and volumes. A plain sandbox never loads this.
 local ids = require "moonbox.host.ids"
+local tables = require "moonbox.tables"
 
 local layout = {}
 
@@ -21,7 +22,7 @@ function layout.arrange(made, spec, image)
       staging[#staging + 1] = { "mount", "/merged", "tmpfs", "mode=755", writable = true }
     end
     staging[#staging + 1] = { "enter", "/merged", "" }
-    made.steps = table.move(made.steps, 1, #made.steps, #staging + 1, staging)
+    made.steps = tables.append(staging, made.steps)
   end
 end
 

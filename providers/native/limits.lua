@@ -17,7 +17,6 @@ local limits = {}
 ---@class moonbox.LimitsInForce: moonbox.Limits
 ---@field cgroup? string
 
-local SIGKILL = 9
 local EMPTYING_PATIENCE_MS = 5000
 
 ---@param folder string
@@ -29,8 +28,7 @@ end
 ---@param folder string
 ---@return moonbox.LimitsInForce
 local function inForce(folder)
-  local ok, record = pcall(state.read, recordPath(folder))
-  return ok and record or {}
+  return errors.orNil(state.read, recordPath(folder)) or {}
 end
 
 ---@param plan table
@@ -77,7 +75,7 @@ local function launchInCgroup(plan, spec, launch)
   local name = ("moonbox-%07x"):format(require("moonbox.host.guest").mark(spec.directory))
   wanted.cgroup = cgroup.enter(name, child:pid(), wanted)
   if not wanted.cgroup then
-    child:signal(SIGKILL)
+    child:kill()
     return nil
   end
   state.write(recordPath(spec.directory), wanted)

@@ -2,6 +2,7 @@
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
 local paths = require "moonbox.paths"
+local tables = require "moonbox.tables"
 
 local plan = {}
 
@@ -32,7 +33,7 @@ end
 ---@return moonbox.FilePlace[]
 function plan.places(spec)
   local overlays = spec.options.mounts and require("moonbox.providers.virtual.mounts").places(spec) or {}
-  return require("moonbox.tables").joined(ownFolders, overlays)
+  return tables.joined(ownFolders, overlays)
 end
 
 ---@param options table
@@ -59,7 +60,7 @@ function plan.arguments(spec, argv)
   local folder, limits = fs.realPath(spec.directory) or spec.directory, plan.describeLimits(spec.options)
   ---@param ... string
   local function add(...)
-    table.move({ ... }, 1, select("#", ...), #argv + 1, argv)
+    tables.append(argv, { ... })
   end
   argv[1] = paths.installed "moonbox-virtual"
   add("--jobs=" .. guest.jobsFolder(folder), "--mark=" .. guest.mark(folder))

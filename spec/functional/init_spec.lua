@@ -95,6 +95,12 @@ describe("moonbox init", function()
     end
   end)
 
+  it("passes over a file on PATH that is named as a tool but cannot run", function()
+    local options =
+      initialized({ ["test.js"] = "console.log('passed')" }, withPath(harness.folder { node = "" }))
+    assert.equal("passed\n", test(options, "node", "test.js"))
+  end)
+
   it("keeps a definition that is there, unless forced", function()
     local options = initialized { ["sandbox.lua"] = "mine" }
     assert.matches("already exists", harness.cli({ "init" }, options).stderr)

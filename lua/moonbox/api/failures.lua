@@ -2,6 +2,7 @@
 local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
 local retry = require "moonbox.api.retry"
+local tables = require "moonbox.tables"
 
 local failures = {}
 
@@ -42,8 +43,8 @@ end
 ---@param text string
 ---@param request moonbox.api.Request With all of its headers.
 ---@return string
-function failures.redact(text, request)
-  local secrets = table.move(request.secrets or {}, 1, #(request.secrets or {}), 1, {})
+local function redact(text, request)
+  local secrets = tables.copy(request.secrets or {})
   for name, value in pairs(request.headers or {}) do
     secrets[#secrets + 1] = isCredential(name) and tostring(value) or nil
   end
@@ -73,7 +74,7 @@ function failures.ofAnswer(client, request, response, body)
   local isJson, data = pcall(json.decode, body)
   data = isJson and data or body
   local words = wordsIn(data)
-  local quote = words and ": " .. failures.redact(words, request):sub(1, LONGEST_QUOTE):gsub("%c", " ") or ""
+  local quote = words and ": " .. redact(words, request):sub(1, LONGEST_QUOTE):gsub("%c", " ") or ""
   local failure = errors.new(
     codes[status] or "unavailable",
     ("%s%s answered %d%s"):format(request.action and request.action .. ": " or "", client.name, status, quote)

@@ -78,7 +78,7 @@ local function encode(request)
       formWord(part.name),
       part.filename and ('; filename="%s"'):format(formWord(part.filename)) or ""
     )
-    table.move({ part.bytes, "\r\n" }, 1, 2, #pieces + 1, pieces)
+    tables.append(pieces, { part.bytes, "\r\n" })
   end
   pieces[#pieces + 1] = "--" .. boundary .. "--\r\n"
   return table.concat(pieces), "multipart/form-data; boundary=" .. boundary
@@ -165,10 +165,8 @@ local function send(client, given, conclude)
     end
     touched = touched or not failure.untouched
     failure.untouched = not touched
-    for _, status in ipairs(not failure.transient and request.tolerate or {}) do
-      if status == failure.status then
-        return nil, failure
-      end
+    if not failure.transient and tables.contains(request.tolerate or {}, failure.status) then
+      return nil, failure
     end
     refused = failure.status == 401 and type(common) == "function" and not renewed
     renewed = renewed or refused
@@ -238,7 +236,7 @@ function Client:list(request, parameter, split)
     local query = tables.copy(request.query or {}, { [parameter] = cursor })
     local items
     items, cursor = split(self:call(tables.copy(request, { query = query })))
-    table.move(items or {}, 1, #(items or {}), #all + 1, all)
+    tables.append(all, items or {})
     if not cursor or cursor == "" then
       return all
     elseif seen[cursor] then

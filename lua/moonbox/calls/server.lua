@@ -1,6 +1,7 @@
 ---Answers the calls that come over one link, each in a task of its own.
 local core = require "moonbox.core.task"
 local streams = require "moonbox.calls.stream"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local transport = require "moonbox.transport"
 
@@ -27,10 +28,7 @@ Server.__index = Server
 ---@param note? string Given by a steward, and shown to callers.
 ---@return moonbox.CallServer
 function server.offer(definition, link, note)
-  local names = {}
-  for name in pairs(definition.fields.commands or {}) do
-    names[#names + 1] = name
-  end
+  local names = tables.sortedKeys(definition.fields.commands or {})
   local offer = link:open("offer", { names = names, note = note })
   transport.expect(offer, "item")
   return setmetatable({

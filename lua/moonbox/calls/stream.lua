@@ -166,7 +166,7 @@ end
 ---@param failure any
 ---@return string
 function stream.describe(failure)
-  local ok, text = pcall(tostring, errors.is(failure) and failure.message or failure)
+  local ok, text = pcall(errors.messageOf, failure)
   return ((ok and text or "an error with no message"):gsub("^[^\n:]*/([^/\n:]+%.lua:%d+:)", "%1"))
 end
 

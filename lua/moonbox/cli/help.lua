@@ -1,3 +1,4 @@
+---The texts of `--help`, written from the tables that parse the command line.
 local arguments = require "moonbox.cli.arguments"
 local output = require "moonbox.cli.output"
 

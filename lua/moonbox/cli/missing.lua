@@ -1,30 +1,16 @@
 ---Advice for a command that the host has and the sandbox lacks.
 local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
+local programs = require "moonbox.host.programs"
 local shell = require "moonbox.shell"
 
 local missing = {}
-
----@param program string
----@return string?
-local function findOnHost(program)
-  local candidates = { program:find "^/" and program or nil }
-  for folder in (not program:find "/" and paths.variable "PATH" or ""):gmatch "/[^:]*" do
-    candidates[#candidates + 1] = folder .. "/" .. program
-  end
-  for _, path in ipairs(candidates) do
-    local ok, info = pcall(fs.stat, path, true)
-    if ok and info and info.type == "file" and info.mode & 73 ~= 0 then
-      return path
-    end
-  end
-end
 
 ---@param sandbox moonbox.Sandbox
 ---@param program string
 ---@return string?
 function missing.hint(sandbox, program)
-  local path = sandbox.capabilities.isolation and findOnHost(program)
+  local path = sandbox.capabilities.isolation and programs.find(program)
   local looked, inside = pcall(sandbox.stat, sandbox, path or "")
   if not path or (looked and inside) then
     return nil

@@ -2,8 +2,11 @@
 ---
 ---Of a toolchain only the folders of programs and libraries are taken. Its settings and logins
 ---(etc/npmrc, pip.conf, credentials.toml) lie beside those. None of the project's own code is run.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
+local programs = require "moonbox.host.programs"
+local tables = require "moonbox.tables"
 
 local toolchains = {}
 
@@ -22,8 +25,7 @@ Needs.__index = Needs
 ---@param path string
 ---@return string?
 local function typeOf(path)
-  local ok, info = pcall(fs.stat, path, true)
-  return ok and info and info.type or nil
+  return (errors.orNil(fs.stat, path, true) or {}).type
 end
 
 ---@param path string
@@ -32,21 +34,11 @@ local function isInSystem(path)
   return (path:find "^/usr/" or path:find "^/s?bin/" or path:find "^/lib%w*/") ~= nil
 end
 
----@param program string
----@return string?
-local function onPath(program)
-  for folder in (paths.variable "PATH" or ""):gmatch "[^:]+" do
-    if folder:find "^/" and typeOf(folder .. "/" .. program) == "file" then
-      return folder .. "/" .. program
-    end
-  end
-end
-
 ---What a program on PATH prints. A version manager's stand-in picks the version for this folder.
 ---@param argv string[]
 ---@return string?
 local function ask(argv)
-  argv[1] = onPath(argv[1])
+  argv[1] = programs.find(argv[1])
   local options = { argv = argv, timeoutMs = ASK_TIMEOUT_MS, env = { RUSTUP_AUTO_INSTALL = "0" } }
   local result = argv[1] and require("moonbox.host.process").run(options)
   return result and result.exitCode == 0 and result.stdout:match "^/[^\r\n]*" or nil
@@ -69,13 +61,10 @@ end
 
 ---@param folder string
 function Needs:addToPath(folder)
-  for _, known in ipairs(self.programs) do
-    if known == folder then
-      return
-    end
-  end
   local isDefault = folder:find "^/usr/s?bin$" or folder:find "^/usr/local/s?bin$" or folder:find "^/s?bin$"
-  self.programs[#self.programs + 1] = not isDefault and folder or nil
+  if not (isDefault or tables.contains(self.programs, folder)) then
+    table.insert(self.programs, folder)
+  end
 end
 
 ---Takes the installation that a program belongs to.
@@ -165,7 +154,7 @@ function kinds.Node(needs)
 end
 
 function kinds.Rust(needs)
-  needs:install(ask { "rustup", "which", "cargo" } or onPath "cargo", "lib/rustlib")
+  needs:install(ask { "rustup", "which", "cargo" } or programs.find "cargo", "lib/rustlib")
   local home = paths.variable "CARGO_HOME" or (paths.variable "HOME" or "") .. "/.cargo"
   needs:mount(home .. "/registry", SANDBOX_HOME .. "/.cargo/registry", "overlay")
   if (fs.readFile(needs.project .. "/Cargo.lock") or ""):find '"git%+' then
@@ -184,7 +173,7 @@ end
 
 function kinds.C(needs)
   for _, program in ipairs { "cc", "gcc", "clang", "make", "cmake", "ninja", "meson" } do
-    local prefix = needs:install(onPath(program))
+    local prefix = needs:install(programs.find(program))
     for _, name in ipairs(prefix and program == "cmake" and fs.list(prefix .. "/share") or {}) do
       if name:find "^cmake" then
         needs:mount(prefix .. "/share/" .. name)
@@ -215,8 +204,7 @@ local signs = {
 local function kindsOf(project)
   local names, found = fs.list(project) or {}, {}
   for _, folder in ipairs { "src", "test", "tests" } do
-    local more = fs.list(project .. "/" .. folder) or {}
-    table.move(more, 1, #more, #names + 1, names)
+    tables.append(names, fs.list(project .. "/" .. folder) or {})
   end
   for _, sign in ipairs(signs) do
     local matches = false

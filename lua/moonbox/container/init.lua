@@ -1,8 +1,10 @@
 ---Reaches a guest that is a container's first process. A provider supplies only a byte stream to a
 ---program in the container; a tunnel over that carries all callers, and a tether keeps it open
 ---between them.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local sockets = require "moonbox.core.socket"
+local state = require "moonbox.state"
 
 local container = {}
 
@@ -74,8 +76,7 @@ end
 ---@param folder string
 ---@return moonbox.ContainerNote?
 function container.note(folder)
-  local readable, note = pcall(require("moonbox.state").read, folder .. "/tether/note.json")
-  return readable and note or nil
+  return errors.orNil(state.read, folder .. "/tether/note.json")
 end
 
 ---What an instance's `connect` returns.
@@ -105,14 +106,11 @@ end
 ---@param folder string
 ---@return moonbox.core.Stream
 function container.lock(folder)
-  local state = require "moonbox.state"
   if fs.stat(folder) then
     fs.makeDir(folder .. "/tether", state.PRIVATE_FOLDER)
   end
   return state.lock(folder .. "/tether")
-    or error(
-      require("moonbox.errors").new("not_found", ("the sandbox in %s has been destroyed"):format(folder))
-    )
+    or error(errors.new("not_found", ("the sandbox in %s has been destroyed"):format(folder)))
 end
 
 return container

@@ -3,10 +3,10 @@ local container = require "moonbox.container"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local sockets = require "moonbox.core.socket"
+local state = require "moonbox.state"
 
 local reach = {}
 
-local PRIVATE_FILE = tonumber("600", 8)
 ---An engine goes on calling a container running for a while after its first process has ended.
 local ENDING_PATIENCE_MS, LONGEST_PAUSE_MS = 10000, 500
 
@@ -27,7 +27,7 @@ local function wake(folder, way)
     jobs = way.jobs,
   }
   local text = require("moonbox.core.json").encode(note)
-  require("moonbox.host.fs").writeFile(folder .. "/tether/note.json", text, { mode = PRIVATE_FILE })
+  require("moonbox.host.fs").writeFile(folder .. "/tether/note.json", text, { mode = state.PRIVATE_FILE })
   return note, started
 end
 

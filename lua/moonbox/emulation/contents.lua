@@ -18,9 +18,7 @@ tail -c "+$2" "$1" 2>/dev/null | head -c "$3"]]
 ---@param cause string
 ---@param reason? string
 local function refuse(action, cause, reason)
-  local failure = errors.new(reason == "ENOENT" and "not_found" or "io_failed", action .. ": " .. cause)
-  failure.reason = reason
-  error(failure)
+  errors.raise(reason == "ENOENT" and "not_found" or "io_failed", action .. ": " .. cause, nil, reason)
 end
 
 ---Looks first, since a plugin's readFile would wait for ever on a named pipe, or fill the host's

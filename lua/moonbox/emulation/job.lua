@@ -264,9 +264,7 @@ function Job:conclude(outcome, raised)
   local description, reports = self.description, self.reports
   for reason, cause in pairs(startProblems) do
     if reports[reason] then
-      local failure = errors.new("exec_failed", ("cannot run %s: %s"):format(self.request.argv[1], cause))
-      failure.reason = reason
-      error(failure)
+      errors.raise("exec_failed", ("cannot run %s: %s"):format(self.request.argv[1], cause), nil, reason)
     end
   end
   local status = self:status()

@@ -4,7 +4,7 @@ local kill = {}
 
 ---Marks a command's processes with its token. The script's own shells have more after the token.
 kill.MARK = "MOONBOX_JOB"
-kill.GRACE_MS = require("moonbox.sandbox.jobs").KILL_GRACE_MS
+local GRACE_MS = require("moonbox.sandbox.jobs").KILL_GRACE_MS
 
 ---One that lost its parent and has no mark is still known from the pass before. The search's own
 ---helpers are in `family` too, but are gone by the time it is read. The mark is put together
@@ -99,7 +99,7 @@ done]]
 ---@param token string
 ---@return string
 function kill.onTimeout(token)
-  return ON_TIMEOUT:format(TERMINATE, token, math.ceil(kill.GRACE_MS / TURN_MS))
+  return ON_TIMEOUT:format(TERMINATE, token, math.ceil(GRACE_MS / TURN_MS))
 end
 
 return kill

@@ -184,12 +184,12 @@ local function scriptFailure(action, said)
   local line = said:sub(-8192):match "^.*%S" or "it gave no reason"
   local cause = line:match "^.*: (.*)$"
   local reason = reasons[cause]
-  local failure = errors.new(
+  return errors.new(
     codes[reason] or "io_failed",
-    ("%s: %s"):format(action, reason and cause or line:gsub("^: ", ""))
+    ("%s: %s"):format(action, reason and cause or line:gsub("^: ", "")),
+    nil,
+    reason
   )
-  failure.reason = reason
-  return failure
 end
 
 ---The last line proves that the script ran and that its output came whole.

@@ -113,10 +113,12 @@ end
 function expiry.admit(sandbox)
   local outcome, reason = expiry.apply(sandbox)
   if outcome == "deleted" then
-    local failure =
-      errors.new("not_found", ("the sandbox %s had expired, and is now removed"):format(sandbox.id))
-    failure.reason = "expired"
-    error(failure)
+    errors.raise(
+      "not_found",
+      ("the sandbox %s had expired, and is now removed"):format(sandbox.id),
+      nil,
+      "expired"
+    )
   elseif outcome == "kept" then
     errors.raise(
       "not_running",
@@ -162,8 +164,8 @@ end
 ---@return boolean deleted
 function expiry.collect(place, id, given)
   local inventory = require "moonbox.inventory"
-  local readable, record = pcall(store.read, place.directory .. "/" .. id) -- `ls` shows damage
-  if not (readable and record and record.expiration) then
+  local record = errors.orNil(store.read, place.directory .. "/" .. id) -- `ls` shows damage
+  if not (record and record.expiration) then
     return false
   end
   local definition = inventory.definitionFor(place, record, given)

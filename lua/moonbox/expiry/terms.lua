@@ -1,5 +1,6 @@
 ---When a sandbox expires, as plain data that its record keeps.
 local duration = require "moonbox.duration"
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local system = require "moonbox.core.system"
 
@@ -19,13 +20,13 @@ local terms = {}
 ---@param file? string
 ---@return string?
 function terms.digestOf(file)
-  local ok, text = pcall(fs.readFile, file or "")
-  return ok and text and system.sha256(text) or nil
+  local text = file and errors.orNil(fs.readFile, file)
+  return text and system.sha256(text)
 end
 
 ---@param options moonbox.Options
 ---@return moonbox.Term[]
-function terms.ofOptions(options)
+local function ofOptions(options)
   local list =
     { options.ttl and { type = "ttl-max-age", ms = duration.parse(options.ttl), action = "delete" } }
   for _, policy in ipairs((options.lifecycle or {}).expirationPolicies or {}) do
@@ -38,7 +39,7 @@ end
 ---@param definition moonbox.Definition
 ---@return moonbox.Expiration?
 function terms.ofDefinition(definition)
-  local list = terms.ofOptions(definition.options)
+  local list = ofOptions(definition.options)
   return list[1]
     and {
       terms = list,
@@ -73,7 +74,7 @@ end
 ---@return integer|false
 function terms.idleLimit(options)
   local limit = options.idleTimeoutMs or math.huge
-  for _, term in ipairs(terms.ofOptions(options)) do
+  for _, term in ipairs(ofOptions(options)) do
     limit = term.type == "ttl-idle" and math.min(limit, term.ms) or limit
   end
   return limit < math.huge and limit --[[@as integer]]

@@ -1,4 +1,6 @@
----What a sandbox must not change or reach in a host folder that is mounted into it.
+---What a sandbox must not change or reach in a host folder that is mounted into it. What its
+---caller cannot reach needs no guard.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
 local system = require "moonbox.core.system"
@@ -14,14 +16,6 @@ local LARGEST_GIT_FILE = 1 << 20
 ---@alias moonbox.Guard { path: string, protection: moonbox.Protection }
 
 local strength = { pinned = 1, readOnly = 2, hidden = 3 }
-
----@generic T
----@param look fun(...): T
----@return T? # Nil for what the caller cannot reach, which the sandbox cannot reach either.
-local function quietly(look, ...)
-  local ok, result = pcall(look, ...)
-  return ok and result or nil
-end
 
 ---Protections by host path.
 ---@class moonbox.Guards
@@ -54,7 +48,7 @@ function Guards:protect(path, protection)
     if name == ".." then
       at = at:gsub("/[^/]*$", "")
     elseif name ~= "." then
-      local info = quietly(fs.stat, at .. "/" .. name)
+      local info = errors.orNil(fs.stat, at .. "/" .. name)
       if not info or links > MOST_LINKS then
         return nil
       end
@@ -73,8 +67,8 @@ end
 ---@param path string
 ---@return string
 local function gitFile(path)
-  local info = quietly(fs.stat, path, true)
-  return info and info.type == "file" and quietly(fs.readFile, path, LARGEST_GIT_FILE) or ""
+  local info = errors.orNil(fs.stat, path, true)
+  return info and info.type == "file" and errors.orNil(fs.readFile, path, LARGEST_GIT_FILE) or ""
 end
 
 ---@param path string
@@ -90,7 +84,7 @@ end
 ---@param folder string
 function Guards:protectHooks(folder)
   local real = self:protect(folder, "readOnly")
-  for _, name in ipairs(real and quietly(fs.list, real) or {}) do
+  for _, name in ipairs(real and errors.orNil(fs.list, real) or {}) do
     if not name:find "%.sample$" then
       self:protect(real .. "/" .. name, "readOnly") -- a hook is often a link into the work tree
     end
@@ -137,7 +131,7 @@ function Guards:protectCheckout(dotGit, source)
     and gitFile(folder .. "/commondir") == ""
   then
     -- Only what exists can be made read-only.
-    if not quietly(fs.stat, folder .. "/hooks") and pcall(fs.makeDir, folder .. "/hooks") then
+    if not errors.orNil(fs.stat, folder .. "/hooks") and pcall(fs.makeDir, folder .. "/hooks") then
       pcall(
         fs.setAttributes,
         folder .. "/hooks",
@@ -146,7 +140,7 @@ function Guards:protectCheckout(dotGit, source)
     end
   end
   local gitFolders = { folder }
-  for _, name in ipairs(quietly(fs.list, folder .. "/worktrees") or {}) do
+  for _, name in ipairs(errors.orNil(fs.list, folder .. "/worktrees") or {}) do
     gitFolders[#gitFolders + 1] = folder .. "/worktrees/" .. name
   end
   for _, each in ipairs(gitFolders) do

@@ -15,7 +15,6 @@ guest.program = paths.installed "moonbox-guest"
 
 local SOCKET = "guest.sock"
 local STOP_GRACE_MS = 2000
-local SIGKILL = 9
 
 ---Starts the guest with these as its descriptors 0, 1, 2 and so on.
 ---@alias moonbox.Launcher fun(argv: string[], streams: (moonbox.core.Stream|false)[]): moonbox.core.Child
@@ -97,8 +96,7 @@ function guest.connect(spec, launch, clearLeftovers)
   -- One that is on its way out, or has lost its socket, must not share its files with the next.
   local unreachable = child.holderOf(guest.jobsFolder(spec.directory))
   if unreachable then
-    unreachable:signal(SIGKILL)
-    unreachable:wait()
+    unreachable:kill()
   end
   if clearLeftovers and fs.stat(spec.directory .. "/" .. SOCKET) then
     clearLeftovers(spec.directory)
@@ -145,8 +143,7 @@ function guest.halt(folder, graceMs)
     pcall(require("moonbox.transport").shutDown, link, graceMs)
   end
   if process then
-    process:signal(SIGKILL) -- for one that did not answer
-    process:wait()
+    process:kill() -- for one that did not answer
   end
 end
 

@@ -103,8 +103,7 @@ function obstacles.explain(failure)
   end
   local cause, fix = obstacles.identify(failure.message, {
     read = function(path)
-      local ok, text = pcall(fs.readFile, path)
-      return ok and text or nil
+      return errors.orNil(fs.readFile, path)
     end,
     isRoot = system.ids() == 0,
     program = system.executable(),

@@ -5,6 +5,7 @@ local errors = require "moonbox.errors"
 local schema = require "moonbox.schema"
 local streams = require "moonbox.core.stream"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 
 ---@class moonbox.process
@@ -44,11 +45,8 @@ local function environment(options)
   if not options.env and options.inheritEnv ~= false then
     return nil
   end
-  local variables, list = options.inheritEnv == false and {} or system.environment(), {}
-  for name, value in pairs(options.env or {}) do
-    variables[name] = value
-  end
-  for name, value in pairs(variables) do
+  local inherited, list = options.inheritEnv == false and {} or system.environment(), {}
+  for name, value in pairs(tables.copy(inherited, options.env)) do
     list[#list + 1] = name .. "=" .. value
   end
   return list

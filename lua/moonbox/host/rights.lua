@@ -3,10 +3,10 @@
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local rights = {}
 
-local SIGKILL = 9
 local uid, gid = system.ids()
 
 ---The maps for id_maps_acquire_rights. Nil for root, who needs none.
@@ -60,24 +60,17 @@ function rights.callInChild(module, name, ...)
     streams = { input, output, false },
   }
   local _ <close> = require("moonbox.tasks").defer(function()
-    process:signal(SIGKILL)
-    process:wait()
+    process:kill()
   end)
   input:close()
   output:close()
   request:write(encode { module = module, name = name, arguments = table.pack(...) })
   request:close()
-  local chunks = {}
-  repeat
-    local chunk = reply:read()
-    chunks[#chunks + 1] = chunk
-  until not chunk
-  local results = decode(table.concat(chunks)) or { false, "the process that did the work was killed" }
+  local answer = table.concat(tables.collect(reply:chunks()))
+  local results = decode(answer) or { false, "the process that did the work was killed" }
   local failure = results[2] --[[@as any]]
   if not results[1] then
-    local raised = errors.new(failure.code or "io_failed", failure.message or failure, failure.hint)
-    raised.reason = failure.reason
-    error(raised)
+    errors.raise(failure.code or "io_failed", failure.message or failure, failure.hint, failure.reason)
   end
   return table.unpack(results, 2, results.n)
 end

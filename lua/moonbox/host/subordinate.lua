@@ -1,6 +1,8 @@
 ---The range of ids that the system lends to this user.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
+local programs = require "moonbox.host.programs"
 local system = require "moonbox.core.system"
 
 local subordinate = {}
@@ -23,20 +25,7 @@ end
 ---@param path string
 ---@return string
 local function textOf(path)
-  local ok, text = pcall(fs.readFile, path)
-  return ok and text or ""
-end
-
----@param program string
----@return boolean
-local function isOnPath(program)
-  for folder in (paths.variable "PATH" or "/usr/bin:/bin"):gmatch "[^:]+" do
-    local ok, info = pcall(fs.stat, folder .. "/" .. program, true)
-    if ok and info then
-      return true
-    end
-  end
-  return false
+  return errors.orNil(fs.readFile, path) or ""
 end
 
 ---Nil where the user has no range, or the programs that map one are missing.
@@ -50,7 +39,7 @@ function subordinate.range()
     uid = subordinate.parse(textOf "/etc/subuid", name, uid),
     gid = subordinate.parse(textOf "/etc/subgid", name, uid),
   }
-  return range.uid and range.gid and isOnPath "newuidmap" and isOnPath "newgidmap" and range or nil
+  return range.uid and range.gid and programs.find "newuidmap" and programs.find "newgidmap" and range or nil
 end
 
 return subordinate

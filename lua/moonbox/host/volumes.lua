@@ -29,10 +29,9 @@ function volumes.folderOf(name)
   return home() .. "/" .. name
 end
 
----@return moonbox.core.Stream?
+---@return moonbox.core.Stream
 local function lock()
-  fs.makeDir(home(), state.PRIVATE_FOLDER)
-  return state.lock(home(), "another caller that changes volumes")
+  return state.claim(home(), "another caller that changes volumes")
 end
 
 ---Makes the volumes that are new, for a sandbox that is about to start.

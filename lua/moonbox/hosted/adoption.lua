@@ -4,6 +4,7 @@
 local core = require "moonbox.core.task"
 local labels = require "moonbox.hosted.labels"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local adoption = {}
 
@@ -65,7 +66,7 @@ function adoption.record(remote, facts, instance, options)
     or 0
   record.settingUp = heartbeat > 0 and { claim = facts.claim, at = heartbeat } or nil
   record.network = networkOf(remote, facts, options)
-  record.ports = (options.ports or {})[1] and require("moonbox.tables").joined({}, options.ports) or nil
+  record.ports = (options.ports or {})[1] and tables.copy(options.ports) or nil
   return record
 end
 

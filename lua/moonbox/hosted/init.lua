@@ -54,8 +54,7 @@ Fleet.__index = Fleet
 ---@param id string
 ---@return moonbox.Record?
 function Fleet:copy(id)
-  local readable, record = pcall(store.read, self.context.directory .. "/" .. id)
-  return readable and record or nil
+  return errors.orNil(store.read, self.context.directory .. "/" .. id)
 end
 
 ---@param id string

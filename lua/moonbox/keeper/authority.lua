@@ -2,11 +2,11 @@
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local policies = require "moonbox.network.policy"
+local state = require "moonbox.state"
 local tls = require "moonbox.extension.tls"
 
 local authority = {}
 
-local PRIVATE_FILE = tonumber("600", 8)
 local LARGEST_BUNDLE = 8 << 20
 local DEBIAN_ROOTS = "/etc/ssl/certs"
 local DEBIAN_BUNDLE = DEBIAN_ROOTS .. "/ca-certificates.crt"
@@ -39,7 +39,7 @@ local function startEngine(keeper, settings)
   local engine = tls.engine(settings)
   if not engine then
     settings.authority = tls.newAuthority()
-    require("moonbox.host.fs").writeFile(path, settings.authority, { mode = PRIVATE_FILE })
+    require("moonbox.host.fs").writeFile(path, settings.authority, { mode = state.PRIVATE_FILE })
     engine = assert(tls.engine(settings))
   end
   keeper.gateway:useTls(engine)

@@ -80,7 +80,7 @@ function functions.answerThrough(channel, held)
       channel:send {
         id = question.id,
         result = ok and (type(result) == "string" and result or not not result),
-        failure = not ok and (errors.is(result) and result.message or tostring(result)) or nil,
+        failure = not ok and errors.messageOf(result) or nil,
       }
     end)
   end

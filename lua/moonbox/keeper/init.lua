@@ -103,8 +103,7 @@ end
 function Keeper:expose(port)
   local state = require "moonbox.state"
   local path, key = self.folder .. "/network/ports.json", tostring(port)
-  local readable, stored = pcall(state.read, path)
-  stored = readable and stored or {}
+  local stored = errors.orNil(state.read, path) or {}
   local wanted = math.tointeger(stored[key])
   local listener, hostPort = extension.listenOnLoopback(wanted or 0)
   if not listener then

@@ -3,6 +3,7 @@ local errors = require "moonbox.errors"
 local pattern = require "moonbox.network.pattern"
 local portable = require "moonbox.network.portable"
 local route = require "moonbox.keeper.route"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local url = require "moonbox.network.url"
 
@@ -88,8 +89,12 @@ local function consultHook(keeper, request)
     headers = headers,
   })
   if not ok then
-    local cause = errors.is(result) and result.message or tostring(result)
-    error { allowed = false, rule = "onRequest", reason = "onRequest failed: " .. cause, private = true }
+    error {
+      allowed = false,
+      rule = "onRequest",
+      reason = "onRequest failed: " .. errors.messageOf(result),
+      private = true,
+    }
   elseif not result then
     refuse("onRequest", "onRequest did not allow it")
   end
@@ -153,7 +158,7 @@ local function transform(keeper, rule, request, answer)
       elseif name:lower() == "host" then
         answer.authority = valueOf(keeper, name, header)
       else
-        table.move({ name, valueOf(keeper, name, header) }, 1, 2, #answer.fields + 1, answer.fields)
+        tables.append(answer.fields, { name, valueOf(keeper, name, header) })
       end
     end
   end

@@ -199,7 +199,7 @@ function Traffic:answer(event)
   local ok, answer = pcall(self[event.kind], self, event)
   local flow = self.flows[event.flow or event.id]
   if not ok and flow then
-    self:logFlow(flow, errors.is(answer) and answer.message or tostring(answer))
+    self:logFlow(flow, errors.messageOf(answer))
   end
   self.keeper.gateway:answer(event.id, ok and answer or nil)
 end

@@ -155,8 +155,7 @@ end
 function Rpc:acceptLine(line)
   local ok, message = pcall(json.decode, line)
   if not ok then
-    return line:find "%S"
-      and self:send(refusal(nil, PARSE_ERROR, errors.is(message) and message.message or message))
+    return line:find "%S" and self:send(refusal(nil, PARSE_ERROR, errors.messageOf(message)))
   elseif type(message) == "table" and message[1] ~= nil then
     return self:acceptBatch(message)
   end

@@ -1,7 +1,10 @@
 ---What a sandbox's gateway decided: one JSON object a line, in a file that is begun anew when full.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
+local state = require "moonbox.state"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local log = {}
 
@@ -19,7 +22,6 @@ local log = {}
 local LARGEST_FILE = 4 << 20
 local STEP = 16 << 10
 local LONGEST_PATH = 512
-local PRIVATE_FILE = tonumber("600", 8)
 local lenient = { replaceInvalid = true }
 
 ---@param sandboxFolder string
@@ -34,14 +36,14 @@ end
 ---@return fun() close
 function log.writer(sandboxFolder)
   local path = pathIn(sandboxFolder)
-  local file, size = fs.open(path, "a", PRIVATE_FILE), assert(fs.stat(path)).size
+  local file, size = fs.open(path, "a", state.PRIVATE_FILE), assert(fs.stat(path)).size
 
   ---@param line string
   local function append(line)
     if size > LARGEST_FILE then
       fs.rename(path, path .. ".old")
       file:close()
-      file, size = fs.open(path, "a", PRIVATE_FILE), 0
+      file, size = fs.open(path, "a", state.PRIVATE_FILE), 0
     end
     size = size + #line
     file:write(line)
@@ -84,12 +86,8 @@ end
 function log.entries(sandboxFolder, since)
   local entries = {}
   for line in linesOf(pathIn(sandboxFolder), since, '"time":(%d+)') do
-    local ok, entry = pcall(json.decode, line)
-    entries[#entries + 1] = ok
-        and type(entry) == "table"
-        and (tonumber(entry.time) or 0) >= (since or 1)
-        and entry
-      or nil
+    local entry = tables.orEmpty(errors.orNil(json.decode, line))
+    entries[#entries + 1] = (tonumber(entry.time) or 0) >= (since or 1) and entry or nil
   end
   return entries
 end
@@ -114,7 +112,7 @@ function log.read(sandbox, since)
   -- With no gateway the guest refuses look-ups, and notes them.
   local rule, reason = "deny-all", "the policy allows nothing"
   local policy = require("moonbox.network").inForce(sandbox._definition, sandbox._record.network)
-  if policy ~= "deny-all" and not require("moonbox.network.policy").allowsNothing(policy) then
+  if not require("moonbox.network.policy").allowsNothing(policy) then
     rule, reason = "no gateway", "the sandbox's gateway was not running"
   end
   for line in

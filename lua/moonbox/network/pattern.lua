@@ -1,5 +1,6 @@
 ---Hosts as policies, requests and URLs write them.
 local addresses = require "moonbox.core.address"
+local tables = require "moonbox.tables"
 
 local pattern = {}
 
@@ -64,11 +65,7 @@ end
 ---@param host string
 ---@return string[]
 local function labelsOf(host)
-  local labels = {}
-  for label in (host .. "."):gmatch "([^.]*)%." do
-    labels[#labels + 1] = label
-  end
-  return labels
+  return tables.collect((host .. "."):gmatch "([^.]*)%.")
 end
 
 ---@param text string

@@ -1,4 +1,5 @@
 ---The files by which a sandbox's programs come to trust the gateway's roots.
+local tables = require "moonbox.tables"
 
 ---The guest reads "environment" here.
 local TRUST_FOLDER = "/run/moonbox"
@@ -42,11 +43,11 @@ local environment = {
 return function(bundle, own, hasImage)
   local sha256, covers, anchors = require("moonbox.core.system").sha256, {}, {}
   for root in own:gmatch ".-END CERTIFICATE%-+\n" do
-    table.move({ ANCHOR:format(sha256(root)), root }, 1, 2, #anchors + 1, anchors)
+    tables.append(anchors, { ANCHOR:format(sha256(root)), root })
   end
   for name, places in pairs { cacerts = javaStores, ["bundle.pem"] = hasImage and {} or bundles } do
     for _, path in ipairs(places) do
-      table.move({ name, path }, 1, 2, #covers + 1, covers)
+      tables.append(covers, { name, path })
     end
   end
   return {

@@ -4,6 +4,7 @@ local schema = require "moonbox.schema"
 
 ---@class moonbox.Sandbox
 local Sandbox = require "moonbox.sandbox"
+local tables = require "moonbox.tables"
 
 ---Replaces the network policy, at once and for good.
 ---@param policy moonbox.NetworkPolicy
@@ -31,29 +32,16 @@ end
 ---The ports that any caller has exposed.
 ---@return integer[]
 function Sandbox:ports()
-  local ports = self:_currentRecord().ports or {}
-  return table.move(ports, 1, #ports, 1, {})
-end
-
----@param ports integer[]
----@param wanted integer
----@return boolean
-local function contains(ports, wanted)
-  for _, port in ipairs(ports) do
-    if port == wanted then
-      return true
-    end
-  end
-  return false
+  return tables.copy(self:_currentRecord().ports or {})
 end
 
 ---@param sandbox moonbox.Sandbox
 ---@param port integer
 local function remember(sandbox, port)
-  if not contains(sandbox:ports(), port) then
+  if not tables.contains(sandbox:ports(), port) then
     sandbox:_updateRecord(function(record)
       record.ports = record.ports or {}
-      if not contains(record.ports, port) then
+      if not tables.contains(record.ports, port) then
         table.insert(record.ports, port)
         table.sort(record.ports)
       end
@@ -109,7 +97,7 @@ end
 ---@return { url: string }
 function Sandbox:endpoint(port, protocol)
   schema.check(protocol or "http", schema.oneOf { "http", "ws" }, { subject = "the protocol" })
-  if not contains(self:ports(), port) then
+  if not tables.contains(self:ports(), port) then
     errors.raise("not_found", ("port %s is not exposed"):format(port), "sb:exposePort(port) exposes it")
   end
   local endpoint = self:exposePort(port)

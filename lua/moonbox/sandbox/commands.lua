@@ -1,7 +1,9 @@
+---A sandbox's methods that run commands.
 local Capture = require "moonbox.capture"
 local errors = require "moonbox.errors"
 local jobs = require "moonbox.sandbox.jobs"
 local schema = require "moonbox.schema"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local transport = require "moonbox.transport"
 
@@ -137,7 +139,7 @@ function Sandbox:gitCheckout(url, options)
   local argv = { "git", "clone", "--quiet" }
   argv[#argv + 1] = options.branch and "--branch=" .. options.branch
   argv[#argv + 1] = options.depth and ("--depth=%d"):format(options.depth)
-  table.move({ "--", url, target }, 1, 3, #argv + 1, argv)
+  tables.append(argv, { "--", url, target })
   local result = self:run { argv = argv, env = { GIT_TERMINAL_PROMPT = "0" }, timeoutMs = options.timeoutMs }
   if result.exitCode ~= 0 then
     local said = result.timedOut and "it timed out" or result.stderr:sub(-2000):match "^%s*(.-)%s*$"

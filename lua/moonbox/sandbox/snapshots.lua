@@ -14,7 +14,7 @@ local Sandbox = require "moonbox.sandbox"
 local function operation(sandbox, feature, name)
   sandbox:_require("snapshots", feature)
   if sandbox._destroyed then
-    errors.raise("not_found", ("the sandbox %s has been destroyed"):format(sandbox.id))
+    sandbox:_raiseGone()
   end
   return sandbox._instance[name]
     or error(

@@ -99,7 +99,7 @@ end
 ---@param definition moonbox.Definition
 ---@param id string
 function Fleet:recover(definition, id)
-  local folder = definition.directory .. "/" .. id
+  local folder = definition:_folderOf(id)
   local record = store.read(folder)
   local terms = record and Lease.readTerms(folder)
   if not (record and terms) then -- a spare, or debris, of a server that was killed

@@ -50,7 +50,6 @@ local Lease = {}
 Lease.__index = Lease
 
 local FILE, DRAFT = "/serve.json", "/serve.draft"
-local PRIVATE_FILE = tonumber("600", 8)
 local SYNC_DELAY_MS = 1000
 
 local termsRule = wire.message({
@@ -88,7 +87,7 @@ function Lease.new(definition, id, terms, handle)
     startedAt = terms.startedAt,
     terms = terms,
     definition = definition,
-    folder = definition.directory .. "/" .. id,
+    folder = definition:_folderOf(id),
     changing = tasks.mutex(),
     requests = {},
     attended = {},
@@ -104,7 +103,7 @@ end
 ---@param folder string
 ---@return moonbox.core.Stream
 function Lease.openDraft(folder)
-  return fs.open(folder .. DRAFT, "a", PRIVATE_FILE)
+  return fs.open(folder .. DRAFT, "a", state.PRIVATE_FILE)
 end
 
 ---Whether its terms are in its record, where the server's replicas read and change them.

@@ -5,6 +5,7 @@ local policies = require "moonbox.network.policy"
 local refusals = require "moonbox.serve.refusals"
 local schema = require "moonbox.schema"
 local subnet = require "moonbox.network.subnet"
+local tables = require "moonbox.tables"
 
 local narrowing = {}
 
@@ -277,7 +278,7 @@ end
 ---@param allowances moonbox.serve.Allowance[]
 ---@return table<string, moonbox.NetworkRule[]>
 local function withRules(bounds, wish, allowances)
-  local ruled, all = {}, table.move(allowances, 1, #allowances, 1, {})
+  local ruled, all = {}, tables.copy(allowances)
   for text, given in pairs(wish.rules or {}) do
     local host = parseHost(text, "rules")
     if not allowsHost(bounds, host) then
@@ -324,10 +325,7 @@ end
 ---@param lenient? boolean Leaves out what is beyond the ceiling, and does not refuse it.
 ---@return moonbox.NetworkPolicy
 function narrowing.narrow(ceiling, wish, extraHosts, lenient)
-  local count = #(wish.allowOut or {}) + #(wish.denyOut or {})
-  for _ in pairs(wish.rules or {}) do
-    count = count + 1
-  end
+  local count = #(wish.allowOut or {}) + #(wish.denyOut or {}) + tables.count(wish.rules or {})
   if count > MOST_ENTRIES then
     refusals.raise(400, ("the network settings are over the limit of %d entries"):format(MOST_ENTRIES))
   end
@@ -335,7 +333,7 @@ function narrowing.narrow(ceiling, wish, extraHosts, lenient)
   bounds.refuse = lenient and function() end or bounds.refuse
   local fields, denied, closed = bounds.fields, readDenials(wish)
   local hosts, ranges, holes, everything = readAllowed(bounds, wish, closed)
-  local allowances, open, shut, deny = bounds.allowances, {}, {}, { table.unpack(fields.deny or {}) }
+  local allowances, open, shut, deny = bounds.allowances, {}, {}, tables.copy(fields.deny or {})
   if closed and not everything then
     allowances = {}
     for _, host in ipairs(hosts) do

@@ -8,6 +8,7 @@ local jobs = require "moonbox.sandbox.jobs"
 local json = require "moonbox.core.json"
 local refusals = require "moonbox.serve.refusals"
 local schema = require "moonbox.schema"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local transport = require "moonbox.transport"
 local wire = require "moonbox.serve.wire"
@@ -22,7 +23,7 @@ local processes = {}
 ---@field terminal? boolean
 ---@field config? table
 
-local RUNNING, SIGTERM = 0, 15
+local RUNNING, SIGKILL, SIGTERM = 0, 9, 15
 local EXIT_KEPT_MS = 30000
 local MOST_NOTED_CONFIG = 200 << 10 -- the guest drops a note over 256 KiB
 local KEEPALIVE = '{"event":{"keepalive":{}}}'
@@ -45,8 +46,7 @@ end
 ---@param fields table A job as the guest lists it.
 ---@return moonbox.serve.Process
 local function fromListing(fields)
-  local noted, note = pcall(json.decode, fields.note)
-  note = noted and type(note) == "table" and note or {}
+  local note = tables.orEmpty(errors.orNil(json.decode, fields.note))
   local argv = fields.argv or { "bash", "-c", fields.command }
   return {
     job = fields.job,
@@ -165,9 +165,8 @@ end
 ---@return table # The fields of a SPAWN request.
 local function spawnFields(request, message)
   local config, size = message.process, message.pty and (message.pty.size or {})
-  local args = config.args or {}
   local fields = jobs.request(request.sandbox, {
-    argv = table.move(args, 1, #args, 2, { config.cmd }),
+    argv = tables.append({ config.cmd }, config.args or {}),
     workingDirectory = accounts.resolve(request, config.cwd),
     env = config.envs,
     user = request.user,
@@ -305,7 +304,7 @@ end)
 local signalRule = selecting { signal = "string|integer" }
 
 processes.sendSignal = connect.unary(signalRule, function(request, message)
-  local kills = message.signal == "SIGNAL_SIGKILL" or message.signal == 9
+  local kills = message.signal == "SIGNAL_SIGKILL" or message.signal == SIGKILL
   if not (kills or message.signal == "SIGNAL_SIGTERM" or message.signal == SIGTERM) then
     refusals.raise(400, "signal must be SIGNAL_SIGKILL or SIGNAL_SIGTERM")
   end

@@ -3,6 +3,7 @@ local ceiling = require "moonbox.serve.ceiling"
 local refusals = require "moonbox.serve.refusals"
 local schema = require "moonbox.schema"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local usage = require "moonbox.serve.usage"
 local wire = require "moonbox.serve.wire"
@@ -76,14 +77,7 @@ local createRule = schema.requiring({
   templateID = schema.text,
   timeout = sandboxes.timeoutRule,
   metadata = schema.map "string",
-  envVars = function(value, path)
-    schema.environment(value, path)
-    for _, text in pairs(value) do
-      if text:find "%z" then
-        return "free of NUL bytes"
-      end
-    end
-  end,
+  envVars = schema.environment,
   allow_internet_access = "boolean",
   -- No port is public, whatever allowPublicTraffic says.
   network = networkRules {
@@ -115,18 +109,12 @@ local function create(server, body, idempotencyKey)
   elseif body.autoPause and body.autoPauseMemory ~= false and not definition.provider.capabilities.pause then
     require("moonbox.errors").unsupported(definition.providerName, "pause", "autoPause")
   end
-  local envs = {}
-  for _, layer in ipairs { snapshot and snapshot.envs or {}, body.envVars } do
-    for name, value in pairs(layer) do
-      envs[name] = value
-    end
-  end
   return server.fleet:create({
     template = template,
     snapshot = snapshot and snapshot.id,
     timeout = body.timeout or sandboxes.DEFAULT_TIMEOUT,
     metadata = next(body.metadata or {}) and body.metadata,
-    envs = envs,
+    envs = tables.copy(snapshot and snapshot.envs or {}, body.envVars),
     autoPause = body.autoPause,
     autoPauseMemory = body.autoPauseMemory,
     autoResume = (body.autoResume or {}).enabled,

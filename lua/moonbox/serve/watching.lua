@@ -5,6 +5,7 @@ local filesystem = require "moonbox.serve.filesystem"
 local json = require "moonbox.core.json"
 local refusals = require "moonbox.serve.refusals"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local transport = require "moonbox.transport"
 local wire = require "moonbox.serve.wire"
@@ -51,11 +52,8 @@ watching.watchDir = connect.serverStream(watchRule, '{"keepalive":{}}', function
 end)
 
 watching.create = connect.unary(watchRule, function(request, message)
-  local watchers, count = request.lease.watchers, 0
-  for _ in pairs(watchers) do
-    count = count + 1
-  end
-  if count >= MOST_WATCHERS then
+  local watchers = request.lease.watchers
+  if tables.count(watchers) >= MOST_WATCHERS then
     refusals.raise(429, ("the sandbox has %d watchers, which is the limit"):format(MOST_WATCHERS))
   end
   local channel, nextEvent = watch(request, message)

@@ -5,7 +5,7 @@ local schema = require "moonbox.schema"
 
 local wire = {}
 
-wire.MOST_CONTROL_BYTES = 1 << 20
+local MOST_CONTROL_BYTES = 1 << 20
 wire.MOST_MESSAGE_BYTES = 32 << 20
 
 local lenient = { replaceInvalid = true } -- the names of files need not be UTF-8
@@ -42,7 +42,7 @@ end
 ---@param most? integer
 ---@return table
 function wire.read(request, rule, most)
-  most = most or wire.MOST_CONTROL_BYTES
+  most = most or MOST_CONTROL_BYTES
   wire.checkSize(tonumber(request.headers["content-length"]), most)
   local pieces, size = {}, 0
   for piece in request.exchange.read, request.exchange do

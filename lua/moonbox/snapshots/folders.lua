@@ -7,6 +7,7 @@ local exchange = require "moonbox.snapshots.exchange"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
 local state = require "moonbox.state"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local trees = require "moonbox.snapshots.trees"
 
@@ -34,7 +35,7 @@ end
 ---@param own moonbox.OwnFiles
 ---@return string[]
 local function withHistory(own)
-  return table.move(own.names, 1, #own.names, 2, { "history" })
+  return tables.joined({ "history" }, own.names)
 end
 
 ---@param folder string
@@ -74,7 +75,7 @@ end
 ---@return string
 local function scan(folder, job, names)
   job[3], job.rights = folder, rightsFor(folder)
-  table.move(names, 1, #names, 4, job)
+  tables.append(job, names)
   table.insert(job.options, { "index", folder .. "/history/index" })
   local ok, result = pcall(trees.run, job)
   if not ok and trees.reasonOf(result) == "DAMAGED" and ifPresent(folder .. "/history/index") then

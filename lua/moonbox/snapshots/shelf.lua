@@ -5,6 +5,7 @@ local fs = require "moonbox.core.fs"
 local state = require "moonbox.state"
 local store = require "moonbox.store"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 
 local shelf = {}
@@ -38,15 +39,15 @@ end
 ---Needs the lock.
 ---@param provider moonbox.Provider
 ---@param folder string
-function shelf.discard(provider, folder)
+local function discard(provider, folder)
   if fs.stat(folder .. RECORD) then
     fs.rename(folder .. RECORD, folder .. REMOVED_RECORD) -- needs no free space
   end
   local id = folder:match "[^/]*$"
   if not id:find "%." then
     if provider.deleteSnapshot then
-      local readable, removed = pcall(state.read, folder .. REMOVED_RECORD)
-      provider.deleteSnapshot { id = id, directory = folder, data = readable and (removed or {}).data or nil }
+      local removed = errors.orNil(state.read, folder .. REMOVED_RECORD) or {}
+      provider.deleteSnapshot { id = id, directory = folder, data = removed.data }
     end
     -- Whoever reads it by its path now finds nothing, and never a part.
     local aside = folder .. "." .. system.randomHex(8)
@@ -61,7 +62,7 @@ end
 function shelf.remove(provider, folder)
   local lock <close> = store.lock(folder)
   if lock then
-    tasks.shielded(shelf.discard, provider, folder)
+    tasks.shielded(discard, provider, folder)
   end
 end
 
@@ -82,7 +83,7 @@ function shelf.sweep(provider, folder)
   if not (lock and shelf.isLoose(folder)) then
     return false
   end
-  shelf.discard(provider, folder)
+  discard(provider, folder)
   return true
 end
 
@@ -99,7 +100,7 @@ local function claimEmpty(provider, folder)
     if shelf.read(folder) then
       errors.raise("already_exists", folder .. " already exists")
     end
-    shelf.discard(provider, folder)
+    discard(provider, folder)
   end
 end
 
@@ -114,7 +115,7 @@ function shelf.add(provider, folder, facts, save, use)
   local _ <close> = claimEmpty(provider, folder)
   local _ <close> = tasks.defer(function(failure)
     if failure or use then
-      local ok, problem = pcall(shelf.discard, provider, folder)
+      local ok, problem = pcall(discard, provider, folder)
       if not ok then
         require("moonbox.messages").report(problem)
       end
@@ -127,9 +128,7 @@ function shelf.add(provider, folder, facts, save, use)
   if not use or provider.deleteSnapshot then
     state.write(folder .. RECORD, facts)
   end
-  for key, value in pairs(facts) do
-    saved[key] = value
-  end
+  saved = tables.copy(saved, facts)
   if use then
     use(saved)
   end

@@ -3,11 +3,10 @@ local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local state = require "moonbox.state"
 local streams = require "moonbox.core.stream"
+local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 
 local trees = {}
-
-local SIGKILL = 9
 
 ---@class moonbox.TreeJob
 ---@field [integer] string The verb, the store, the folder and the names.
@@ -20,12 +19,7 @@ local SIGKILL = 9
 ---@param stream moonbox.core.Stream
 ---@return string
 local function readAll(stream)
-  local chunks = {}
-  repeat
-    local chunk = stream:read()
-    chunks[#chunks + 1] = chunk
-  until not chunk
-  return table.concat(chunks)
+  return table.concat(tables.collect(stream:chunks()))
 end
 
 ---As `readAll`, but answers the questions that come first.
@@ -97,7 +91,7 @@ local function attempt(job, uidMap, gidMap)
   end
   argv[#argv + 1] = uidMap and "--uid-map=" .. uidMap
   argv[#argv + 1] = gidMap and "--gid-map=" .. gidMap
-  table.move(job, 1, #job, #argv + 1, argv)
+  tables.append(argv, job)
 
   local output <close>, outputEnd = streams.pipe()
   local report <close>, reportEnd = streams.pipe()
@@ -110,8 +104,7 @@ local function attempt(job, uidMap, gidMap)
   local process =
     require("moonbox.core.child").spawn { argv = argv, streams = { inputEnd or false, outputEnd, reportEnd } }
   local _ <close> = tasks.defer(function()
-    process:signal(SIGKILL)
-    process:wait()
+    process:kill()
   end)
   outputEnd:close()
   reportEnd:close()
@@ -121,9 +114,7 @@ local function attempt(job, uidMap, gidMap)
   local printed = input and converse(output, input, job.clean) or readAll(output)
   if process:wait().exitCode ~= 0 then
     local reason, message = readAll(report):match "^(%w+)\n(.*)\n$"
-    local failure = errors.new("io_failed", job.purpose .. ": " .. (message or "its process was killed"))
-    failure.reason = reason
-    error(failure)
+    errors.raise("io_failed", job.purpose .. ": " .. (message or "its process was killed"), nil, reason)
   end
   return printed
 end

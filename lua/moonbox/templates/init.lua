@@ -80,8 +80,7 @@ local function members(provider, family)
   local found = {}
   for _, name in ipairs(fs.list(family) or {}) do
     if name:find "^tpl%-" and not shelf.sweep(provider, family .. "/" .. name) then
-      local readable, template = pcall(shelf.read, family .. "/" .. name)
-      found[#found + 1] = readable and template
+      found[#found + 1] = errors.orNil(shelf.read, family .. "/" .. name)
         or { id = name, directory = family .. "/" .. name, createdAt = 0 }
     end
   end
@@ -104,12 +103,7 @@ end
 ---@return moonbox.SavedFiles
 local function findOrBuild(definition, family, source)
   local provider, stored = definition.provider, family .. "/" .. WORKSPACE
-  local lock
-  repeat
-    fs.makeDir(family, state.PRIVATE_FOLDER)
-    lock = state.lock(family, "another caller that builds the template")
-  until lock
-  local _ <close> = lock
+  local _ <close> = state.claim(family, "another caller that builds the template")
   local _ <close> = tasks.defer(function()
     local all = members(provider, family)
     for index = KEPT_IN_A_FAMILY + 1, #all do
@@ -193,8 +187,8 @@ end
 local function inUse(definition)
   local used = {}
   for _, id in ipairs(fs.list(definition.directory) or {}) do
-    local readable, record = pcall(store.read, definition.directory .. "/" .. id)
-    if readable and record and record.template then
+    local record = errors.orNil(store.read, definition:_folderOf(id))
+    if record and record.template then
       used[record.template] = true
     end
   end

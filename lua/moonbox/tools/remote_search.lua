@@ -28,35 +28,6 @@ local function attempt(operation, ...)
   error(result, 0)
 end
 
----Calls `visit` for each item in order, a few at a time, until `enough` says so.
----@generic T
----@param items T[]
----@param visit fun(item: T, index: integer)
----@param enough? fun(): boolean
-local function eachAtOnce(items, visit, enough)
-  local taken, workers = 0, {}
-  for worker = 1, math.min(AT_ONCE, #items) do
-    workers[worker] = function()
-      while taken < #items and not (enough and enough()) do
-        taken = taken + 1
-        visit(items[taken], taken)
-      end
-    end
-  end
-  tasks.all(workers)
-end
-
----@param rows string
----@param pattern string
----@return string[]
-local function collect(rows, pattern)
-  local list = {}
-  for row in rows:gmatch(pattern) do
-    list[#list + 1] = row
-  end
-  return list
-end
-
 ---@param sandbox moonbox.Sandbox
 ---@param request table
 ---@return string rows One for each file that the request covers.
@@ -96,8 +67,8 @@ local function listFiles(sandbox, request)
       return rows, sizes
     end
     -- Ignore files go first, since they may rule folders out.
-    local files = collect("\0" .. missing, "\0(f[^\0]*)")
-    eachAtOnce(files[1] and files or collect(missing, "[^\0]+"), fetch)
+    local files = tables.collect(("\0" .. missing):gmatch "\0(f[^\0]*)")
+    tasks.each(files[1] and files or tables.collect(missing:gmatch "[^\0]+"), AT_ONCE, fetch)
   end
 end
 
@@ -179,7 +150,11 @@ function remote.rows(sandbox, request)
     return listed
   end
   local parts, files, weight = {}, 0, 0
-  eachAtOnce(inBatches(collect("\0" .. listed, "\0m([^\0]*)"), sizes), function(batch, index)
+  local batches = inBatches(tables.collect(("\0" .. listed):gmatch "\0m([^\0]*)"), sizes)
+  tasks.each(batches, AT_ONCE, function(batch, index)
+    if files > (request.mostFiles or math.huge) or weight > request.size then
+      return
+    end
     local contents, found = readTogether(sandbox, batch), {}
     for _, path in ipairs(batch) do
       local rows = searchFile(sandbox, request, path, contents[path])
@@ -190,8 +165,6 @@ function remote.rows(sandbox, request)
       end
     end
     parts[index] = table.concat(found)
-  end, function()
-    return files > (request.mostFiles or math.huge) or weight > request.size
   end)
   return table.concat(parts) .. (("\0" .. listed):match "\0(s.*)" or "") -- skipped folders come last
 end

@@ -71,7 +71,7 @@ local function decodePolicy(text)
   end
   local ok, value = pcall(require("moonbox.core.json").decode, text)
   if not ok then
-    arguments.misuse("the policy is not valid JSON: " .. (errors.is(value) and value.message or ""))
+    arguments.misuse("the policy is not valid JSON: " .. errors.messageOf(value))
   end
   return revive(value, nil, false)
 end

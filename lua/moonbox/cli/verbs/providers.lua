@@ -10,8 +10,7 @@ return {
     local providers = {}
     for index, name in ipairs(registry.names()) do
       local ok, definition = pcall(require("moonbox.definition").bare, name)
-      local failure = definition --[[@as any]]
-      local problem = not ok and (type(failure) == "table" and failure.message or tostring(failure)) or nil
+      local problem = not ok and require("moonbox.errors").messageOf(definition) or nil
       providers[index] =
         { name = name, capabilities = ok and definition.provider.capabilities or {}, problem = problem }
     end

@@ -1,5 +1,6 @@
 local arguments = require "moonbox.cli.arguments"
 local output = require "moonbox.cli.output"
+local tables = require "moonbox.tables"
 
 ---@type moonbox.Verb
 return {
@@ -16,8 +17,7 @@ return {
     else
       local given = target.definitionForListing(options)
       for _, definition in ipairs(require("moonbox.inventory").definitions(given)) do
-        local some = snapshots.list(definition, { scope = options.file and given and given.scope })
-        table.move(some, 1, #some, #found + 1, found)
+        tables.append(found, snapshots.list(definition, { scope = options.file and given and given.scope }))
       end
     end
     output.listing(options, found, { "ID", "NAME", "SESSION", "SANDBOX", "CREATED" }, function(snapshot)

@@ -1,13 +1,12 @@
----@param argument? string
+local json = require "moonbox.core.json"
+local streams = require "moonbox.core.stream"
+local tables = require "moonbox.tables"
+
+---@param argument string
 ---@return any
 local function readInput(argument)
-  local parts = { argument ~= "-" and argument or nil }
-  if not parts[1] then
-    for chunk in require("moonbox.core.stream").standard(0):chunks() do
-      parts[#parts + 1] = chunk
-    end
-  end
-  local ok, input = pcall(require("moonbox.core.json").decode, (table.concat(parts):gsub("^\u{FEFF}", "")))
+  local text = argument ~= "-" and argument or table.concat(tables.collect(streams.standard(0):chunks()))
+  local ok, input = pcall(json.decode, text)
   if not ok then
     require("moonbox.cli.arguments").misuse(
       input.message,

@@ -1,4 +1,6 @@
+---The verb `init`. A file verbs/init.lua would be the module of the folder itself.
 local errors = require "moonbox.errors"
+local tables = require "moonbox.tables"
 
 local FORM = [[
 local moonbox = require "moonbox"
@@ -16,11 +18,7 @@ return moonbox.defineSandbox {
 ---@param needs moonbox.Needs
 ---@return string
 local function render(needs)
-  local lines, names = {}, {}
-  for name in pairs(needs.envs) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
+  local lines, names = {}, tables.sortedKeys(needs.envs)
   local function add(form, ...)
     lines[#lines + 1] = "    " .. form:format(...) .. "\n"
   end
