@@ -115,12 +115,18 @@ static int set_last_component(char path[PATH_MAX], const char *name) {
     return 0;
 }
 
-// Unlike realpath, this also follows a link whose target does not exist yet.
-static int follow_last_component(char path[PATH_MAX]) {
+// Finds the file to replace, whose mode is 0 where there is none. Unlike realpath, this also
+// follows a link whose target does not exist yet.
+static int find_old_file(char path[PATH_MAX], bool follow, struct stat *status) {
     for (int links = 0; links < MOST_LINKS; links++) {
+        bool exists = lstat(path, status) == 0;
+        if (exists && !S_ISLNK(status->st_mode)) {
+            return 0;
+        }
         char target[PATH_MAX];
-        ssize_t size = readlink(path, target, sizeof target - 1);
+        ssize_t size = exists && follow ? readlink(path, target, sizeof target - 1) : -1;
         if (size < 0) {
+            status->st_mode = 0;
             return 0;
         }
         target[size] = '\0';
@@ -175,11 +181,11 @@ int replacement_begin(struct replacement *replacement, const char *path, int mod
     if (copy_path(replacement->target, path, error) < 0) {
         return -1;
     }
-    if (follow && follow_last_component(replacement->target) < 0) {
+    struct stat old;
+    if (find_old_file(replacement->target, follow, &old) < 0) {
         return error_from_errno(error, "cannot write %s", path);
     }
-    struct stat old;
-    bool exists = lstat(replacement->target, &old) == 0 && !S_ISLNK(old.st_mode);
+    bool exists = old.st_mode != 0;
     if (exists && !S_ISREG(old.st_mode)) {
         return S_ISDIR(old.st_mode)
                    ? error_set(error, EISDIR, "cannot write %s", path)

@@ -1,5 +1,7 @@
 #include "guest/account.h"
 
+#include "base/memory.h"
+
 #include <grp.h>
 #include <pwd.h>
 #include <sched.h>
@@ -9,10 +11,24 @@
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
+#define USERS_FILE "/etc/passwd"
+#define GROUPS_FILE "/etc/group"
+
 static int root_namespace = -1;
+
+// These never change in the guest itself.
+static const struct account *own_account(void) {
+    static struct account own;
+    if (own.group_count == 0) {
+        own = (struct account){.uid = geteuid(), .gid = getegid(), .group_count = 1};
+    }
+    return &own;
+}
 
 void account_use_root_namespace(int namespace_fd) {
     root_namespace = namespace_fd;
@@ -28,7 +44,7 @@ static bool parse_id(const char *text, unsigned *id) {
 // number needs no entry.
 static bool look_up_user(const char *user, struct account *account) {
     bool is_number = parse_id(user, &account->uid);
-    FILE *file = fopen("/etc/passwd", "re");
+    FILE *file = fopen(USERS_FILE, "re");
     const struct passwd *entry = NULL;
     while (file && (entry = fgetpwent(file)) && strcmp(entry->pw_name, user) != 0 &&
            !(is_number && account->uid == entry->pw_uid)) {
@@ -46,7 +62,7 @@ static bool look_up_user(const char *user, struct account *account) {
 // Finds the named group, or else those that list the user as a member.
 static bool look_up_groups(const char *group, struct account *account) {
     bool found = !group || parse_id(group, &account->gid);
-    FILE *file = fopen("/etc/group", "re");
+    FILE *file = fopen(GROUPS_FILE, "re");
     for (const struct group *entry; file && (entry = fgetgrent(file));) {
         if (group && strcmp(entry->gr_name, group) == 0) {
             account->gid = entry->gr_gid;
@@ -71,13 +87,53 @@ static bool look_up(const char *user, struct account *account) {
     snprintf(name, sizeof name, "%.*s", (int)strcspn(user, ":"), user);
     // With one id there are no other groups to take.
     return look_up_user(name, account) &&
-           (geteuid() != 0 || look_up_groups(colon ? colon + 1 : NULL, account));
+           (own_account()->uid != 0 || look_up_groups(colon ? colon + 1 : NULL, account));
+}
+
+// Tells one state of a file from the next. All zero for a missing file.
+struct version {
+    int64_t device;
+    int64_t inode;
+    int64_t changed_at;
+};
+
+static struct version version_of(const char *path) {
+    struct stat status = {0};
+    stat(path, &status);
+    return (struct version){(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_ctime};
+}
+
+// Requests come in runs for one user, and reading both files costs more than most of them do.
+static bool recall_or_look_up(const char *user, struct account *account) {
+    static struct {
+        char *user;
+        struct version versions[2];
+        struct account account;
+    } last;
+    time_t now = time(NULL);
+    struct version versions[] = {version_of(USERS_FILE), version_of(GROUPS_FILE)};
+    if (last.user && strcmp(user, last.user) == 0 &&
+        memcmp(versions, last.versions, sizeof versions) == 0) {
+        *account = last.account;
+        return true;
+    }
+    if (!look_up(user, account)) {
+        return false;
+    }
+    // A file that changed in this very second could change again and look the same.
+    if (versions[0].changed_at < now && versions[1].changed_at < now) {
+        free(last.user);
+        last.user = memory_copy_text(user);
+        memcpy(last.versions, versions, sizeof versions);
+        last.account = *account;
+    }
+    return true;
 }
 
 int account_find(const char *user, struct account *account, struct error *error) {
-    uid_t own = geteuid();
-    *account = (struct account){.uid = own, .gid = getegid(), .group_count = 1};
-    if (user && !look_up(user, account)) {
+    *account = *own_account();
+    uid_t own = account->uid;
+    if (user && !recall_or_look_up(user, account)) {
         return error_set(error, 0, "the sandbox has no user %s", user);
     }
     if (own != 0 && account->uid != own && !(account->uid == 0 && root_namespace >= 0)) {
@@ -121,7 +177,7 @@ int account_become(const struct account *account) {
 }
 
 static bool needs_borrowing(const struct account *account) {
-    return account->uid != 0 && geteuid() == 0;
+    return account->uid != 0 && own_account()->uid == 0;
 }
 
 void account_borrow(const struct account *account) {
@@ -134,6 +190,6 @@ void account_borrow(const struct account *account) {
 void account_return(const struct account *account) {
     if (needs_borrowing(account)) {
         setfsuid(0);
-        setfsgid(getegid());
+        setfsgid(own_account()->gid);
     }
 }

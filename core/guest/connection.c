@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-enum { READ_STEP = 16 << 10, SOCKET_BUFFER = 1 << 20 };
+enum { READ_STEP = 64 << 10, SOCKET_BUFFER = 1 << 20 };
 
 struct connection {
     struct watch input;
@@ -199,7 +199,8 @@ static void dispatch(struct connection *connection, struct frame_header header,
 static size_t bytes_wanted(const struct buffer *received) {
     struct frame_header header;
     size_t size = buffer_size(received);
-    if (size >= FRAME_HEADER_SIZE && frame_header_decode(buffer_data(received), &header)) {
+    if (size >= FRAME_HEADER_SIZE && frame_header_decode(buffer_data(received), &header) &&
+        header.size > READ_STEP) {
         return FRAME_HEADER_SIZE + header.size - size;
     }
     return READ_STEP;

@@ -37,7 +37,7 @@ static bool may_try(struct stream *stream, int access) {
     if (stream->mode == STREAM_UNTOUCHED && stream->borrowed) {
         prepare_borrowed(stream, access);
     } else if (stream->mode == STREAM_UNTOUCHED) {
-        fcntl(stream->fd, F_SETFL, fcntl(stream->fd, F_GETFL) | O_NONBLOCK);
+        ioctl(stream->fd, FIONBIO, &(int){true});
         stream->mode = STREAM_NONBLOCKING;
     }
     struct pollfd probe = {.fd = stream->fd, .events = access == O_RDONLY ? POLLIN : POLLOUT};
