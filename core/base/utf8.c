@@ -5,8 +5,6 @@
 #include <string.h>
 #include <wchar.h>
 
-enum { LAST_CHARACTER = 0x10ffff };
-
 bool utf8_is_in_locale(const char *name) {
     return strcasestr(name, "utf-8") || strcasestr(name, "utf8");
 }
@@ -22,12 +20,27 @@ bool utf8_is_enabled(void) {
     return false;
 }
 
+// The size of a character that is not ASCII, or 0 for an invalid one. mbrtowc would need a locale.
+static inline size_t sequence_size(const unsigned char *at, size_t left) {
+    size_t size = *at < 0xC2 || *at > 0xF4 ? 0 : *at < 0xE0 ? 2 : *at < 0xF0 ? 3 : 4;
+    // The second byte rules out long forms, surrogates and what lies past U+10FFFF.
+    unsigned char low = *at == 0xE0 ? 0xA0 : *at == 0xF0 ? 0x90 : 0x80;
+    unsigned char high = *at == 0xED ? 0x9F : *at == 0xF4 ? 0x8F : 0xBF;
+    bool valid = size > 0 && size <= left && at[1] >= low && at[1] <= high;
+    for (size_t i = 2; valid && i < size; i++) {
+        valid = (at[i] & 0xC0) == 0x80;
+    }
+    return valid ? size : 0;
+}
+
 size_t utf8_decode_sequence(const char *text, size_t size, int32_t *character) {
-    wchar_t wide;
-    size_t length = mbrtowc(&wide, text, size, &(mbstate_t){0});
-    bool is_valid = length >= 1 && length <= UTF8_LONGEST && wide <= LAST_CHARACTER;
-    *character = is_valid ? (int32_t)wide : UTF8_INVALID;
-    return is_valid ? length : 1;
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t length = sequence_size(bytes, size);
+    *character = length > 0 ? bytes[0] & 0x7F >> length : UTF8_INVALID;
+    for (size_t i = 1; i < length; i++) {
+        *character = *character << 6 | (bytes[i] & 0x3F);
+    }
+    return length > 0 ? length : 1;
 }
 
 size_t utf8_encode(int32_t character, char bytes[UTF8_LONGEST]) {
@@ -72,19 +85,23 @@ size_t utf8_offset(const char *text, size_t size, size_t count) {
     return advance(text, size, &count);
 }
 
-bool utf8_is_valid(const char *text, size_t size) {
+size_t utf8_valid_size(const char *text, size_t size) {
+    enum { BLOCK = 16 };
+    const unsigned char *bytes = (const unsigned char *)text;
     size_t at = 0;
-    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        if (word & 0x8080808080808080) {
-            break;
+    while (at < size) {
+        while (size - at > BLOCK && utf8_is_ascii(text + at, BLOCK)) {
+            at += BLOCK;
+        }
+        for (size_t end = size - at > BLOCK ? at + BLOCK : size; at < end;) {
+            size_t length = bytes[at] < 0x80 ? 1 : sequence_size(bytes + at, size - at);
+            if (length == 0) {
+                return at;
+            }
+            at += length;
         }
     }
-    int32_t character = 0;
-    while (at < size && character != UTF8_INVALID) {
-        at += utf8_decode(text + at, size - at, &character);
-    }
-    return character != UTF8_INVALID;
+    return size;
 }
 
 size_t utf8_width(const char *text, size_t size) {

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define UTF8_REPLACEMENT "\xEF\xBF\xBD"
+
 enum { UTF8_LONGEST = 4, UTF8_INVALID = -1 };
 
 #define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -16,6 +18,7 @@ bool utf8_is_in_locale(const char *name);
 // The same for the locale that LC_ALL, LC_CTYPE and LANG choose.
 bool utf8_is_enabled(void);
 
+// As utf8_decode, for a text that does not start with ASCII.
 size_t utf8_decode_sequence(const char *text, size_t size, int32_t *character);
 
 // The length of the first character of a text that is not empty. A byte that starts no valid
@@ -34,7 +37,13 @@ size_t utf8_count(const char *text, size_t size);
 // The number of bytes in the first `count` characters.
 size_t utf8_offset(const char *text, size_t size, size_t count);
 
-bool utf8_is_valid(const char *text, size_t size);
+// The number of bytes before the first invalid one.
+size_t utf8_valid_size(const char *text, size_t size);
+
+static inline bool utf8_is_valid(const char *text, size_t size) {
+    return utf8_valid_size(text, size) == size;
+}
+
 // The number of columns that a terminal gives it, with one for each invalid byte.
 size_t utf8_width(const char *text, size_t size);
 

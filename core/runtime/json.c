@@ -3,6 +3,8 @@
 // cJSON's strings end at a NUL, so inside it a NUL travels as the bytes C0 80, which no valid
 // UTF-8 holds.
 #include "base/buffer.h"
+#include "base/memory.h"
+#include "base/utf8.h"
 #include "runtime/binding.h"
 
 #include <cJSON.h>
@@ -16,7 +18,6 @@
 #define ARRAY_MARK "moonbox.JsonArray"
 #define HIDDEN_NUL "\xC0\x80"
 #define ESCAPED_NUL "\\u0000"
-#define REPLACEMENT "\xEF\xBF\xBD"
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
 
 enum { DEEPEST = 200, ESCAPE_SIZE = 6 };
@@ -26,6 +27,7 @@ struct work {
     cJSON *tree;
     char *printed;
     struct buffer text;
+    struct buffer members; // of the object that is being sorted
     bool replace_invalid;
 };
 
@@ -34,6 +36,7 @@ static int l_release(lua_State *L) {
     cJSON_Delete(work->tree);
     cJSON_free(work->printed);
     buffer_free(&work->text);
+    buffer_free(&work->members);
     *work = (struct work){0};
     return 0;
 }
@@ -45,36 +48,6 @@ static struct work *push_work(lua_State *L) {
     return work;
 }
 
-// Most text is ASCII, which utf8.len is slow to walk.
-static size_t ascii_prefix(const char *bytes, size_t size) {
-    size_t done = 0;
-    for (uint64_t word; size - done >= sizeof word; done += sizeof word) {
-        memcpy(&word, bytes + done, sizeof word);
-        if (word & 0x8080808080808080) {
-            break;
-        }
-    }
-    while (done < size && !(bytes[done] & 0x80)) {
-        done++;
-    }
-    return done;
-}
-
-// How many bytes at the start of the text are valid UTF-8. Upvalue 1 is utf8.len.
-static size_t valid_prefix(lua_State *L, int index, size_t from, size_t size) {
-    size_t plain = from + ascii_prefix(lua_tostring(L, index) + from, size - from);
-    if (plain == size) {
-        return size - from;
-    }
-    lua_pushvalue(L, lua_upvalueindex(1));
-    lua_pushvalue(L, index);
-    lua_pushinteger(L, (lua_Integer)plain + 1);
-    lua_call(L, 2, 2);
-    size_t end = lua_isnil(L, -2) ? (size_t)lua_tointeger(L, -1) - 1 : size;
-    lua_pop(L, 2);
-    return end - from;
-}
-
 static void append_hiding_nul(struct buffer *text, const char *bytes, size_t size) {
     for (const char *nul; (nul = memchr(bytes, '\0', size)); bytes = nul + 1) {
         buffer_append(text, bytes, (size_t)(nul - bytes));
@@ -84,19 +57,27 @@ static void append_hiding_nul(struct buffer *text, const char *bytes, size_t siz
     buffer_append(text, bytes, size);
 }
 
-// The string at `index` as cJSON can take it. It lasts until the next call.
+static bool is_plain_text(const char *bytes, size_t size) {
+    return strlen(bytes) == size && utf8_is_valid(bytes, size);
+}
+
+// The string at `index` as cJSON can take it: its own bytes, or a copy that lasts until the next
+// call.
 static const char *to_text(lua_State *L, int index, struct work *work) {
     size_t size;
     const char *bytes = lua_tolstring(L, index, &size);
+    if (is_plain_text(bytes, size)) {
+        return bytes;
+    }
     buffer_consume(&work->text, buffer_size(&work->text));
     for (size_t done = 0; done < size; done++) {
-        size_t valid = valid_prefix(L, index, done, size);
+        size_t valid = utf8_valid_size(bytes + done, size - done);
         append_hiding_nul(&work->text, bytes + done, valid);
         done += valid;
         if (done < size && !work->replace_invalid) {
             failure_raise(L, "invalid_options", "JSON cannot hold a string that is not UTF-8");
         }
-        buffer_append(&work->text, REPLACEMENT, done < size ? 3 : 0);
+        buffer_append(&work->text, UTF8_REPLACEMENT, done < size ? 3 : 0);
     }
     buffer_append(&work->text, "", 1);
     return buffer_data(&work->text);
@@ -148,12 +129,18 @@ static cJSON *create_number(lua_State *L, int index) {
     return cJSON_CreateRaw(digits);
 }
 
+static cJSON *create_string(lua_State *L, int index, struct work *work) {
+    const char *text = to_text(L, index, work);
+    return text == lua_tostring(L, index) ? cJSON_CreateStringReference(text)
+                                          : cJSON_CreateString(text);
+}
+
 static cJSON *create_item(lua_State *L, int index, struct work *work) {
     switch (lua_type(L, index)) {
     case LUA_TNIL: return cJSON_CreateNull();
     case LUA_TBOOLEAN: return cJSON_CreateBool(lua_toboolean(L, index));
     case LUA_TNUMBER: return create_number(L, index);
-    case LUA_TSTRING: return cJSON_CreateString(to_text(L, index, work));
+    case LUA_TSTRING: return create_string(L, index, work);
     case LUA_TTABLE: return is_array(L, index) ? cJSON_CreateArray() : cJSON_CreateObject();
     default:
         if (!lua_islightuserdata(L, index) || lua_touserdata(L, index)) {
@@ -163,20 +150,39 @@ static cJSON *create_item(lua_State *L, int index, struct work *work) {
     }
 }
 
-// Upvalue 2 is table.sort. Sorted keys make equal tables give equal text.
-static void push_sorted_keys(lua_State *L, int index) {
-    lua_newtable(L);
-    lua_Integer count = 0;
-    for (lua_pushnil(L); lua_next(L, index);) {
-        lua_copy(L, -2, -1);
-        lua_rawseti(L, -3, ++count);
-    }
-    lua_pushvalue(L, lua_upvalueindex(2));
-    lua_pushvalue(L, -2);
-    lua_call(L, 1, 0);
+static int by_name(const void *left, const void *right) {
+    return strcmp((*(cJSON *const *)left)->string, (*(cJSON *const *)right)->string);
 }
 
-// Each item joins the tree before it is filled, so that the tree owns it.
+// Sorted keys make equal tables give equal text.
+static void sort_members(cJSON *object, struct buffer *members) {
+    buffer_consume(members, buffer_size(members));
+    size_t count = 0;
+    for (; object->child; count++) {
+        buffer_append(members, &(cJSON *){cJSON_DetachItemViaPointer(object, object->child)},
+                      sizeof(cJSON *));
+    }
+    cJSON **sorted = (cJSON **)buffer_data(members);
+    if (count > 1) {
+        qsort(sorted, count, sizeof(cJSON *), by_name);
+    }
+    for (size_t i = 0; i < count; i++) {
+        cJSON_AddItemToArray(object, sorted[i]);
+    }
+}
+
+static void fill_item(lua_State *L, int index, cJSON *item, struct work *work, int depth);
+
+// Takes the value on top of the stack. It joins the tree before it is filled, so that the tree owns
+// it.
+static cJSON *add_child(lua_State *L, cJSON *parent, struct work *work, int depth) {
+    cJSON *child = create_item(L, lua_gettop(L), work);
+    cJSON_AddItemToArray(parent, child);
+    fill_item(L, lua_gettop(L), child, work, depth + 1);
+    lua_pop(L, 1);
+    return child;
+}
+
 static void fill_item(lua_State *L, int index, cJSON *item, struct work *work, int depth) {
     if (!lua_istable(L, index)) {
         return;
@@ -186,26 +192,18 @@ static void fill_item(lua_State *L, int index, cJSON *item, struct work *work, i
                       DEEPEST);
     }
     luaL_checkstack(L, 8, NULL);
-    push_sorted_keys(L, index);
-    int key = lua_gettop(L) + 1;
-    lua_Integer count = (lua_Integer)lua_rawlen(L, cJSON_IsArray(item) ? index : key - 1);
-    for (lua_Integer i = 1; i <= count; i++) {
-        if (cJSON_IsArray(item)) {
-            lua_pushinteger(L, i);
-        } else {
-            lua_rawgeti(L, key - 1, i);
+    if (cJSON_IsArray(item)) {
+        for (lua_Integer i = 1, count = (lua_Integer)lua_rawlen(L, index); i <= count; i++) {
+            lua_rawgeti(L, index, i);
+            add_child(L, item, work, depth);
         }
-        lua_pushvalue(L, key);
-        lua_rawget(L, index);
-        cJSON *child = create_item(L, key + 1, work);
-        cJSON_AddItemToArray(item, child);
-        if (cJSON_IsObject(item)) {
-            child->string = strdup(to_text(L, key, work));
-        }
-        fill_item(L, key + 1, child, work, depth + 1);
-        lua_pop(L, 2);
+        return;
     }
-    lua_pop(L, 1);
+    for (lua_pushnil(L); lua_next(L, index);) {
+        cJSON *child = add_child(L, item, work, depth);
+        child->string = memory_copy_text(to_text(L, -1, work));
+    }
+    sort_members(item, &work->members);
 }
 
 static int l_encode(lua_State *L) {
@@ -219,11 +217,19 @@ static int l_encode(lua_State *L) {
     if (!work->printed) {
         return failure_raise(L, "invalid_options", "the value is too large for JSON");
     }
-    luaL_gsub(L, work->printed, HIDDEN_NUL, ESCAPED_NUL);
+    if (strchr(work->printed, HIDDEN_NUL[0])) {
+        luaL_gsub(L, work->printed, HIDDEN_NUL, ESCAPED_NUL);
+    } else {
+        lua_pushstring(L, work->printed);
+    }
     return 1;
 }
 
 static void push_text(lua_State *L, const char *text) {
+    if (!strchr(text, HIDDEN_NUL[0])) {
+        lua_pushstring(L, text);
+        return;
+    }
     luaL_Buffer result;
     luaL_buffinit(L, &result);
     for (const char *nul; (nul = strstr(text, HIDDEN_NUL)); text = nul + 2) {
@@ -279,7 +285,10 @@ static long escaped_unit(const char *escape) {
 
 // Rewrites the valid escapes that cJSON cannot take: NUL, and half of a surrogate pair, which
 // JavaScript leaves where it cuts a string. As in its own UTF-8, a half becomes U+FFFD.
-static void mend_escapes(const char *source, struct buffer *text) {
+static const char *mend_escapes(const char *source, struct buffer *text) {
+    if (!strstr(source, "\\u")) {
+        return source;
+    }
     const char *copied = source;
     for (const char *escape = source; (escape = strchr(escape, '\\')) && escape[1]; escape += 2) {
         long unit = escape[1] == 'u' ? escaped_unit(escape) : -1;
@@ -288,28 +297,29 @@ static void mend_escapes(const char *source, struct buffer *text) {
             (escaped_unit(escape + ESCAPE_SIZE) & ~0x3FFL) == 0xDC00) {
             escape += ESCAPE_SIZE;
         } else if (surrogate || unit == 0) {
-            const char *mended = surrogate ? REPLACEMENT : HIDDEN_NUL;
+            const char *mended = surrogate ? UTF8_REPLACEMENT : HIDDEN_NUL;
             buffer_append(text, copied, (size_t)(escape - copied));
             buffer_append(text, mended, strlen(mended));
             copied = escape + ESCAPE_SIZE;
         }
     }
     buffer_append(text, copied, strlen(copied) + 1);
+    return buffer_data(text);
 }
 
 static int l_decode(lua_State *L) {
     size_t size;
     const char *source = luaL_checklstring(L, 1, &size);
-    if (strlen(source) != size || valid_prefix(L, 1, 0, size) != size) {
+    if (!is_plain_text(source, size)) {
         return failure_raise(L, "invalid_options", "the JSON is not UTF-8 text");
     }
     struct work *work = push_work(L);
-    mend_escapes(source, &work->text);
-    const char *stop = buffer_data(&work->text);
-    work->tree = cJSON_ParseWithOpts(stop, &stop, true);
+    const char *mended = mend_escapes(source, &work->text);
+    const char *stop = mended;
+    work->tree = cJSON_ParseWithOpts(mended, &stop, true);
     if (!work->tree) {
         int line = 1;
-        for (const char *at = buffer_data(&work->text); at < stop; at++) {
+        for (const char *at = mended; at < stop; at++) {
             line += *at == '\n';
         }
         return failure_raise(L, "invalid_options", "the JSON is malformed on line %d", line);
@@ -329,22 +339,11 @@ static int l_array(lua_State *L) {
     return 1;
 }
 
-static void push_library_function(lua_State *L, const char *library, const char *name) {
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    lua_getfield(L, -1, library);
-    lua_getfield(L, -1, name);
-    lua_replace(L, -3);
-    lua_pop(L, 1);
-}
-
 int luaopen_moonbox_core_json(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"encode", l_encode}, {"decode", l_decode}, {"array", l_array}, {0}};
     luaL_newmetatable(L, ARRAY_MARK);
-    luaL_newlibtable(L, functions);
-    push_library_function(L, "utf8", "len");
-    push_library_function(L, "table", "sort");
-    luaL_setfuncs(L, functions, 2);
+    luaL_newlib(L, functions);
     lua_pushlightuserdata(L, NULL);
     lua_setfield(L, -2, "null");
     return 1;

@@ -1,5 +1,8 @@
-// moonbox.core.text: text cut to the size that the agent tools show.
+// moonbox.core.text: work on texts that may be large, and text cut to the size that the agent
+// tools show.
 #include "base/buffer.h"
+#include "base/bytes.h"
+#include "base/utf8.h"
 #include "runtime/binding.h"
 
 #include <stdbool.h>
@@ -8,7 +11,6 @@
 
 #define TAIL_CLASS "moonbox.Tail"
 #define CUT_MARK " [truncated]"
-#define REPLACEMENT "\xEF\xBF\xBD"
 
 enum {
     MOST_LINES = 2000,
@@ -21,41 +23,24 @@ enum {
     ENOUGH_RAW_BYTES = 5 * MOST_BYTES,
 };
 
-// The size of the UTF-8 character at `at`, or 0 for an invalid one.
-static size_t character_size(const unsigned char *at, size_t left) {
-    size_t size = *at < 0x80 ? 1 : *at < 0xC2 ? 0 : *at < 0xE0 ? 2 : *at < 0xF0 ? 3 : 4;
-    if (size < 2) {
-        return size;
-    }
-    unsigned char low = *at == 0xE0 ? 0xA0 : *at == 0xF0 ? 0x90 : 0x80;
-    unsigned char high = *at == 0xED ? 0x9F : *at == 0xF4 ? 0x8F : 0xBF;
-    bool valid = *at <= 0xF4 && size <= left && at[1] >= low && at[1] <= high;
-    for (size_t i = 2; valid && i < size; i++) {
-        valid = (at[i] & 0xC0) == 0x80;
-    }
-    return valid ? size : 0;
-}
-
 // Writes the line as valid UTF-8 of bounded length, and returns its size.
 static size_t clip(const char *line, size_t size, char clipped[LONGEST_CLIPPED_LINE]) {
-    unsigned char bits = 0;
-    for (size_t i = 0; size <= MOST_UNITS && i < size; i++) {
-        bits |= (unsigned char)line[i];
-    }
-    if (size <= MOST_UNITS && bits < 0x80) {
+    if (size <= MOST_UNITS && utf8_is_valid(line, size)) {
         memcpy(clipped, line, size);
         return size;
     }
     char *end = clipped;
     for (size_t done = 0, units = 0; done < size;) {
-        size_t step = character_size((const unsigned char *)line + done, size - done);
+        int32_t character;
+        size_t step = utf8_decode(line + done, size - done, &character);
         units += step == 4 ? 2 : 1;
         if (units > MOST_UNITS) {
             end = mempcpy(end, CUT_MARK, strlen(CUT_MARK));
             break;
         }
-        end = step ? mempcpy(end, line + done, step) : mempcpy(end, REPLACEMENT, 3);
-        done += step ? step : 1;
+        end = character == UTF8_INVALID ? stpcpy(end, UTF8_REPLACEMENT)
+                                        : mempcpy(end, line + done, step);
+        done += step;
     }
     return (size_t)(end - clipped);
 }
@@ -90,17 +75,17 @@ static int l_page(lua_State *L) {
     const char *end = line + size;
     lua_Integer first = luaL_checkinteger(L, 2);
     lua_Integer most = luaL_checkinteger(L, 3);
-    lua_Integer total = 0;
+    size_t total = bytes_count(line, size, '\n') + (size > 0 && end[-1] != '\n');
     lua_Integer shown = 0;
     luaL_Buffer page;
     luaL_buffinit(L, &page);
-    for (; line < end; line += size + 1) {
+    for (lua_Integer number = 1; line < end && shown < most; line += size + 1, number++) {
         size = line_size(line, end);
-        if (++total < first || shown >= most) {
+        if (number < first) {
             continue;
         }
         char row[LABEL_ROOM + LONGEST_CLIPPED_LINE];
-        char *start = put_label(row + LABEL_ROOM, total);
+        char *start = put_label(row + LABEL_ROOM, number);
         if (shown > 0) {
             *--start = '\n';
         }
@@ -114,7 +99,7 @@ static int l_page(lua_State *L) {
     }
     luaL_pushresult(&page);
     lua_pushinteger(L, shown);
-    lua_pushinteger(L, total);
+    lua_pushinteger(L, (lua_Integer)total);
     return 3;
 }
 
@@ -211,9 +196,38 @@ static int l_quote_json(lua_State *L) {
     return 1;
 }
 
+static int l_find_invalid(lua_State *L) {
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    size_t valid = utf8_valid_size(bytes, size);
+    lua_pushinteger(L, (lua_Integer)valid + 1);
+    return valid < size;
+}
+
+// table.concat fills a buffer and then copies that. lua_concat writes straight into the result.
+static int l_join(lua_State *L) {
+    enum { MOST_AT_ONCE = 50000 }; // the stack has room for a million
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_settop(L, 1);
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++) {
+        luaL_checkstack(L, 1, NULL);
+        if (i % MOST_AT_ONCE == 0) {
+            lua_concat(L, MOST_AT_ONCE);
+        }
+    }
+    lua_pop(L, 1);
+    lua_concat(L, lua_gettop(L) - 1);
+    return 1;
+}
+
 int luaopen_moonbox_core_text(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"clip", l_clip}, {"page", l_page}, {"tail", l_tail}, {"quoteJson", l_quote_json}, {0}};
+    static const luaL_Reg functions[] = {{"clip", l_clip},
+                                         {"page", l_page},
+                                         {"tail", l_tail},
+                                         {"quoteJson", l_quote_json},
+                                         {"findInvalid", l_find_invalid},
+                                         {"join", l_join},
+                                         {0}};
     luaL_newlib(L, functions);
     lua_pushinteger(L, MOST_BYTES);
     lua_setfield(L, -2, "MOST_BYTES");

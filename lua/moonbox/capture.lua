@@ -1,4 +1,6 @@
 ---Collects output in bounded memory: past its limit it keeps both ends.
+local tables = require "moonbox.tables"
+local text = require "moonbox.core.text"
 
 ---@class moonbox.Capture
 ---@field private half integer
@@ -53,14 +55,11 @@ end
 ---@return string text Where bytes were dropped, a mark with their count stands in their place.
 ---@return integer dropped
 function Capture:result()
-  local head = #self.head == 1 and self.head[1] or table.concat(self.head)
-  if self.tailSize == 0 then
-    return head, 0
+  local rest = table.move(self.tail or {}, self.first, self.last, 1, {})
+  if self.total <= 2 * self.half then
+    return text.join(tables.joined(self.head, rest)), 0
   end
-  local tail = table.concat(self.tail, "", self.first, self.last):sub(-self.half)
-  if #head + #tail == self.total then
-    return head .. tail, 0
-  end
+  local head, tail = text.join(self.head), text.join(rest):sub(-self.half)
   -- Neither end stops in the middle of a character.
   local partial = head:sub(-3):match "[\xC2-\xF4][\x80-\xBF]*$"
   head = partial and not utf8.len(partial) and head:sub(1, -#partial - 1) or head

@@ -1,6 +1,6 @@
 ---@meta moonbox.core.text
 
----Text cut to the size that the agent tools show.
+---Work on texts that may be large, and text cut to the size that the agent tools show.
 local text = {}
 
 ---The most bytes of one result.
@@ -24,6 +24,16 @@ function text.page(body, first, most) end
 ---@param json string
 ---@return string
 function text.quoteJson(json) end
+
+---The position of the first byte that is not UTF-8.
+---@param bytes string
+---@return integer?
+function text.findInvalid(bytes) end
+
+---As `table.concat`, with half the copying and none for a single part.
+---@param parts string[]
+---@return string
+function text.join(parts) end
 
 ---The end of a stream, in bounded memory.
 ---@class moonbox.core.Tail

@@ -163,3 +163,26 @@ describe("a quoted word", function()
     )
   end)
 end)
+
+describe("large texts", function()
+  local text = require "moonbox.core.text"
+
+  it("are invalid exactly where Lua finds them so", function()
+    local alphabet = { "a", ("a"):rep(23), "é", "€", "😀", "\u{D7FF}", "\u{10FFFF}" }
+    for _ = 1, 20000 do
+      local odd = string.char(math.random(0x80, 0xFF), math.random(0x70, 0xCF), math.random(0x7F, 0xC0), 0x80)
+      local bytes = randomText(alphabet, 9) .. odd:sub(1, math.random(0, 4)) .. randomText(alphabet, 2)
+      assert(text.findInvalid(bytes) == select(2, utf8.len(bytes)), ("%q"):format(bytes))
+    end
+  end)
+
+  it("are joined from any number of parts", function()
+    for _, count in ipairs { 0, 1, 2, 49999, 50000, 50001, 1100000 } do
+      local parts = {}
+      for index = 1, count do
+        parts[index] = ("\0abc"):sub(1, index % 5)
+      end
+      assert(text.join(parts) == table.concat(parts), count)
+    end
+  end)
+end)

@@ -1,6 +1,7 @@
 ---Bytes that a call sends after its first message: a command's input, or a file's contents.
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
+local text = require "moonbox.core.text"
 
 ---@class moonbox.CallInput
 ---@field private stream moonbox.CallStream
@@ -28,7 +29,7 @@ function Input:add(chunk)
   end
   self.size = self.size + #chunk
   if chunk == "" then
-    self.outcome = { text = table.concat(self.chunks) }
+    self.outcome = { text = text.join(self.chunks) }
   elseif self.size > Input.LARGEST then
     self.outcome = { problem = ("the input is over the limit of %d MiB"):format(Input.LARGEST >> 20) }
   elseif not self.stream:hold(#chunk + CHUNK_OVERHEAD) then

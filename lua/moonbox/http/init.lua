@@ -2,6 +2,7 @@
 local errors = require "moonbox.errors"
 local requests = require "moonbox.http.request"
 local schema = require "moonbox.schema"
+local text = require "moonbox.core.text"
 local tasks = require "moonbox.tasks"
 
 ---@class moonbox.http
@@ -120,7 +121,7 @@ function Response:readAll()
       )
     end
   end
-  return table.concat(chunks)
+  return text.join(chunks)
 end
 
 ---Abandons what is unread or unsent.

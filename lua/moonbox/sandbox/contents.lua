@@ -2,6 +2,7 @@
 local errors = require "moonbox.errors"
 local files = require "moonbox.sandbox.files"
 local schema = require "moonbox.schema"
+local text = require "moonbox.core.text"
 local transport = require "moonbox.transport"
 
 ---@class moonbox.Sandbox
@@ -66,7 +67,7 @@ function Reader:read(size)
     local part = self.pending:sub(self.used + 1, self.used + size)
     parts[#parts + 1], self.used, size = part, self.used + #part, size - #part
   end
-  return parts[1] and table.concat(parts)
+  return parts[1] and text.join(parts)
 end
 
 ---Sends the rest of the file to a stream of the host.
@@ -243,7 +244,7 @@ function contents.read(sandbox, path, options, most, refuse)
     end
     parts[#parts + 1], size = chunk, size + #chunk
   end
-  local bytes = #parts == 1 and parts[1] or table.concat(parts)
+  local bytes = text.join(parts)
   if size <= most then
     return bytes
   elseif refuse then

@@ -1,5 +1,6 @@
 ---The Connect protocol with its JSON codec, which envd's services speak.
 local core = require "moonbox.core.task"
+local join = require("moonbox.core.text").join
 local refusals = require "moonbox.serve.refusals"
 local tasks = require "moonbox.tasks"
 local wire = require "moonbox.serve.wire"
@@ -49,7 +50,7 @@ local function messagesOf(request, rule)
         held, used = request.exchange:read(), 0
       end
     end
-    return table.concat(parts)
+    return join(parts)
   end
   return function()
     local header = take(HEADER_SIZE)

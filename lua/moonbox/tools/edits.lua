@@ -1,6 +1,7 @@
 ---Replaces passages of a text, and changes no byte outside them.
 local errors = require "moonbox.errors"
 local passage = require "moonbox.core.passage"
+local text = require "moonbox.core.text"
 
 local edits = {}
 
@@ -86,7 +87,8 @@ function edits.apply(body, list, path)
     end
     parts[2 * order - 1], parts[2 * order], done = body:sub(done + 1, place.from - 1), place.newText, place.to
   end
-  local edited = table.concat(parts) .. body:sub(done + 1)
+  parts[#parts + 1] = body:sub(done + 1)
+  local edited = text.join(parts)
   if edited == body then
     errors.raise("invalid_options", "the edits change nothing in " .. path)
   end

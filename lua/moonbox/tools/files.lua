@@ -44,8 +44,8 @@ local function faultOf(path, bytes)
       "use bash for it"
     )
   end
-  local valid, position = utf8.len(bytes)
-  if not valid then
+  local position = text.findInvalid(bytes)
+  if position then
     local _, _, line = text.page(bytes:sub(1, position), 1, 0)
     return errors.new(
       "io_failed",
