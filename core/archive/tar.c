@@ -8,7 +8,18 @@
 
 enum { READ_SIZE = 256 << 10, MOST_GIB = 128 };
 
-static int damaged(struct archive *archive, struct error *error) {
+static bool is_too_large(int64_t size) {
+    return size > (int64_t)MOST_GIB << 30;
+}
+
+static int too_large(struct error *error) {
+    return error_set(error, 0, "it is over the limit of %d GiB", MOST_GIB);
+}
+
+static int failed(const struct tar *tar, struct archive *archive, struct error *error) {
+    if (is_too_large(tar->size)) {
+        return too_large(error);
+    }
     const char *cause = archive_error_string(archive);
     return error_set(error, 0, "it is no tar archive, or is damaged (%s)",
                      cause ? cause : "cut short");
@@ -27,8 +38,7 @@ static la_ssize_t next_block(struct archive *entries, void *argument, const void
         return -1;
     }
     tar->size += (int64_t)size;
-    if (tar->size >> 30 >= MOST_GIB) {
-        archive_set_error(entries, EFBIG, "over the limit of %d GiB", MOST_GIB);
+    if (is_too_large(tar->size)) {
         return -1;
     }
     sha256_update(&tar->hash, size, *block);
@@ -50,27 +60,28 @@ int tar_open(struct tar *tar, const char *path, struct error *error) {
     struct archive_entry *whole;
     if (archive_read_open_filename(tar->bytes, path, READ_SIZE) != ARCHIVE_OK ||
         archive_read_next_header(tar->bytes, &whole) != ARCHIVE_OK) {
-        return damaged(tar->bytes, error);
+        return failed(tar, tar->bytes, error);
     }
     // This would take macOS's "._" files for attributes of others.
     archive_read_set_format_option(tar->entries, "tar", "mac-ext", NULL);
     return archive_read_open(tar->entries, tar, NULL, next_block, NULL) == ARCHIVE_OK
                ? 0
-               : damaged(tar->entries, error);
+               : failed(tar, tar->entries, error);
 }
 
 int tar_next(struct tar *tar, struct archive_entry **entry, struct error *error) {
     int result = archive_read_next_header(tar->entries, entry);
     // The warning is for a name that is not in the locale's encoding. Its bytes are kept.
     if (result == ARCHIVE_OK || result == ARCHIVE_WARN) {
-        return 1;
+        bool has_holes = archive_entry_sparse_count(*entry) > 0;
+        return !has_holes && is_too_large(archive_entry_size(*entry)) ? too_large(error) : 1;
     }
     const void *padding;
     la_ssize_t size = result == ARCHIVE_EOF ? 1 : -1;
     while (size > 0) {
         size = next_block(tar->entries, tar, &padding);
     }
-    return size < 0 ? damaged(tar->entries, error) : 0;
+    return size < 0 ? failed(tar, tar->entries, error) : 0;
 }
 
 int tar_write_contents(struct tar *tar, struct archive_entry *entry, int fd, struct error *error) {
@@ -88,7 +99,7 @@ int tar_write_contents(struct tar *tar, struct archive_entry *entry, int fd, str
         end = size > 0 ? offset + (la_int64_t)size : -1;
     }
     if (result != ARCHIVE_EOF) {
-        return damaged(tar->entries, error);
+        return failed(tar, tar->entries, error);
     }
     return archive_entry_sparse_count(entry) > 0 && ftruncate(fd, archive_entry_size(entry)) < 0
                ? error_from_errno(error, "cannot write %s", path)

@@ -20,6 +20,12 @@ static int by_text(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+static void count_nodes(size_t count) {
+    if (atomic_fetch_add(&nodes_found, count) + count >= TREE_MOST_NODES) {
+        tree_fail_as("LIMIT", "there are more than 20 million files", NULL);
+    }
+}
+
 // Gives the names a block of their own, which the nodes will point into.
 static void list_names(struct worker *worker, const struct node *folder, int fd,
                        struct buffer *names) {
@@ -30,12 +36,15 @@ static void list_names(struct worker *worker, const struct node *folder, int fd,
             tree_fail("cannot list", folder);
         }
         const struct dirent64 *entry;
+        size_t count = 0;
         for (ssize_t at = 0; at < size; at += entry->d_reclen) {
             entry = (const struct dirent64 *)(entries + at);
             if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
                 buffer_append(&texts, entry->d_name, strlen(entry->d_name) + 1);
+                count++;
             }
         }
+        count_nodes(count);
     }
     size_t size = buffer_size(&texts);
     char *block = size ? memcpy(memory_resize(NULL, size), buffer_data(&texts), size) : NULL;
@@ -106,9 +115,6 @@ static bool examine(const struct worker *worker, struct node *node, int fd) {
 
 static void add_children(const struct worker *worker, struct node *folder, int fd, char **names,
                          size_t count) {
-    if (atomic_fetch_add(&nodes_found, count) + count >= TREE_MOST_NODES) {
-        tree_fail_as("LIMIT", "there are more than 20 million files", NULL);
-    }
     qsort(names, count, sizeof *names, by_text);
     bool has_rules = false;
     if (worker->cursor.tree->is_workspace) {
@@ -143,6 +149,7 @@ void scan_entries(struct worker *worker, struct node *folder, int fd) {
         list_names(worker, folder, fd, &names);
     }
     for (char **name = selection->names; folder->depth == 0 && *name; name++) {
+        count_nodes(1);
         buffer_append(&names, name, sizeof *name);
     }
     if (buffer_size(&names) > 0) {

@@ -164,8 +164,9 @@ end
 ---@param sandbox moonbox.Sandbox
 ---@param request string
 ---@param fields? table
+---@param enough? integer It stops at this many items.
 ---@return table[]
-function transport.collect(sandbox, request, fields)
+function transport.collect(sandbox, request, fields, enough)
   local channel <close> = sandbox:_transport():open(request, fields)
   local items, text = {}, 0
   for count = 1, MOST_ITEMS + 1 do
@@ -176,6 +177,8 @@ function transport.collect(sandbox, request, fields)
     items[count], text = item, text + textSize(item)
     if text > MOST_ITEM_TEXT then
       break
+    elseif count == enough then
+      return items
     end
   end
   local limits = ("%d entries or %d MiB"):format(MOST_ITEMS, MOST_ITEM_TEXT >> 20)

@@ -110,12 +110,14 @@ describe("an image", function()
       { "x/device", type = "3" },
       { "/x/\xFF é" },
       { "x/._resource", "r" },
+      { "high", uid = 65536, gid = 65535 },
     })
     assert.equal(
       "750 1000000\n4711 1000000\n2\ntextrf hard soft \xFF é\n",
       run(image, "cd /x; stat -c '%a %Y' . f; stat -c %h hard; cat soft ._resource; LC_ALL=C; echo *")
     )
-    assert.equal(images.hasManyIds and "1234:4321\n" or "0:0\n", run(image, "stat -c %u:%g /x/f"))
+    local owners = images.hasManyIds and "1234:4321\n65534:65535\n" or "0:0\n0:0\n"
+    assert.equal(owners, run(image, "stat -c %u:%g /x/f /high"))
   end)
 
   it("unpacks files of other owners inside, and is then removed whole", function()

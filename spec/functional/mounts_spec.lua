@@ -282,7 +282,8 @@ describe("a volume", function()
   end)
 
   it("needs a plain name", function()
-    local bad = definition "../trust"
-    assert.matches("not a volume's name", harness.failure(bad.createScoped, bad).message)
+    for _, bad in ipairs { definition "../trust", definition(("x"):rep(65)) } do
+      assert.matches("not a volume's name", harness.failure(bad.createScoped, bad).message)
+    end
   end)
 end)

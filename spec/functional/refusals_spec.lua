@@ -3,10 +3,8 @@ local checks = require "spec.support.checks"
 local harness = require "spec.support.harness"
 local images = require "spec.support.images"
 
--- The cap holds for moonbox and for each process that it starts. The sanitizers cannot run under one.
 local function capped(mebibytes, command)
-  local cap = harness.isSanitized and "" or ("ulimit -d %d; "):format(mebibytes << 10)
-  return checks.shell(cap .. command)
+  return checks.shell(command, { argv = checks.capped(mebibytes, {}) })
 end
 
 -- Runs Lua that has a `sandbox`, and `try`, which prints "ok" or the failure of a call.
@@ -70,6 +68,74 @@ describe("under a cap on memory", function()
     assert.matches("^2\nsize: [^\n]*over 200000 arguments[^\n]*\nsize: [^\n]*limit of 64 MiB\n$", printed)
   end)
 
+  it("more input than 256 MiB for all host commands together is refused", function()
+    local printed = script(
+      768,
+      [[{ backend = "virtual", commands = { hold = function(ctx)
+        local size = #ctx.stdin
+        ctx.fs:writeFile("held", size .. "\n")
+        moonbox.sleep(600000)
+      end } }]],
+      [[
+      local result = sandbox:run [=[for _ in 1 2 3 4; do
+        head -c 60M /dev/zero | hold >/dev/null 2>&1 &
+        until cat held 2>/dev/null; do sleep .01; done; rm held
+      done; head -c 60M /dev/zero | hold]=]
+      io.write(result.stdout, result.stderr)]]
+    )
+    assert.equal(("62914560\n"):rep(4) .. "hold: the running host calls hold too much input\n", printed)
+  end)
+
+  it("a host command is turned away while 4,096 are open", function()
+    local calls = [[
+import os, resource, socket, subprocess
+resource.setrlimit(resource.RLIMIT_NOFILE, (4200, 4200))
+held = [socket.socket(socket.AF_UNIX) for _ in range(4096)]
+for call in held + [last := socket.socket(socket.AF_UNIX)]:
+    call.connect(os.environ["PATH"].split(":")[0] + "/.socket")
+print(last.recv(1), subprocess.run("nothing").returncode)
+for call in held: call.close()
+while subprocess.run("nothing").returncode: pass
+print("served")]]
+    local body = ('io.write(sandbox:run({ argv = { "python3", "-c", %q } }).stdout)'):format(calls)
+    assert.equal("b'' 126\nserved\n", script(128, "{ commands = { nothing = function() end } }", body))
+  end)
+
+  it("too many edits or results are refused, and so is a line that is too long to search", function()
+    local printed = script(
+      256,
+      "",
+      [[
+      sandbox:run "seq -f '<%g>' 1001 > f; head -c 65M /dev/zero | tr '\\0' a > long"
+      local edits = {}
+      for index = 1, 1001 do
+        edits[index] = { oldText = "<" .. index .. ">", newText = "" }
+      end
+      try(sandbox.tools.edit_file, { path = "f", edits = edits })
+      try(sandbox.tools.edit_file, { path = "f", edits = { table.unpack(edits, 2) } })
+      try(sandbox.tools.grep, { pattern = "a", path = "f", limit = 1001 })
+      try(sandbox.tools.grep, { pattern = "a", path = "f", limit = 1000 })
+      try(sandbox.tools.grep, { pattern = "a", path = "long" })]]
+    )
+    assert.matches(
+      "^[^\n]*1 to 1000 items[^\n]*\nok\n[^\n]*1 to 1000[^\n]*\nok\n[^\n]*line of over 64 MiB\n$",
+      printed
+    )
+  end)
+
+  it("too many open files, or too long a path, on virtual are refused", function()
+    local printed = script(
+      64,
+      '{ backend = "virtual" }',
+      [[
+      local result = sandbox:run [=[
+        (for count in {1..2000}; do exec {fd}</dev/null || break; done; echo $((count / 100))00)
+        path=; for depth in {1..30}; do path+=$(printf %0199d)/; mkdir $path || break; done; echo $depth]=]
+      io.write(result.stdout, result.stderr)]]
+    )
+    assert.matches("^1000\n21\n.*Too many open files\n.*File name too long\n$", printed)
+  end)
+
   it("a file of a Lua filesystem is refused", function()
     local printed = script(
       192,
@@ -89,6 +155,19 @@ describe("under a cap on memory", function()
     assert.matches('^[^\n]*limit of 64 MiB[^\n]*\n[^\n]*"id":7', result.stdout)
   end)
 
+  it("more input than 256 MiB is refused for a plugin whose exec blocks", function()
+    local plugin = harness.root .. "/spec/support/plugins/bare.lua"
+    local source = 'dofile %q\nreturn require("moonbox").defineSandbox { backend = "blocking" }'
+    local file = harness.folder { ["sandbox.lua"] = source:format(plugin) } .. "/sandbox.lua"
+    local function count(size)
+      local command =
+        "truncate -s %s input; MOONBOX_ALLOW_UNENFORCED_EGRESS=1 $MOONBOX run -f %s -- wc -c <input"
+      return capped(640, command:format(size, file))
+    end
+    assert.equal("1048576\n", count("1M").stdout)
+    checks.refused(count "10G", 125, "over 256 MiB")
+  end)
+
   it("an image with too many layers or too large a document is refused", function()
     local function pull(layers, settings)
       local blobs = {}
@@ -102,6 +181,19 @@ describe("under a cap on memory", function()
     assert.equal(0, pull({ layer }).exitCode)
     checks.refused(pull(many), 1, "limit of 256 layers")
     checks.refused(pull({ layer }, { Env = { "A=" .. ("x"):rep(5 << 20) } }), 1, "4 MiB")
+  end)
+
+  it("a layer that says it is too large is refused before it is read", function()
+    local function pull(fileGiB, layerGiB)
+      local size = ("21 size=%d\n"):format(fileGiB << 30)
+      local blobs = {}
+      local manifest = images.manifest(blobs, { images.tar { { "header", size, type = "x" }, { "f" } } })
+      manifest.layers[1].size = layerGiB and layerGiB << 30 or manifest.layers[1].size
+      return capped(64, "$MOONBOX image pull oci:" .. images.layoutOf(blobs, { images.add(blobs, manifest) }))
+    end
+    checks.refused(pull(127), 1, "damaged")
+    checks.refused(pull(129), 1, "it is over the limit of 128 GiB")
+    checks.refused(pull(127, 129), 1, "a layer over the limit of 128 GiB")
   end)
 
   it("nesting in virtual's programs is refused, and so is a glob that multiplies", function()

@@ -44,6 +44,12 @@ function checks.shell(text, options)
   return result
 end
 
+-- The command under a cap on memory, which holds for each process that it starts too. The
+-- sanitizers cannot run under one.
+function checks.capped(mebibytes, argv)
+  return harness.isSanitized and argv or { "prlimit", "--data=" .. (mebibytes << 20), table.unpack(argv) }
+end
+
 local function script(source)
   return harness.folder { ["script.lua"] = 'local moonbox = require "moonbox"\n' .. source } .. "/script.lua"
 end

@@ -1,4 +1,5 @@
 -- A real `moonbox serve` on a free loopback port, and a client for it that needs no Node.
+local checks = require "spec.support.checks"
 local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
 
@@ -13,10 +14,13 @@ Box.__index = Box
 
 function Server:launch()
   local options = self.options
-  local process = harness.start(
-    { "serve", "--listen", self.port or "0", "--name", self.name, table.unpack(options) },
-    { env = options.env or { MOONBOX_API_KEY = serve.KEY } }
-  )
+  local argv =
+    { harness.program, "serve", "--listen", self.port or "0", "--name", self.name, table.unpack(options) }
+  local process = moonbox.process.spawn {
+    argv = options.mebibytes and checks.capped(options.mebibytes, argv) or argv,
+    cwd = harness.scratch,
+    env = options.env or { MOONBOX_API_KEY = serve.KEY },
+  }
   self.process, self.log, self.status = process, "", nil
   self.logger = require("moonbox.tasks").spawn(function()
     for chunk in process.stderr:chunks() do
@@ -32,7 +36,7 @@ function Server:launch()
   return self
 end
 
--- `options` lists arguments, and may have `env`.
+-- `options` lists arguments, and may have `env`, and `mebibytes` as a cap on memory.
 function serve.start(options)
   return setmetatable({ options = options or {}, name = harness.unique "server" }, Server):launch()
 end

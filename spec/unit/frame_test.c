@@ -1,24 +1,15 @@
 // Seeded frames come back as they were written, and one that is cut inside a field is refused.
 //
 // libraries: protocol
+#include "../support/check.h"
 #include "protocol/frame.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { ROUNDS = 2000, MOST_BYTES = 40 };
 
-#define CHECK(condition) check(condition, #condition)
-
 static unsigned short seed[3] = {1, 2, 3};
-
-static void check(bool holds, const char *condition) {
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", condition);
-        exit(EXIT_FAILURE);
-    }
-}
 
 static size_t random_bytes(char bytes[MOST_BYTES], long least) {
     size_t size = (size_t)nrand48(seed) % MOST_BYTES;

@@ -9,7 +9,7 @@ local manifests = {}
 
 manifests.LARGEST_DOCUMENT = 4 << 20
 
-local DEEPEST_INDEX, MOST_LAYERS = 4, 256
+local DEEPEST_INDEX, MOST_LAYERS, MOST_LAYER_GIB = 4, 256, 128
 
 ---@class moonbox.ImageBlob
 ---@field digest? string Of the blob as it is stored.
@@ -165,6 +165,8 @@ function manifests.resolve(text, read)
     local size = math.type(tableOf(layer).size) and math.tointeger(layer.size)
     if not size or size < 0 then
       manifests.refuse "its manifest has a layer with no size"
+    elseif size > MOST_LAYER_GIB << 30 then
+      manifests.refuse(("it has a layer over the limit of %d GiB"):format(MOST_LAYER_GIB))
     end
     blobs[index] = { digest = checked(layer.digest), size = size }
   end

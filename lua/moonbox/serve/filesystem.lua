@@ -121,10 +121,13 @@ end)
 ---@param folder string
 ---@param depth integer
 ---@param entries table[]
-local function walk(request, folder, depth, entries)
-  local listed =
-    transport.collect(request.sandbox, "list", filesystem.fields(request, folder, { withLabels = true }))
-  if #entries + #listed > MOST_ENTRIES then
+---@param room integer How many more the listing may have.
+---@return integer room
+local function walk(request, folder, depth, entries, room)
+  local fields = filesystem.fields(request, folder, { withLabels = true })
+  local listed = transport.collect(request.sandbox, "list", fields, room + 1)
+  room = room - #listed
+  if room < 0 then
     refusals.raise(413, ("the listing is over the limit of %d entries"):format(MOST_ENTRIES))
   end
   table.sort(listed, function(a, b)
@@ -134,16 +137,17 @@ local function walk(request, folder, depth, entries)
     local path = (folder == "/" and "" or folder) .. "/" .. info.name
     entries[#entries + 1] = entryOf(request.sandbox, path, info)
     if info.type == "directory" and depth > 1 then
-      files.unlessMissing(walk, request, path, depth - 1, entries)
+      room = files.unlessMissing(walk, request, path, depth - 1, entries, room) or room
     end
   end
+  return room
 end
 
 filesystem.listDir = connect.unary(
   wire.message { path = "string", depth = schema.integer(0) },
   function(request, message)
     local entries = json.array()
-    walk(request, accounts.resolve(request, message.path), message.depth or 1, entries)
+    walk(request, accounts.resolve(request, message.path), message.depth or 1, entries, MOST_ENTRIES)
     return { entries = entries }
   end
 )

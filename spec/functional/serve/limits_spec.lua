@@ -10,7 +10,7 @@ describe("serve's limits and refusals", function()
   local server, box
 
   lazy_setup(function()
-    server = serve.start { "--max-upload", "2", "--ready", "0" }
+    server = serve.start { "--max-upload", "2", "--ready", "0", mebibytes = 192 }
     box = server:create()
   end)
 
@@ -63,6 +63,27 @@ describe("serve's limits and refusals", function()
       local status = box:call("POST", "/filesystem.Filesystem/CreateWatcher", { path = "/tmp" })
       assert.equal(count <= 64 and 200 or 429, status)
     end
+  end)
+
+  it("refuses a listing of over 200,000 entries", function()
+    local made = box:run [[mkdir -p /dev/shm/top/{a,b}; cd /dev/shm/top; touch a/0; python3 -c '
+import os
+for name in range(1, 200000): os.link("a/0", ("a/%d" if name < 10 else "b/%d") % name)']]
+    assert.equal("", made.stderr)
+    local function list(path, depth)
+      local status, reply = box:call("POST", "/filesystem.Filesystem/ListDir", { path = path, depth = depth })
+      return status == 200 and #reply.entries or reply.message
+    end
+    assert.same({ 2, 10 }, { list("/dev/shm/top", 1), list("/dev/shm/top/a", 2) })
+    assert.matches("over the limit of 200000 entries", list("/dev/shm/top", 2))
+  end)
+
+  it("refuses a message of over 32 MiB", function()
+    local function stat(size)
+      return select(2, box:call("POST", "/filesystem.Filesystem/Stat", '{"path":"/"}' .. (" "):rep(size)))
+    end
+    assert.equal("/", stat(2 << 20).entry.path)
+    assert.matches("over the limit of 32 MiB", stat(32 << 20).message)
   end)
 
   it("tells a missing route from a wrong method", function()
@@ -135,7 +156,7 @@ describe("serve's limits and refusals", function()
   end)
 
   it("refuses sandboxes past the limit until one is killed", function()
-    local small <close> = serve.start { "--max-sandboxes", "2" }
+    local small <close> = serve.start { "--max-sandboxes", "2", mebibytes = 128 }
     local statuses = {}
     local function create()
       table.insert(statuses, (small:call("POST", "/sandboxes", { templateID = "base" })))
@@ -148,7 +169,7 @@ describe("serve's limits and refusals", function()
   end)
 
   it("refuses connections past the limit until one closes", function()
-    local small <close> = serve.start { "--max-connections", "2", "--ready", "0" }
+    local small <close> = serve.start { "--max-connections", "2", "--ready", "0", mebibytes = 128 }
     local own = small:create()
     local _, _, first = own:start "sleep 100"
     local _, _, second = own:start "sleep 100"
@@ -163,7 +184,7 @@ describe("serve's limits and refusals", function()
   end)
 
   it("holds little of a large upload, download or output that nobody reads", function()
-    local large <close> = serve.start { "--ready", "0" }
+    local large <close> = serve.start { "--ready", "0", mebibytes = 128 }
     local own, block, left = large:create(), ("x"):rep(1 << 20), 150
     local function peakMiB()
       return tonumber(

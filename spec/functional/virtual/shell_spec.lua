@@ -76,6 +76,15 @@ describe("the virtual shell", function()
         return ([[n=%d x='if ((n--)); then eval "$x"; else echo ok; fi'; eval "$x"]]):format(size)
       end,
     },
+    ["aliases"] = {
+      "too many alias expansions",
+      10,
+      30,
+      function(size)
+        local doubling = 'for i in {1..%d}; do alias a$i="a$((i - 1)) a$((i - 1))"; done\na%d echo ok'
+        return "shopt -s expand_aliases; alias a0=':;'\n" .. doubling:format(size, size)
+      end,
+    },
     ["words from braces"] = {
       "more than 10000000 words",
       1000,
