@@ -1,4 +1,4 @@
-// Lists a folder in one go, with no DIR: the descriptor stays the caller's.
+// Lists a folder in one go. Where the filesystem gives no types, it looks them up.
 #pragma once
 
 #include "base/buffer.h"
@@ -10,6 +10,8 @@
 int directory_read(int fd, struct buffer *entries);
 int directory_read_at(int directory, const char *path, struct buffer *entries);
 
+// The same through opendir, so that it also works in the virtual filesystem.
+int directory_list(const char *path, struct buffer *entries);
 void directory_add(struct buffer *entries, unsigned char type, const char *name);
 
 // Zeroed, it stands before the first entry.

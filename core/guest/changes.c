@@ -1,6 +1,7 @@
 #include "guest/changes.h"
 
 #include "base/cleanup.h"
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "guest/files.h"
@@ -87,35 +88,25 @@ static int add_folder(struct watcher *watcher, const char *name, struct error *e
     return 0;
 }
 
-static bool is_folder(const struct watcher *watcher, const struct dirent *entry, const char *name) {
-    AUTO_FREE char *path = entry->d_type == DT_UNKNOWN ? joined(watcher->root, name) : NULL;
-    struct stat status;
-    return path ? lstat(path, &status) == 0 && S_ISDIR(status.st_mode) : entry->d_type == DT_DIR;
-}
-
 // What a new folder holds was made before it could be watched, so `announce` reports that.
 static int visit_folder(struct watcher *watcher, const char *name, bool announce,
                         struct buffer *unvisited, struct error *error) {
     AUTO_FREE char *prefix = joined(name, *name ? "/" : "");
     AUTO_FREE char *path = joined(watcher->root, name);
     int result = add_folder(watcher, name, error);
-    DIR *listing = opendir(path);
-    for (const struct dirent *entry; result == 0 && listing && (entry = readdir(listing));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) {
-            continue;
-        }
-        AUTO_FREE char *below = joined(prefix, entry->d_name);
-        if (is_folder(watcher, entry, below)) {
+    AUTO_BUFFER struct buffer entries = {0};
+    directory_list(path, &entries);
+    for (struct directory_entry entry = {0}; result == 0 && directory_next(&entries, &entry);) {
+        AUTO_FREE char *below = joined(prefix, entry.name);
+        if (entry.type == DT_DIR) {
             buffer_append(unvisited, below, strlen(below) + 1);
         }
-        if (announce && !replacement_is_temporary(entry->d_name, NULL)) {
+        if (announce && !replacement_is_temporary(entry.name, NULL)) {
             report(watcher, "create", below);
             result = watcher->channel->credit < -WINDOW_SLACK / 2 ? overflow(error) : 0;
         }
     }
-    if (listing) {
-        closedir(listing);
-    }
+
     return result;
 }
 

@@ -11,33 +11,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static char kind_of(const char *folder, const struct dirent *entry) {
-    int type = entry->d_type;
-    char path[PATH_MAX];
-    struct stat status;
-    if (type == DT_UNKNOWN &&
-        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < PATH_MAX &&
-        lstat(path, &status) == 0) {
-        type = IFTODT(status.st_mode);
-    }
-    return type == DT_REG ? TREE_FILE : type == DT_DIR ? TREE_DIRECTORY : TREE_OTHER;
-}
-
 static int list_directory(const struct tree *tree, const char *path, struct buffer *entries) {
     (void)tree;
-    DIR *listing = opendir(path);
-    if (!listing) {
-        return -1;
+    struct directory_entry entry = {.next = buffer_size(entries)};
+    int result = directory_list(path, entries);
+    for (size_t at = entry.next; directory_next(entries, &entry); at = entry.next) {
+        buffer_data(entries)[at] = entry.type == DT_REG   ? TREE_FILE
+                                   : entry.type == DT_DIR ? TREE_DIRECTORY
+                                                          : TREE_OTHER;
     }
-    for (const struct dirent *entry; errno = 0, (entry = readdir(listing));) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            directory_add(entries, kind_of(path, entry), entry->d_name);
-        }
-    }
-    int failure = errno;
-    closedir(listing);
-    errno = failure;
-    return failure ? -1 : 0;
+    return result;
 }
 
 // A named pipe in a file's place must not stall the search.

@@ -57,7 +57,7 @@ static int64_t require(bool (*parse)(const char *, int64_t *), const char *text,
                        const char *what) {
     int64_t count;
     if (!parse(text, &count) || count < least) {
-        utility_refuse(EXIT_FAILURE, "invalid %s: %s", what, quote_value(text));
+        utility_fail("invalid %s: %s", what, quote_value(text));
     }
     return count;
 }
@@ -68,4 +68,14 @@ int64_t count_require(const char *text, int64_t least, const char *what) {
 
 int64_t count_require_size(const char *text, int64_t least, const char *what) {
     return require(count_parse_size, text, least, what);
+}
+
+int64_t count_require_offset(const char *text, const char *what) {
+    char *end;
+    int64_t offset = strtoll(text, &end, 0);
+    return text[*text == '+'] == '0' && !*end ? offset : count_require_size(text, 0, what);
+}
+
+int64_t count_require_signed(const char *text, const char *what) {
+    return *text == '-' ? -count_require(text + 1, 0, what) : count_require(text, 0, what);
 }

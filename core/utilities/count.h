@@ -12,7 +12,12 @@ bool count_parse(const char *text, int64_t *count);
 // Z and Y. A unit alone means one of it.
 bool count_parse_size(const char *text, int64_t *size);
 
-// These end the process with status 1 and "invalid WHAT: 'TEXT'" unless the number is at least
+// These end the process with "invalid WHAT: 'TEXT'" unless the number is at least
 // `least`.
 int64_t count_require(const char *text, int64_t least, const char *what);
 int64_t count_require_size(const char *text, int64_t least, const char *what);
+
+// A size that may also be octal or hexadecimal, as in C.
+int64_t count_require_offset(const char *text, const char *what);
+// With a minus sign if it has one.
+int64_t count_require_signed(const char *text, const char *what);

@@ -29,6 +29,17 @@ int input_open(struct input *input, const char *name) {
     return fd < 0 ? -1 : 0;
 }
 
+int input_open_aliased(struct input *input, const char *name) {
+    return input_open(input, strcmp(name, "/dev/stdin") == 0 ? "-" : name);
+}
+
+bool input_try(struct input *input, const char *name) {
+    if (input_open(input, name) < 0) {
+        error(0, errno, "%s", quote_if_needed(name));
+    }
+    return input->fd >= 0;
+}
+
 bool input_close(struct input *input) {
     if (!is_standard(input->name)) {
         close(input->fd);
@@ -55,35 +66,38 @@ bool inputs_next(struct inputs *inputs) {
     }
     inputs->started = true;
     while (*inputs->names) {
-        if (input_open(&inputs->current, *inputs->names++) == 0) {
+        if (input_try(&inputs->current, *inputs->names++)) {
             return true;
         }
-        error(0, errno, "%s", quote_if_needed(inputs->current.name));
         inputs->failed = true;
     }
     return false;
 }
 
-char **input_require_list(const char *name, char delimiter, int status) {
+char **input_require_list(const char *name, char delimiter) {
     struct input input;
     struct buffer list = {0};
-    input_require(&input, name, status);
+    input_require(&input, name);
     for (struct span line; input_bare_line(&input, delimiter, &line);) {
         if (line.size > 0) {
             char *copy = memory_copy_part(line.data, line.size);
             buffer_append(&list, (const void *)&copy, sizeof copy);
         }
     }
-    if (!input_close(&input)) {
-        utility_exit(status);
-    }
+    input_finish(&input);
     buffer_append(&list, (const void *)&(char *){NULL}, sizeof(char *));
     return (char **)list.block;
 }
 
-void input_require(struct input *input, const char *name, int status) {
+void input_require(struct input *input, const char *name) {
     if (input_open(input, name) < 0) {
-        utility_refuse(status, "%s: %s", quote_if_needed(name), strerror(errno));
+        utility_fail("%s: %s", quote_if_needed(name), strerror(errno));
+    }
+}
+
+void input_finish(struct input *input) {
+    if (!input_close(input)) {
+        utility_exit(utility_trouble_status());
     }
 }
 

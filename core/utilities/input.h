@@ -19,6 +19,10 @@ struct input {
 // The name "-" means standard input. Returns -1 and sets errno on failure.
 int input_open(struct input *input, const char *name);
 
+// The same, with /dev/stdin as another name for "-".
+int input_open_aliased(struct input *input, const char *name);
+// Reports a failure as "NAME: cause", and then returns false.
+bool input_try(struct input *input, const char *name);
 // Reports a failed read as "NAME: cause", and then returns false. Standard input stays open, and
 // where it can seek it is left just after what was taken.
 bool input_close(struct input *input);
@@ -37,11 +41,13 @@ struct inputs {
 // Closes the current file, and opens the next that can be opened. False after the last.
 bool inputs_next(struct inputs *inputs);
 
-// Opens a file that the command cannot do without, or ends the process with `status`.
-void input_require(struct input *input, const char *name, int status);
+// Opens a file that the command cannot do without, or ends the process.
+void input_require(struct input *input, const char *name);
+// Closes it, and ends the process after a failed read.
+void input_finish(struct input *input);
 
 // The lines of such a file that are not empty, with NULL after the last. They are never freed.
-char **input_require_list(const char *name, char delimiter, int status);
+char **input_require_list(const char *name, char delimiter);
 
 // Spans hold until the next call. A call that must wait for more flushes stdout first, so that a
 // pipeline passes on what it has.

@@ -11,11 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-int option_next(int argc, char **argv, const char *letters, const struct option *words,
-                int status) {
-    int option = getopt_long(argc, argv, letters, words, NULL);
+int option_next(int argc, char **argv, const char *letters, const struct option *words) {
+    int option = getopt_long(argc, argv, letters, words ? words : &(struct option){0}, NULL);
     if (option == '?') {
-        utility_refuse(status, NULL);
+        utility_exit(utility_trouble_status());
     }
     return option < 0 ? 0 : option;
 }
@@ -45,7 +44,7 @@ int option_choice(const char *const *choices, int status) {
 int option_int(int least, const char *what) {
     int64_t number = count_require(optarg, least, what);
     if (number > INT_MAX) {
-        utility_refuse(EXIT_FAILURE, "invalid %s: '%s' is too large", what, optarg);
+        utility_fail("invalid %s: '%s' is too large", what, optarg);
     }
     return (int)number;
 }
@@ -61,11 +60,16 @@ void option_rewrite_numbers(char **argv, char letter) {
     }
 }
 
-void option_expect_operands(int argc, char **argv, int least, int most, int status) {
+void option_expect_operands(int argc, char **argv, int least, int most) {
     if (argc - optind < least) {
-        utility_refuse(status, "missing operand");
+        utility_fail("missing operand");
     }
     if (argc - optind > most) {
-        utility_refuse(status, "extra operand '%s'", argv[optind + most]);
+        utility_fail("extra operand '%s'", argv[optind + most]);
     }
+}
+
+void option_expect_only_operands(int argc, char **argv, int least, int most) {
+    option_next(argc, argv, "", NULL);
+    option_expect_operands(argc, argv, least, most);
 }

@@ -7,8 +7,8 @@
 // The first code for options that have no letter.
 enum { OPTION_LONG = 256 };
 
-// The next option's code, or 0 after the last. Wrong usage ends the process with `status`.
-int option_next(int argc, char **argv, const char *letters, const struct option *words, int status);
+// The next option's code, or 0 after the last. Wrong usage ends the process. `words` may be NULL.
+int option_next(int argc, char **argv, const char *letters, const struct option *words);
 
 // For an option whose argument may be left out.
 bool option_has_argument(void);
@@ -23,4 +23,6 @@ int option_int(int least, const char *what);
 void option_rewrite_numbers(char **argv, char letter);
 
 // Ends the process unless the number of operands is within these bounds.
-void option_expect_operands(int argc, char **argv, int least, int most, int status);
+void option_expect_operands(int argc, char **argv, int least, int most);
+// The same for a utility that has no options.
+void option_expect_only_operands(int argc, char **argv, int least, int most);

@@ -16,7 +16,7 @@ void output_fail(void) {
     int cause = errno;
     __fpurge(stdout);
     clearerr_unlocked(stdout);
-    utility_refuse(utility_trouble_status(), "write error: %s", strerror(cause));
+    utility_fail("write error: %s", strerror(cause));
 }
 
 void output_repeated(char byte, int64_t count) {
@@ -58,13 +58,13 @@ void output_rest(struct input *input) {
     }
 }
 
-void output_redirect(const char *name, int status) {
+void output_redirect(const char *name) {
     if (fflush_unlocked(stdout) != 0) {
         output_fail();
     }
     int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC, 0666);
     if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0) {
-        utility_refuse(status, "%s: %s", quote_if_needed(name), strerror(errno));
+        utility_fail("%s: %s", quote_if_needed(name), strerror(errno));
     }
     if (fd != STDOUT_FILENO) {
         close(fd);

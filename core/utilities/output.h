@@ -41,5 +41,5 @@ void output_block(struct span block);
 // Copies all that is left of an input.
 void output_rest(struct input *input);
 
-// Sends what follows to a new file, or ends the process with `status`.
-void output_redirect(const char *name, int status);
+// Sends what follows to a new file, or ends the process.
+void output_redirect(const char *name);

@@ -116,13 +116,11 @@ void utility_exit(int status) {
 }
 
 void utility_refuse(int status, const char *format, ...) {
-    if (format) {
-        va_list arguments;
-        va_start(arguments, format);
-        fprintf(stderr, "%s: ", program_invocation_name);
-        vfprintf(stderr, format, arguments);
-        fputc('\n', stderr);
-        va_end(arguments);
-    }
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
     utility_exit(status);
 }

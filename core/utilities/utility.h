@@ -39,13 +39,15 @@ void utilities_init(void);
 // `argv[0]` starts the messages of error(3).
 int utility_run(const struct utility *utility, int argc, char **argv);
 
-// The status after a failed write, which is 1 unless the utility gives that another meaning.
+// The status after wrong usage, a failed write or any other trouble. It is 1 unless the utility
+// gives that another meaning.
 void utility_set_trouble_status(int status);
 int utility_trouble_status(void);
 
 // Flushes stdout and ends the process. A failed write is reported, and counts in the status.
 _Noreturn void utility_exit(int status);
 
-// Ends the process after wrong usage. A NULL `format` follows a message of getopt's own.
+// These end the process with a message, and the second with the status of trouble.
 __attribute__((format(printf, 2, 3))) _Noreturn void utility_refuse(int status, const char *format,
                                                                     ...);
+#define utility_fail(...) utility_refuse(utility_trouble_status(), __VA_ARGS__)

@@ -1,5 +1,6 @@
 #include "utilities/walk.h"
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "utilities/quote.h"
@@ -15,30 +16,20 @@ static int compare_names(const void *left, const void *right) {
 }
 
 int listing_read(struct listing *listing, const char *path, bool sorted) {
-    DIR *folder = opendir(path);
-    if (!folder) {
+    if (directory_list(path, &listing->text) < 0) {
         return -1;
     }
-    for (const struct dirent *entry; (errno = 0, entry = readdir(folder));) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            buffer_append(&listing->text, &entry->d_type, 1);
-            buffer_append(&listing->text, entry->d_name, strlen(entry->d_name) + 1);
-            listing->count++;
-        }
+    struct buffer names = {0};
+    for (struct directory_entry entry = {0}; directory_next(&listing->text, &entry);
+         listing->count++) {
+        buffer_append(&names, (const void *)&entry.name, sizeof entry.name);
     }
-    int failure = errno;
-    closedir(folder);
-    listing->names = memory_zeroed((listing->count + 1) * sizeof *listing->names);
-    char *record = buffer_data(&listing->text);
-    for (size_t i = 0; i < listing->count; i++) {
-        listing->names[i] = record + 1;
-        record = strchr(record + 1, '\0') + 1;
-    }
+    buffer_append(&names, (const void *)&(char *){NULL}, sizeof(char *));
+    listing->names = (char **)names.block;
     if (sorted) {
         qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
     }
-    errno = failure;
-    return failure ? -1 : 0;
+    return 0;
 }
 
 void listing_free(struct listing *listing) {

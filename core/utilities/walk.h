@@ -60,7 +60,7 @@ struct listing {
 int listing_read(struct listing *listing, const char *path, bool sorted);
 void listing_free(struct listing *listing);
 
-// The d_type of one of `names`, which may be DT_UNKNOWN.
+// The d_type of one of `names`, which is DT_UNKNOWN only if it could not be looked up.
 static inline unsigned char listing_type(const char *name) {
     return (unsigned char)name[-1];
 }

@@ -1,4 +1,5 @@
 // compgen, which scripts use to list names.
+#include "base/directory.h"
 #include "base/memory.h"
 #include "shell/builtins/builtins.h"
 #include "shell/expansion/expansion.h"
@@ -30,17 +31,13 @@ static bool is_listed(const struct symbol *symbol, char action) {
 // Adds the entries of a folder that pass the test with this letter.
 static void add_entries(struct shell *sh, const char *folder, char test, bool with_folder,
                         struct strings *names) {
-    DIR *entries = opendir(*folder ? folder : ".");
-    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        const char *path =
-            pool_copy_text(&sh->scratch, scratch_format(sh, "%s%s", folder, entry->d_name));
-        bool is_dots = same_text(entry->d_name, ".") || same_text(entry->d_name, "..");
-        if (!is_dots && (!test || test_unary(sh, test, path))) {
+    AUTO_BUFFER struct buffer entries = {0};
+    directory_list(*folder ? folder : ".", &entries);
+    for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
+        const char *path = scratch_format(sh, "%s%s", folder, entry.name);
+        if (!test || test_unary(sh, test, path)) {
             strings_add(names, with_folder ? path : path + strlen(folder));
         }
-    }
-    if (entries) {
-        closedir(entries);
     }
 }
 

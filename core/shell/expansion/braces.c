@@ -85,8 +85,7 @@ static bool expand_sequence(struct shell *sh, const char *text, size_t size, str
             strings_add(out,
                         number == '\\' ? "''" : pool_copy(&sh->scratch, &(char){(char)number}, 1));
         } else {
-            strings_add(out, width ? pool_copy_text(&sh->scratch,
-                                                    scratch_format(sh, "%0*" PRId64, width, number))
+            strings_add(out, width ? scratch_format(sh, "%0*" PRId64, width, number)
                                    : scratch_integer(sh, number));
         }
     }

@@ -1,5 +1,7 @@
 // Expands patterns into the names of files.
+#include "base/directory.h"
 #include "shell/expansion/expansion.h"
+#include "utilities/path.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -21,14 +23,6 @@ static const char *join(struct shell *sh, const char *folder, const char *name,
     return path;
 }
 
-static bool is_folder(const char *path, unsigned char type, bool follow) {
-    struct stat status;
-    if (type != DT_UNKNOWN && (type != DT_LNK || !follow)) {
-        return type == DT_DIR;
-    }
-    return (follow ? stat(path, &status) : lstat(path, &status)) == 0 && S_ISDIR(status.st_mode);
-}
-
 static bool is_dots(const char *name) {
     return same_text(name, ".") || same_text(name, "..");
 }
@@ -36,25 +30,26 @@ static bool is_dots(const char *name) {
 // With `below`, it also lists there the folders to descend into.
 static void match_entries(struct stage *stage, const char *folder, struct strings *below) {
     struct shell *sh = stage->shell;
-    DIR *entries = opendir(*folder ? folder : ".");
-    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        const char *name = entry->d_name;
-        bool is_hidden = is_dots(name)
-                             ? sh->options[OPTION_GLOBSKIPDOTS] || !stage->allows_dot
-                             : *name == '.' && !stage->allows_dot && !sh->options[OPTION_DOTGLOB];
+    AUTO_BUFFER struct buffer entries = {0};
+    if (directory_list(*folder ? folder : ".", &entries) == 0 && stage->allows_dot &&
+        !sh->options[OPTION_GLOBSKIPDOTS]) {
+        directory_add(&entries, DT_DIR, ".");
+        directory_add(&entries, DT_DIR, "..");
+    }
+    for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
+        const char *name = entry.name;
+        bool is_hidden = *name == '.' && !stage->allows_dot && !sh->options[OPTION_DOTGLOB];
         if (is_hidden || !wildcard_matches(&stage->pattern, name, strlen(name))) {
             continue;
         }
         const char *path = join(sh, folder, name, "");
-        if (!*stage->slashes || is_folder(path, entry->d_type, true)) {
+        if (!*stage->slashes || entry.type == DT_DIR ||
+            (entry.type == DT_LNK && path_is_folder(path))) {
             strings_add(&stage->found, *stage->slashes ? join(sh, path, "", stage->slashes) : path);
         }
-        if (below && is_folder(path, entry->d_type, false)) {
+        if (below && entry.type == DT_DIR) {
             strings_add(below, join(sh, path, "", "/"));
         }
-    }
-    if (entries) {
-        closedir(entries);
     }
 }
 
@@ -63,7 +58,7 @@ static void match_tree(struct stage *stage, const char *root, bool is_last) {
     struct strings folders = scratch_strings(stage->shell);
     struct strings before = stage->found;
     strings_add(&folders, root);
-    if (is_last && *root && is_folder(root, DT_UNKNOWN, true)) {
+    if (is_last && *root && path_is_folder(root)) {
         strings_add(&stage->found,
                     pool_copy(&stage->shell->scratch, root,
                               strlen(root) - (stage->follows_wildcard && !*stage->slashes)));

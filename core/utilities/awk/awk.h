@@ -297,9 +297,6 @@ double awk_getline(struct awk *awk, const struct node *node);
 void awk_close_streams(struct awk *awk);
 void awk_set_errno(struct awk *awk, int number);
 
-// As input_open, with /dev/stdin as another name for "-".
-int awk_open_input(struct input *input, const char *name);
-
 // shell.c
 
 // Runs a command with `fd` as its descriptor `target`, unless that is negative.

@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { USAGE_STATUS = 1, MOST_STACK = 64 << 20 };
+enum { MOST_STACK = 64 << 20 };
 
 struct command_line {
     struct buffer source;
@@ -28,7 +29,7 @@ static void add_source(struct command_line *line, const char *text, size_t size)
 
 static void add_source_file(struct command_line *line, const char *name) {
     struct input input;
-    if (awk_open_input(&input, name) < 0) {
+    if (input_open_aliased(&input, name) < 0) {
         utility_refuse(FATAL_STATUS, "fatal: cannot open source file `%s' for reading: %s", name,
                        strerror(errno));
     }
@@ -53,7 +54,7 @@ static void add_variable(struct command_line *line, const char *assignment) {
 
 static void include_library(struct command_line *line, const char *name) {
     if (strcmp(name, "inplace") != 0) {
-        utility_refuse(USAGE_STATUS, "-i takes only `inplace'; use -f for `%s'", name);
+        utility_fail("-i takes only `inplace'; use -f for `%s'", name);
     }
     line->edits_in_place = true;
 }
@@ -70,7 +71,7 @@ static void read_options(struct command_line *line, int argc, char **argv) {
         {"version", no_argument, NULL, 'V'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, "+F:Vbe:f:i:rv:", options, NULL)) != -1;) {
+    for (int option; (option = option_next(argc, argv, "+F:Vbe:f:i:rv:", options));) {
         switch (option) {
         case 'F': add_assignment(line, "FS=", optarg); break;
         case 'V': puts("awk (moonbox), compatible with GNU Awk 5"); utility_exit(EXIT_SUCCESS);
@@ -80,12 +81,10 @@ static void read_options(struct command_line *line, int argc, char **argv) {
         case 'i': include_library(line, optarg); break;
         case 'r': break; // intervals are always understood
         case 'v': add_variable(line, optarg); break;
-        default: utility_refuse(USAGE_STATUS, NULL);
         }
     }
     if (!line->has_source && optind == argc) {
-        utility_refuse(USAGE_STATUS,
-                       "usage: awk [-F fs] [-v var=value] {program | -f file} [file...]");
+        utility_fail("usage: awk [-F fs] [-v var=value] {program | -f file} [file...]");
     }
     if (!line->has_source) {
         add_source(line, argv[optind], strlen(argv[optind]));
@@ -171,15 +170,14 @@ static int awk_main(int argc, char **argv) {
     struct error error;
     if (awk_parse(&awk.program, buffer_data(&line.source), buffer_size(&line.source), line.utf8,
                   &error) < 0) {
-        utility_refuse(USAGE_STATUS, "%s", error.what);
+        utility_fail("%s", error.what);
     }
     prepare(&awk);
     define_arrays(&awk, argv + optind, argc - optind);
     for (size_t at = 0; at < buffer_size(&line.assignments);) {
         const char *assignment = buffer_data(&line.assignments) + at;
         if (!awk_assign_argument(&awk, assignment)) {
-            utility_refuse(USAGE_STATUS, "`%s' argument to `-v' not in `var=value' form",
-                           assignment);
+            utility_fail("`%s' argument to `-v' not in `var=value' form", assignment);
         }
         at += strlen(assignment) + 1;
     }

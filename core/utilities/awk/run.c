@@ -74,9 +74,9 @@ static void open_file(struct awk *awk, struct string *name) {
     operands->has_found_file = true;
     awk_set_variable(awk, VARIABLE_FILENAME, string_value(string_retain(name)));
     awk_set_variable(awk, VARIABLE_FNR, number_value(0));
-    int failure = awk_open_input(&operands->input, name->data) < 0 ? errno
-                  : is_directory(operands->input.fd)               ? EISDIR
-                                                                   : 0;
+    int failure = input_open_aliased(&operands->input, name->data) < 0 ? errno
+                  : is_directory(operands->input.fd)                   ? EISDIR
+                                                                       : 0;
     operands->name = operands->input.fd < 0 ? NULL : string_retain(name);
     awk_set_errno(awk, failure);
     if (operands->are_edited && !failure && strcmp(operands->input.name, "-") != 0) {

@@ -23,10 +23,6 @@ void awk_set_errno(struct awk *awk, int number) {
     awk_set_variable(awk, VARIABLE_ERRNO, string_value(awk_string_new(message, strlen(message))));
 }
 
-int awk_open_input(struct input *input, const char *name) {
-    return input_open(input, strcmp(name, "/dev/stdin") == 0 ? "-" : name);
-}
-
 static struct stream *stream_at(const struct array *streams, size_t position) {
     const struct value *value = &streams->entries[position].value;
     return value->type == VALUE_HANDLE ? value->handle : NULL;
@@ -210,7 +206,7 @@ static struct input *source(struct awk *awk, const struct node *node) {
     if (node->redirection == REDIRECT_FROM_COMMAND) {
         stream.input =
             (struct input){.name = "pipe", .fd = start_command(awk, &stream, STDOUT_FILENO)};
-    } else if (awk_open_input(&stream.input, stream.name->data) < 0) {
+    } else if (input_open_aliased(&stream.input, stream.name->data) < 0) {
         awk_set_errno(awk, errno);
         string_release(stream.name);
         return NULL;

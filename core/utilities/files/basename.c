@@ -18,14 +18,14 @@ static int basename_main(int argc, char **argv) {
     bool multiple = false;
     const char *suffix = "";
     char end = '\n';
-    for (int option; (option = option_next(argc, argv, "+as:z", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "+as:z", long_options));) {
         switch (option) {
         case 's': suffix = optarg; // fall through
         case 'a': multiple = true; break;
         case 'z': end = '\0'; break;
         }
     }
-    option_expect_operands(argc, argv, 1, multiple ? INT_MAX : 2, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, multiple ? INT_MAX : 2);
     if (!multiple && argc - optind == 2) {
         suffix = argv[--argc];
     }
@@ -43,10 +43,10 @@ static int basename_main(int argc, char **argv) {
 static int dirname_main(int argc, char **argv) {
     static const struct option long_options[] = {{"zero", no_argument, NULL, 'z'}, {0}};
     char end = '\n';
-    while (option_next(argc, argv, "z", long_options, EXIT_FAILURE)) {
+    while (option_next(argc, argv, "z", long_options)) {
         end = '\0';
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     for (int i = optind; i < argc; i++) {
         AUTO_FREE char *folder = path_folder(argv[i]);
         printf("%s%c", folder, end);

@@ -20,12 +20,12 @@ struct change {
     bool shows_all;
 };
 
-static void announce(const struct change *change, const char *path, mode_t old, mode_t new) {
+static void announce(const struct change *change, const char *path, mode_t old, mode_t now) {
     char before[MODE_TEXT_SIZE];
     char after[MODE_TEXT_SIZE];
-    if (old != new && change->shows_changed) {
+    if (old != now && change->shows_changed) {
         printf("mode of %s changed from %04o (%s) to %04o (%s)\n", quote_name(path), old & ALLPERMS,
-               mode_text(old, before) + 1, new &ALLPERMS, mode_text(new, after) + 1);
+               mode_text(old, before) + 1, now & ALLPERMS, mode_text(now, after) + 1);
     } else if (change->shows_all) {
         printf("mode of %s retained as %04o (%s)\n", quote_name(path), old & ALLPERMS,
                mode_text(old, before) + 1);
@@ -104,7 +104,7 @@ static int chmod_main(int argc, char **argv) {
     };
     struct change change = {.mask = mode_umask()};
     const char *reference = NULL;
-    for (int option; (option = option_next(argc, argv, letters, long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, letters, long_options));) {
         switch (option) {
         case 'c':
         case 'v':
@@ -117,7 +117,7 @@ static int chmod_main(int argc, char **argv) {
         default: add_dashed(&change, argv[optind - 1]);
         }
     }
-    option_expect_operands(argc, argv, change.text || reference ? 1 : 2, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, change.text || reference ? 1 : 2, INT_MAX);
     char octal[8];
     if (reference) {
         struct stat status;
@@ -130,7 +130,7 @@ static int chmod_main(int argc, char **argv) {
         change.text = argv[optind++];
     }
     if (!mode_change(change.text, 0, &(mode_t){0})) {
-        utility_refuse(EXIT_FAILURE, "invalid mode: %s", quote_value(change.text));
+        utility_fail("invalid mode: %s", quote_value(change.text));
     }
     struct walk walk = {.follow = WALK_FOLLOW_ROOT,
                         .enter = enter,

@@ -1,5 +1,6 @@
 // chown and chgrp. The sandbox has one user, who can keep a file but not give it away.
 #include "utilities/count.h"
+#include "utilities/files/describe.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/utility.h"
@@ -20,15 +21,9 @@ struct ownership {
 };
 
 static int64_t find_id(const char *name, bool is_group) {
-    if (!name || !*name) {
-        return UNCHANGED;
-    }
-    const struct passwd *user = is_group ? NULL : getpwnam(name);
-    const struct group *group = is_group ? getgrnam(name) : NULL;
-    int64_t id = user ? user->pw_uid : group ? group->gr_gid : 0;
-    if (!user && !group && !count_parse(name, &id)) {
-        utility_refuse(EXIT_FAILURE, "invalid %s: %s", is_group ? "group" : "user",
-                       quote_value(name));
+    int64_t id = UNCHANGED;
+    if (name && *name && !describe_find_id(name, is_group, &id)) {
+        utility_fail("invalid %s: %s", is_group ? "group" : "user", quote_value(name));
     }
     return id;
 }
@@ -50,11 +45,11 @@ static int run(bool is_chgrp, int argc, char **argv) {
         {"no-dereference", no_argument, NULL, 'h'}, {"recursive", no_argument, NULL, 'R'}, {0}};
     struct ownership wanted = {0};
     struct walk walk = {.follow = WALK_FOLLOW_ROOT, .enter = visit, .context = &wanted};
-    for (int option; (option = option_next(argc, argv, "hR", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "hR", words));) {
         wanted.is_recursive |= option == 'R';
         walk.follow = WALK_FOLLOW_NONE;
     }
-    option_expect_operands(argc, argv, 2, argc, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 2, argc);
     char *names = argv[optind++];
     wanted.user = is_chgrp ? UNCHANGED : find_id(strsep(&names, ":"), false);
     wanted.group = find_id(names, true);

@@ -25,14 +25,6 @@ struct comparison {
     bool at_line_start;
 };
 
-static int64_t require_size(const char *text) {
-    int64_t size;
-    if (!count_parse_size(text, &size)) {
-        utility_refuse(TROUBLE, "invalid number of bytes '%s'", text);
-    }
-    return size;
-}
-
 static bool refill(struct comparison *comparison, int side) {
     struct span *block = &comparison->blocks[side];
     while (block->size == 0 && input_block(&comparison->inputs[side], block)) {
@@ -137,24 +129,26 @@ static int cmp_main(int argc, char **argv) {
         {"quiet", no_argument, NULL, 's'},       {"silent", no_argument, NULL, 's'},
         {"verbose", no_argument, NULL, 'l'},     {0},
     };
+    utility_set_trouble_status(TROUBLE);
     struct comparison comparison = {.limit = INT64_MAX};
-    for (int option; (option = option_next(argc, argv, "i:ln:s", long_options, TROUBLE));) {
+    for (int option; (option = option_next(argc, argv, "i:ln:s", long_options));) {
         switch (option) {
         case 'i':
-            comparison.skips[0] = require_size(strsep(&optarg, ":"));
-            comparison.skips[1] = optarg ? require_size(optarg) : comparison.skips[0];
+            comparison.skips[0] = count_require_size(strsep(&optarg, ":"), 0, "number of bytes");
+            comparison.skips[1] =
+                optarg ? count_require_size(optarg, 0, "number of bytes") : comparison.skips[0];
             break;
         case 'l': comparison.lists_all = true; break;
-        case 'n': comparison.limit = require_size(optarg); break;
+        case 'n': comparison.limit = count_require_size(optarg, 0, "number of bytes"); break;
         default: comparison.silent = true;
         }
     }
-    option_expect_operands(argc, argv, 1, 4, TROUBLE);
+    option_expect_operands(argc, argv, 1, 4);
     if (comparison.silent && comparison.lists_all) {
-        utility_refuse(TROUBLE, "options -l and -s are incompatible");
+        utility_fail("options -l and -s are incompatible");
     }
     for (int i = optind + 2; i < argc; i++) {
-        comparison.skips[i - optind - 2] = require_size(argv[i]);
+        comparison.skips[i - optind - 2] = count_require_size(argv[i], 0, "number of bytes");
     }
     const char *const names[] = {argv[optind], argv[optind + 1] ? argv[optind + 1] : "-"};
     open_inputs(&comparison, names);

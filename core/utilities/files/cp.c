@@ -46,8 +46,8 @@ static unsigned parse_attributes(char *list) {
 static void parse_options(struct copier *copier, int argc, char **argv) {
     static const char *const automatic[] = {"auto", NULL};
     int links = 0;
-    for (int option; (option = option_next(argc, argv, PLACEMENT_LETTERS "adfHilLnpPrRsux",
-                                           LONG_OPTIONS, EXIT_FAILURE));) {
+    for (int option;
+         (option = option_next(argc, argv, PLACEMENT_LETTERS "adfHilLnpPrRsux", LONG_OPTIONS));) {
         switch (option) {
         case 'a':
         case 'd':

@@ -107,3 +107,10 @@ const char *describe_size(int64_t bytes, const struct size_format *format,
     }
     return text;
 }
+
+bool describe_find_id(const char *name, bool is_group, int64_t *id) {
+    const struct passwd *user = is_group ? NULL : getpwnam(name);
+    const struct group *group = is_group ? getgrnam(name) : NULL;
+    *id = user ? user->pw_uid : group ? group->gr_gid : *id;
+    return user || group || count_parse(name, id);
+}

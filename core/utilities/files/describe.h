@@ -12,6 +12,8 @@ enum { STAT_BLOCK_SIZE = 512, SIZE_TEXT_SIZE = 32 };
 // NULL for an id without a name. The result holds until the next call.
 const char *describe_user(uid_t id);
 const char *describe_group(gid_t id);
+// The other way round, from a name or a number. Leaves `id` alone if it is neither.
+bool describe_find_id(const char *name, bool is_group, int64_t *id);
 
 // "regular file", "directory" and so on.
 const char *describe_type(const struct stat *status);

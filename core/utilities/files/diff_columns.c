@@ -63,10 +63,10 @@ void diff_print_side_by_side(const struct diff_file files[2], const struct diff_
     ptrdiff_t width =
         second - GUTTER < options->width - second ? second - GUTTER : options->width - second;
     struct columns columns = {width > 0 ? width : 0, width > 0 ? second : options->width};
-    for (ptrdiff_t old = 0, new = 0; old < files[0].count || new < files[1].count;) {
-        char mark = "\0<>|"[files[0].changed[old] + 2 * files[1].changed[new]];
+    for (ptrdiff_t old = 0, now = 0; old < files[0].count || now < files[1].count;) {
+        char mark = "\0<>|"[files[0].changed[old] + 2 * files[1].changed[now]];
         struct span left = mark == '>' ? (struct span){0} : diff_line(&files[0], old++);
-        struct span right = mark == '<' ? (struct span){0} : diff_line(&files[1], new ++);
+        struct span right = mark == '<' ? (struct span){0} : diff_line(&files[1], now++);
         if (mark || !options->hides_common) {
             print_row(&columns, left, mark, right);
         }

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/files/diff.h"
+#include "utilities/match.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
 #include "utilities/screen.h"
@@ -69,17 +70,14 @@ struct pending {
     bool shows_functions;
 };
 
-static int64_t require_count(const char *what, int64_t least) {
-    int64_t count;
-    if (!count_parse(optarg, &count) || count < least) {
-        utility_refuse(DIFF_TROUBLE, "invalid %s '%s'", what, optarg);
-    }
+static int64_t require_lines(int64_t least, const char *what) {
+    int64_t count = count_require(optarg, least, what);
     return MIN(count, INT32_MAX);
 }
 
 static void set_format(struct pending *pending, int format) {
     if (pending->format && pending->format != format) {
-        utility_refuse(DIFF_TROUBLE, "conflicting output style options");
+        utility_fail("conflicting output style options");
     }
     pending->format = format;
 }
@@ -89,19 +87,8 @@ static void add_alternative(struct buffer *expression, const char *text) {
     buffer_append_text(expression, text);
 }
 
-static struct regex *compile(struct buffer *expression) {
-    if (buffer_size(expression) == 0) {
-        return NULL;
-    }
-    struct error problem;
-    struct regex_options options = {.syntax = REGEX_BASIC, .utf8 = utf8_is_enabled()};
-    struct regex *regex =
-        regex_compile(buffer_data(expression), buffer_size(expression), options, &problem);
-    if (!regex) {
-        utility_refuse(DIFF_TROUBLE, "%s", problem.what);
-    }
-    buffer_free(expression);
-    return regex;
+static struct regex *compile(const struct buffer *expression) {
+    return buffer_size(expression) > 0 ? match_compile_basic(span_of_buffer(expression)) : NULL;
 }
 
 static void take_own_format(struct diff_options *options, int option) {
@@ -131,7 +118,7 @@ static void take_line_option(struct diff_options *options, struct pending *pendi
     case 'U':
     case 'c':
     case 'u':
-        pending->context = optarg ? require_count("context length", 0) : pending->context;
+        pending->context = optarg ? require_lines(0, "context length") : pending->context;
         set_format(pending, option == 'C' || option == 'c' ? 'c' : 'u');
         break;
     case 'd': options->minimal = true; break;
@@ -140,7 +127,7 @@ static void take_line_option(struct diff_options *options, struct pending *pendi
     case 'I': add_alternative(&pending->ignored_lines, optarg); break;
     case 'L':
         if (options->labels[1]) {
-            utility_refuse(DIFF_TROUBLE, "too many file label options");
+            utility_fail("too many file label options");
         }
         options->labels[options->labels[0] != NULL] = optarg;
         break;
@@ -148,7 +135,7 @@ static void take_line_option(struct diff_options *options, struct pending *pendi
         pending->shows_functions = true;
         add_alternative(&pending->headings, "^[[:alpha:]$_]");
         break;
-    case 'W': options->width = require_count("width", 1); break;
+    case 'W': options->width = option_int(1, "width"); break;
     case COLOR:
         options->colours =
             screen_wants_colours(screen_colour_option(WHEN_ON_TERMINAL, DIFF_TROUBLE));
@@ -164,7 +151,7 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
     struct diff_options *lines = &command->lines;
     struct pending pending = {.context = -1};
     lines->width = USUAL_WIDTH;
-    for (int option; (option = option_next(argc, argv, LETTERS, LONG_OPTIONS, DIFF_TROUBLE));) {
+    for (int option; (option = option_next(argc, argv, LETTERS, LONG_OPTIONS));) {
         switch (option) {
         case 'a': command->as_text = true; break;
         case 'N': command->absent_is_empty = true; break;
@@ -172,13 +159,13 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
         case 'r': command->recursive = true; break;
         case 's': command->reports_same = true; break;
         case 'x': globs_add(&command->excluded, optarg); break;
-        case 'X': globs_add_file(&command->excluded, optarg, DIFF_TROUBLE); break;
+        case 'X': globs_add_file(&command->excluded, optarg); break;
         case NO_DEREFERENCE: command->no_follow = true; break;
         case STRIP_RETURNS: command->strips_returns = true; break;
         default: take_line_option(lines, &pending, option);
         }
     }
-    option_expect_operands(argc, argv, 2, 2, DIFF_TROUBLE);
+    option_expect_operands(argc, argv, 2, 2);
     lines->format = (char)(pending.format == NORMAL                     ? 0
                            : !pending.format && pending.shows_functions ? 'c'
                                                                         : pending.format);
@@ -189,7 +176,7 @@ void diff_parse_command(struct diff_command *command, int argc, char **argv) {
     lines->headings = compile(&pending.headings);
     if ((lines->format == 'y' || lines->format == 'f') &&
         (lines->ignore_blank_lines || lines->ignored_lines)) {
-        utility_refuse(DIFF_TROUBLE, "-y and formats cannot be combined with -B or -I");
+        utility_fail("-y and formats cannot be combined with -B or -I");
     }
     for (int i = 1; i < optind; i++) {
         const char *word = quote_as(QUOTE_SHELL, argv[i]);

@@ -28,7 +28,7 @@ static const char *print_common(const char *at) {
             return end + 1;
         }
     }
-    utility_refuse(DIFF_TROUBLE, "unsupported directive in a format: %s", at);
+    utility_fail("unsupported directive in a format: %s", at);
 }
 
 // Prints a directive such as %3dn, whose last letter picks one of `numbers`, or else as above.

@@ -1,6 +1,7 @@
 // The normal, unified and context formats.
 #include "base/utf8.h"
 #include "utilities/files/diff.h"
+#include "utilities/match.h"
 #include "utilities/output.h"
 #include "utilities/quote.h"
 #include "utilities/time/moment.h"
@@ -52,7 +53,7 @@ static struct span without_end_space(struct span line) {
 }
 
 static bool has_match(struct regex *regex, struct span line) {
-    return regex && regex_search(regex, line.data, line.size, 0, NULL, 0) == REGEX_MATCH;
+    return regex && match_find(regex, line, 0, NULL, 0);
 }
 
 static bool counts(const struct diff_file files[2], const struct diff_options *options,

@@ -103,8 +103,7 @@ static void leave(struct walk *walk, struct walk_entry *entry) {
 
 static void parse_options(struct usage *usage, struct walk *walk, int argc, char **argv) {
     bool summarizes = false;
-    for (int option; (option = option_next(argc, argv, "0abB:cd:DhHklLmPsSt:xX:", LONG_OPTIONS,
-                                           EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "0abB:cd:DhHklLmPsSt:xX:", LONG_OPTIONS));) {
         switch (option) {
         case '0': usage->end = '\0'; break;
         case 'a': usage->all = true; break;
@@ -129,13 +128,13 @@ static void parse_options(struct usage *usage, struct walk *walk, int argc, char
             break;
         case 'x': walk->one_file_system = true; break;
         case EXCLUDE: globs_add(&usage->excluded, optarg); break;
-        case 'X': globs_add_file(&usage->excluded, optarg, EXIT_FAILURE); break;
+        case 'X': globs_add_file(&usage->excluded, optarg); break;
         case INODES: usage->inodes = true; break;
         default: usage->format = size_format_require("si");
         }
     }
     if (summarizes && (usage->all || (usage->deepest > 0 && usage->deepest < INT64_MAX))) {
-        utility_refuse(EXIT_FAILURE, "cannot both summarize and show more entries");
+        utility_fail("cannot both summarize and show more entries");
     }
     usage->deepest = summarizes ? 0 : usage->deepest;
     usage->format.unit = usage->inodes ? 1 : usage->format.unit;

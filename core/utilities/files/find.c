@@ -221,7 +221,7 @@ static void open_files(const struct finder *finder) {
         }
         FILE *stream = fopen(node->file_name, "we");
         if (!stream) {
-            utility_refuse(EXIT_FAILURE, "%s: %s", quote_value(node->file_name), strerror(errno));
+            utility_fail("%s: %s", quote_value(node->file_name), strerror(errno));
         }
         for (struct find_node *other = node; other; other = other->older) {
             if (other->file_name && strcmp(other->file_name, node->file_name) == 0) {

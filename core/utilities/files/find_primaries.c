@@ -73,11 +73,8 @@ static bool read_permissions(struct find_parser *parser, struct find_node *node,
 
 static bool read_owner(struct find_parser *parser, struct find_node *node, const char *name) {
     (void)parser, (void)name;
-    const struct passwd *user = node->kind == FIND_USER ? getpwnam(node->text) : NULL;
-    const struct group *group = node->kind == FIND_GROUP ? getgrnam(node->text) : NULL;
     node->comparison = '=';
-    node->number = user ? user->pw_uid : group ? group->gr_gid : 0;
-    return user || group || count_parse(node->text, &node->number);
+    return describe_find_id(node->text, node->kind == FIND_GROUP, &node->number);
 }
 
 static bool read_regex(struct find_parser *parser, struct find_node *node, const char *name) {

@@ -33,8 +33,8 @@ bool globs_match_tail(const struct globs *globs, const char *path, int flags) {
     return any_matches(globs, path, flags, true);
 }
 
-void globs_add_file(struct globs *globs, const char *name, int status) {
-    for (char **line = input_require_list(name, '\n', status); *line; line++) {
+void globs_add_file(struct globs *globs, const char *name) {
+    for (char **line = input_require_list(name, '\n'); *line; line++) {
         globs_add(globs, *line);
     }
 }

@@ -11,8 +11,8 @@ struct globs {
 
 void globs_add(struct globs *globs, const char *pattern);
 
-// One from each line. A file that cannot be read ends the process with `status`.
-void globs_add_file(struct globs *globs, const char *name, int status);
+// One from each line. A file that cannot be read ends the process.
+void globs_add_file(struct globs *globs, const char *name);
 
 void globs_free(struct globs *globs);
 

@@ -53,8 +53,8 @@ static int install_main(int argc, char **argv) {
     struct placement *placement = &installer.copier.placement;
     bool only_folders = false;
     bool makes_parents = false;
-    for (int option; (option = option_next(argc, argv, PLACEMENT_LETTERS "cdDm:p", long_options,
-                                           EXIT_FAILURE));) {
+    for (int option;
+         (option = option_next(argc, argv, PLACEMENT_LETTERS "cdDm:p", long_options));) {
         switch (option) {
         case 'c': break; // copying is all that it does anyway
         case 'd': only_folders = true; break;
@@ -65,9 +65,9 @@ static int install_main(int argc, char **argv) {
         }
     }
     if (!mode_change(installer.mode, 0, &(mode_t){0})) {
-        utility_refuse(EXIT_FAILURE, "invalid mode %s", quote_value(installer.mode));
+        utility_fail("invalid mode %s", quote_value(installer.mode));
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     umask(S_IWGRP | S_IWOTH);
     bool ok = true;
     if (only_folders) {

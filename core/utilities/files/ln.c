@@ -106,8 +106,8 @@ static int ln_main(int argc, char **argv) {
     };
     struct linker linker = {0};
     struct placement *placement = &linker.placement;
-    for (int option; (option = option_next(argc, argv, PLACEMENT_LETTERS "fiLnPrs", long_options,
-                                           EXIT_FAILURE));) {
+    for (int option;
+         (option = option_next(argc, argv, PLACEMENT_LETTERS "fiLnPrs", long_options));) {
         switch (option) {
         case 'f':
             linker.force = true;
@@ -122,7 +122,7 @@ static int ln_main(int argc, char **argv) {
         }
     }
     if (linker.relative && !linker.symbolic) {
-        utility_refuse(EXIT_FAILURE, "cannot do --relative without --symbolic");
+        utility_fail("cannot do --relative without --symbolic");
     }
     if (argc - optind == 1 && !placement->folder && !placement->no_folder) {
         placement->folder = ".";
@@ -131,8 +131,7 @@ static int ln_main(int argc, char **argv) {
 }
 
 static int link_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
-    option_expect_operands(argc, argv, 2, 2, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 2, 2);
     if (link(argv[optind], argv[optind + 1]) < 0) {
         error(EXIT_FAILURE, errno, "cannot create link %s to %s", quote_name(argv[optind + 1]),
               quote_name(argv[optind]));
@@ -141,8 +140,7 @@ static int link_main(int argc, char **argv) {
 }
 
 static int unlink_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
-    option_expect_operands(argc, argv, 1, 1, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 1, 1);
     if (unlink(argv[optind]) < 0) {
         error(EXIT_FAILURE, errno, "cannot unlink %s", quote_name(argv[optind]));
     }

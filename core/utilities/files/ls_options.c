@@ -190,7 +190,7 @@ void ls_parse_options(struct ls_options *options, int argc, char **argv) {
     };
     utility_set_trouble_status(LS_TROUBLE);
     set_time_style(options, "locale");
-    for (int option; (option = option_next(argc, argv, LETTERS, LONG_OPTIONS, LS_TROUBLE));) {
+    for (int option; (option = option_next(argc, argv, LETTERS, LONG_OPTIONS));) {
         (option < OPTION_LONG ? take_option : take_long_option)(options, option);
     }
     bool is_long = options->format == 'l';

@@ -12,7 +12,7 @@
 
 static mode_t require_mode(const char *text, mode_t mode) {
     if (!mode_change(text, mode_umask(), &mode)) {
-        utility_refuse(EXIT_FAILURE, "invalid mode %s", quote_value(text));
+        utility_fail("invalid mode %s", quote_value(text));
     }
     return mode & ALLPERMS;
 }
@@ -25,7 +25,7 @@ static int mkdir_main(int argc, char **argv) {
         {0},
     };
     struct folder_options options = {0};
-    for (int option; (option = option_next(argc, argv, "m:pv", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "m:pv", long_options));) {
         switch (option) {
         case 'm':
             options.has_mode = true;
@@ -35,7 +35,7 @@ static int mkdir_main(int argc, char **argv) {
         case 'v': options.announcement = "mkdir: created directory"; break;
         }
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     bool ok = true;
     for (int i = optind; i < argc; i++) {
         ok &= folder_make(argv[i], &options);
@@ -46,12 +46,12 @@ static int mkdir_main(int argc, char **argv) {
 static int mkfifo_main(int argc, char **argv) {
     static const struct option long_options[] = {{"mode", required_argument, NULL, 'm'}, {0}};
     mode_t mode = DEFFILEMODE & ~mode_umask();
-    while (option_next(argc, argv, "m:", long_options, EXIT_FAILURE)) {
+    while (option_next(argc, argv, "m:", long_options)) {
         mode = require_mode(optarg, DEFFILEMODE);
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     if (mode & ~ACCESSPERMS) {
-        utility_refuse(EXIT_FAILURE, "mode must specify only file permission bits");
+        utility_fail("mode must specify only file permission bits");
     }
     umask(0);
     int status = EXIT_SUCCESS;

@@ -68,17 +68,15 @@ static int make_from(const char *template, const struct options *options) {
     }
     const char *suffix = options->suffix ? options->suffix : "";
     if (count < FEWEST_PLACES) {
-        utility_refuse(EXIT_FAILURE, "too few X's in template %s", quote_value(template));
+        utility_fail("too few X's in template %s", quote_value(template));
     } else if (options->suffix && *tail) {
-        utility_refuse(EXIT_FAILURE, "with --suffix, template %s must end in X",
-                       quote_value(template));
+        utility_fail("with --suffix, template %s must end in X", quote_value(template));
     } else if (strchr(tail, '/') || strchr(suffix, '/') ||
                (options->prefers_environment && strchr(template, '/'))) {
-        utility_refuse(EXIT_FAILURE, "invalid template, %s, contains directory separator",
-                       quote_value(template));
+        utility_fail("invalid template, %s, contains directory separator", quote_value(template));
     } else if (options->in_folder && *template == '/') {
-        utility_refuse(EXIT_FAILURE, "invalid template, %s; with --tmpdir, it may not be absolute",
-                       quote_value(template));
+        utility_fail("invalid template, %s; with --tmpdir, it may not be absolute",
+                     quote_value(template));
     }
     AUTO_FREE char *name = path_with_suffix(template, suffix);
     AUTO_FREE char *path = path_join(options->in_folder ? choose_folder(options) : "", name);
@@ -101,7 +99,7 @@ static int mktemp_main(int argc, char **argv) {
         {"tmpdir", optional_argument, NULL, 'p'}, {0},
     };
     struct options options = {0};
-    for (int option; (option = option_next(argc, argv, "dp:qtu", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "dp:qtu", long_options));) {
         switch (option) {
         case 'd': options.is_folder = true; break;
         case 'p':
@@ -115,7 +113,7 @@ static int mktemp_main(int argc, char **argv) {
         }
     }
     if (argc - optind > 1) {
-        utility_refuse(EXIT_FAILURE, "too many templates");
+        utility_fail("too many templates");
     }
     options.in_folder |= optind == argc;
     return make_from(optind < argc ? argv[optind] : "tmp.XXXXXXXXXX", &options);

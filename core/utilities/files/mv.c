@@ -84,8 +84,7 @@ static int mv_main(int argc, char **argv) {
         {0},
     };
     struct placement placement = {0};
-    for (int option; (option = option_next(argc, argv, PLACEMENT_LETTERS "finu", long_options,
-                                           EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, PLACEMENT_LETTERS "finu", long_options));) {
         if (option == 'f') {
             placement.overwriting = OVERWRITE_ALWAYS;
         } else {

@@ -80,8 +80,8 @@ static bool find_target(const struct options *options, const struct file_patch *
     const char *old = options->file ? options->file : strip(patch->names[0], options->strip);
     const char *new = options->file ? options->file : strip(patch->names[1], options->strip);
     bool moves = patch->renames || patch->copies;
-    bool has_old = old && access(old, F_OK) == 0;
-    bool has_new = new &&access(new, F_OK) == 0;
+    bool has_old = old != NULL && access(old, F_OK) == 0;
+    bool has_new = new != NULL &&access(new, F_OK) == 0;
     bool prefers_new = !moves && (has_old ? has_new && strlen(new) < strlen(old) : new != NULL);
     target->from = prefers_new ? new : old;
     target->to = moves ? new : target->from;
@@ -242,7 +242,7 @@ static bool apply(const struct options *options, struct file_patch *patch) {
         return false;
     }
     struct input input;
-    input_require(&input, target.exists ? target.from : "/dev/null", PATCH_TROUBLE);
+    input_require(&input, target.exists ? target.from : "/dev/null");
     struct span old = input_rest(&input);
     if (input.failure) {
         error(PATCH_TROUBLE, input.failure, "**** cannot read %s", quote_name(target.from));
@@ -263,17 +263,8 @@ static bool apply(const struct options *options, struct file_patch *patch) {
     return ok;
 }
 
-static int64_t require_count(int64_t most) {
-    int64_t count;
-    if (!count_parse(optarg, &count)) {
-        utility_refuse(PATCH_TROUBLE, "**** %s is not a number", quote_name(optarg));
-    }
-    return MIN(count, most);
-}
-
 static void parse_options(struct options *options, int argc, char **argv) {
-    for (int option; (option = option_next(argc, argv, "bcd:EfF:i:lNno:p:r:Rstu", LONG_OPTIONS,
-                                           PATCH_TROUBLE));) {
+    for (int option; (option = option_next(argc, argv, "bcd:EfF:i:lNno:p:r:Rstu", LONG_OPTIONS));) {
         switch (option) {
         case 'b': options->backup = true; break;
         case 'd':
@@ -289,11 +280,11 @@ static void parse_options(struct options *options, int argc, char **argv) {
             options->if_reversed =
                 options->if_reversed && option == 't' ? options->if_reversed : (char)option;
             break;
-        case 'F': options->settings.most_fuzz = require_count(MOST_FUZZ); break;
+        case 'F': options->settings.most_fuzz = count_require(optarg, 0, "fuzz factor"); break;
         case 'i': options->input = optarg; break;
         case 'l': options->settings.loose = true; break;
         case 'o': options->output = optarg; break;
-        case 'p': options->strip = require_count(INT64_MAX); break;
+        case 'p': options->strip = count_require(optarg, 0, "strip count"); break;
         case 'r': options->rejects = optarg; break;
         case 'R': options->reverse = true; break;
         case 's': options->settings.silent = true; break;
@@ -303,16 +294,18 @@ static void parse_options(struct options *options, int argc, char **argv) {
         default: break; // -c, -n and -u name formats, which are told from the text
         }
     }
-    option_expect_operands(argc, argv, 0, 2, PATCH_TROUBLE);
+    option_expect_operands(argc, argv, 0, 2);
+    options->settings.most_fuzz = MIN(options->settings.most_fuzz, MOST_FUZZ);
     options->file = argv[optind];
     options->input = argc - optind == 2 ? argv[optind + 1] : options->input;
 }
 
 static int patch_main(int argc, char **argv) {
+    utility_set_trouble_status(PATCH_TROUBLE);
     struct options options = {.settings.most_fuzz = USUAL_FUZZ, .strip = -1, .input = "-"};
     parse_options(&options, argc, argv);
     struct input input;
-    input_require(&input, options.input, PATCH_TROUBLE);
+    input_require(&input, options.input);
     struct patch_reader reader = {.rest = input_rest(&input),
                                   .keeps_returns = options.keeps_returns};
     bool is_empty = reader.rest.size == 0;
@@ -322,20 +315,19 @@ static int patch_main(int argc, char **argv) {
         buffer_append(&list, &patch, sizeof patch);
     }
     if (reader.faulty_line_number && reader.faulty_line.size == 0) {
-        utility_refuse(PATCH_TROUBLE, "**** unexpected end of file in patch");
+        utility_fail("**** unexpected end of file in patch");
     } else if (reader.faulty_line_number) {
-        utility_refuse(PATCH_TROUBLE, "**** malformed patch at line %zu: %.*s",
-                       reader.faulty_line_number, (int)reader.faulty_line.size,
-                       reader.faulty_line.data);
+        utility_fail("**** malformed patch at line %zu: %.*s", reader.faulty_line_number,
+                     (int)reader.faulty_line.size, reader.faulty_line.data);
     }
     if (!is_empty && buffer_size(&list) == 0) {
-        utility_refuse(PATCH_TROUBLE, "**** Only garbage was found in the patch input.");
+        utility_fail("**** Only garbage was found in the patch input.");
     }
     struct file_patch *patches = (void *)list.block;
     if (options.output &&
         (buffer_size(&list) > sizeof *patches || strcmp(options.output, "-") == 0 ||
          has_prefix(options.output, "/dev/"))) {
-        utility_refuse(PATCH_TROUBLE, "**** -o takes a regular file, and a patch for one file");
+        utility_fail("**** -o takes a regular file, and a patch for one file");
     }
     bool ok = true;
     for (size_t i = 0; i < buffer_size(&list) / sizeof *patches; i++) {

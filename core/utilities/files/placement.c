@@ -32,7 +32,7 @@ void placement_option(struct placement *placement, int option) {
         break;
     case 't':
         if (placement->folder) {
-            utility_refuse(EXIT_FAILURE, "multiple target directories specified");
+            utility_fail("multiple target directories specified");
         }
         placement->folder = optarg;
         break;
@@ -46,17 +46,15 @@ void placement_option(struct placement *placement, int option) {
 
 static void check_operands(const struct placement *placement, int count, char **operands) {
     if (count == 0) {
-        utility_refuse(EXIT_FAILURE, "missing file operand");
+        utility_fail("missing file operand");
     } else if (placement->folder && placement->no_folder) {
-        utility_refuse(EXIT_FAILURE,
-                       "cannot combine --target-directory (-t) and --no-target-directory (-T)");
+        utility_fail("cannot combine --target-directory (-t) and --no-target-directory (-T)");
     } else if (count == 1 && !placement->folder) {
-        utility_refuse(EXIT_FAILURE, "missing destination file operand after %s",
-                       quote_name(*operands));
+        utility_fail("missing destination file operand after %s", quote_name(*operands));
     } else if (count > 2 && placement->no_folder) {
-        utility_refuse(EXIT_FAILURE, "extra operand %s", quote_name(operands[2]));
+        utility_fail("extra operand %s", quote_name(operands[2]));
     } else if (placement->backup && placement->overwriting == OVERWRITE_NEVER) {
-        utility_refuse(EXIT_FAILURE, "options --backup and --no-clobber are mutually exclusive");
+        utility_fail("options --backup and --no-clobber are mutually exclusive");
     } else if (placement->folder && !path_is_folder(placement->folder)) {
         error(EXIT_FAILURE, errno, "target directory %s", quote_name(placement->folder));
     }
@@ -91,7 +89,7 @@ int placement_run(struct placement *placement, int count, char **operands, place
         } else if (count > 1) {
             error(EXIT_FAILURE, errno, "target %s", quote_name(last));
         } else if (placement->whole_paths) {
-            utility_refuse(EXIT_FAILURE, "with --parents, the destination must be a directory");
+            utility_fail("with --parents, the destination must be a directory");
         } else {
             return !place(*operands, last, context);
         }

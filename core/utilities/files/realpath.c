@@ -73,7 +73,7 @@ static int realpath_main(int argc, char **argv) {
     struct options options = {.need = PATH_NEEDS_FOLDER, .links = 'P', .end = '\n'};
     const char *relative_to = NULL;
     const char *relative_base = NULL;
-    for (int option; (option = option_next(argc, argv, "emLPqsz", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "emLPqsz", long_options));) {
         switch (option) {
         case 'e':
         case 'm': options.need = need_of(option); break;
@@ -86,7 +86,7 @@ static int realpath_main(int argc, char **argv) {
         case RELATIVE_BASE: relative_base = optarg; break;
         }
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     return print_resolved(argv + optind, &options, relative_to ? relative_to : relative_base,
                           relative_base);
 }
@@ -105,7 +105,7 @@ static int readlink_main(int argc, char **argv) {
     };
     struct options options = {.quiet = true, .end = '\n'};
     bool has_end = true;
-    for (int option; (option = option_next(argc, argv, "efmnqsvz", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "efmnqsvz", long_options));) {
         switch (option) {
         case 'e':
         case 'f':
@@ -120,7 +120,7 @@ static int readlink_main(int argc, char **argv) {
         case 'z': options.end = '\0'; break;
         }
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     if (!has_end && argc - optind > 1) {
         error(0, 0, "ignoring --no-newline with multiple arguments");
         has_end = true;

@@ -31,7 +31,7 @@ static int interactive_letter(void) {
 static int rm_main(int argc, char **argv) {
     struct remove_options options = {0};
     int asking = 0;
-    for (int option; (option = option_next(argc, argv, "dfiIrRv", LONG_OPTIONS, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "dfiIrRv", LONG_OPTIONS));) {
         switch (option) {
         case 'd': options.empty_folders = true; break;
         case 'f':
@@ -49,7 +49,7 @@ static int rm_main(int argc, char **argv) {
         case NO_PRESERVE_ROOT: options.allow_root = option == NO_PRESERVE_ROOT; break;
         }
     }
-    option_expect_operands(argc, argv, !options.ignore_missing, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, !options.ignore_missing, INT_MAX);
     if (asking == 'i') {
         options.questions = REMOVE_ASK_ALWAYS;
     } else if ((!asking || asking == 'I') && isatty(STDIN_FILENO)) {

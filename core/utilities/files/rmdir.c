@@ -44,14 +44,14 @@ static int rmdir_main(int argc, char **argv) {
         {0},
     };
     struct options options = {0};
-    for (int option; (option = option_next(argc, argv, "pv", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "pv", long_options));) {
         switch (option) {
         case 'p': options.parents = true; break;
         case 'v': options.verbose = true; break;
         case OPTION_LONG: options.ignore_non_empty = true; break;
         }
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     bool ok = true;
     for (int i = optind; i < argc; i++) {
         ok &= remove_folder(argv[i], &options);

@@ -93,7 +93,7 @@ static const char *find_text(const char *path, const struct stat *status, char l
                              describe_time(status, time_kind_of(letter, "yxz")));
         return name ? name : "?";
     case 'm':
-    case 'C': utility_refuse(EXIT_FAILURE, "%%%c is not supported", letter);
+    case 'C': utility_fail("%%%c is not supported", letter);
     default: return "?";
     }
 }
@@ -153,7 +153,7 @@ static int stat_main(int argc, char **argv) {
         {0},
     };
     struct options options = {.format = FULL_FORMAT};
-    for (int option; (option = option_next(argc, argv, "c:Lt", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "c:Lt", long_options));) {
         switch (option) {
         case 'L': options.follow = true; break;
         case 't':
@@ -162,7 +162,7 @@ static int stat_main(int argc, char **argv) {
         default: options.format = optarg; options.has_escapes = option == OPTION_LONG;
         }
     }
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, INT_MAX);
     bool ok = true;
     for (int i = optind; i < argc; i++) {
         ok &= describe(argv[i], &options);

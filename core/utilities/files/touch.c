@@ -22,7 +22,7 @@ struct options {
 
 static void choose_times(const struct options *options, struct timespec times[2]) {
     if (options->stamp && (options->date || options->reference)) {
-        utility_refuse(EXIT_FAILURE, "cannot specify times from more than one source");
+        utility_fail("cannot specify times from more than one source");
     }
     times[ACCESSED] = times[MODIFIED] =
         options->date ? moment_now() : (struct timespec){.tv_nsec = UTIME_NOW};
@@ -38,8 +38,8 @@ static void choose_times(const struct options *options, struct timespec times[2]
     for (int i = ACCESSED; i <= MODIFIED; i++) {
         if ((options->date && !moment_parse(options->date, &times[i])) ||
             (options->stamp && !moment_parse_stamp(options->stamp, &times[i]))) {
-            utility_refuse(EXIT_FAILURE, "invalid date format %s",
-                           quote_value(options->date ? options->date : options->stamp));
+            utility_fail("invalid date format %s",
+                         quote_value(options->date ? options->date : options->stamp));
         }
         if (!options->chosen[i] && options->chosen[!i]) {
             times[i].tv_nsec = UTIME_OMIT;
@@ -73,8 +73,7 @@ static int touch_main(int argc, char **argv) {
         {"time", required_argument, NULL, OPTION_LONG}, {0},
     };
     struct options options = {0};
-    for (int option;
-         (option = option_next(argc, argv, "acd:fhmr:t:", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "acd:fhmr:t:", long_options));) {
         switch (option) {
         case 'a': options.chosen[ACCESSED] = true; break;
         case 'm': options.chosen[MODIFIED] = true; break;
@@ -90,7 +89,7 @@ static int touch_main(int argc, char **argv) {
         }
     }
     if (optind == argc) {
-        utility_refuse(EXIT_FAILURE, "missing file operand");
+        utility_fail("missing file operand");
     }
     struct timespec times[2];
     choose_times(&options, times);

@@ -293,8 +293,7 @@ static void parse_options(struct tree *tree, int argc, char **argv) {
         {0},
     };
     static const char *const orders[] = {"mtime", "version", "size", "name", NULL};
-    for (int option; (option = option_next(argc, argv, "adDfFghiI:L:nNpP:rstuUv", long_options,
-                                           EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "adDfFghiI:L:nNpP:rstuUv", long_options));) {
         switch (option) {
         case 'a': tree->all = true; break;
         case 'd': tree->only_folders = true; break;

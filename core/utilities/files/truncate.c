@@ -59,7 +59,7 @@ static int truncate_main(int argc, char **argv) {
     };
     struct resizing resizing = {.base = -1};
     struct stat reference;
-    for (int option; (option = option_next(argc, argv, "cr:s:", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "cr:s:", long_options));) {
         switch (option) {
         case 'c': resizing.no_create = true; break;
         case 'r':
@@ -76,12 +76,10 @@ static int truncate_main(int argc, char **argv) {
         }
     }
     if (resizing.operation == (resizing.base < 0 ? '\0' : '=')) {
-        utility_refuse(
-            EXIT_FAILURE,
-            "you must specify either --size, or --reference with at most a relative size");
+        utility_fail("you must specify either --size, or --reference with at most a relative size");
     }
     if (optind == argc) {
-        utility_refuse(EXIT_FAILURE, "missing file operand");
+        utility_fail("missing file operand");
     }
     resizing.operation = resizing.operation ? resizing.operation : '+';
     bool ok = true;

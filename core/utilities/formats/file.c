@@ -113,7 +113,7 @@ static int file_main(int argc, char **argv) {
         {0},
     };
     struct settings settings = {0};
-    for (int option; (option = option_next(argc, argv, "bLhi", options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "bLhi", options));) {
         switch (option) {
         case 'b': settings.brief = true; break;
         case 'L':
@@ -124,7 +124,7 @@ static int file_main(int argc, char **argv) {
         }
     }
     if (optind == argc) {
-        utility_refuse(EXIT_FAILURE, "usage: file [-bhiL] [--mime-type] [--mime-encoding] FILE...");
+        utility_fail("usage: file [-bhiL] [--mime-type] [--mime-encoding] FILE...");
     }
     for (int i = optind; i < argc; i++) {
         int width = width_of(argv[i]);

@@ -168,7 +168,10 @@ static void replace(struct gzip *gzip, struct input *input, const struct stat *s
     } else {
         fchmod(output, status->st_mode & ALLPERMS);
         futimens(output, (struct timespec[]){status->st_atim, status->st_mtim});
-        if (!gzip->keep && unlink(name) < 0) {
+        if (close(fd_take(&output)) < 0) {
+            fail(gzip, target, strerror(errno));
+            unlink(target);
+        } else if (!gzip->keep && unlink(name) < 0) {
             fail(gzip, name, strerror(errno));
         }
     }
@@ -202,8 +205,8 @@ static bool visit(struct walk *walk, struct walk_entry *entry) {
 static void treat_stdin(struct gzip *gzip) {
     struct input input;
     if (!gzip->force && isatty(gzip->decompress ? STDIN_FILENO : STDOUT_FILENO)) {
-        utility_refuse(EXIT_FAILURE, "compressed data not %s a terminal. Use -f to force it.",
-                       gzip->decompress ? "read from" : "written to");
+        utility_fail("compressed data not %s a terminal. Use -f to force it.",
+                     gzip->decompress ? "read from" : "written to");
     }
     input_open(&input, "-");
     convert(gzip, &input, STDOUT_FILENO, NULL);
@@ -237,8 +240,7 @@ static void parse_options(struct gzip *gzip, int argc, char **argv) {
         {"verbose", no_argument, NULL, 'v'},    {"fast", no_argument, NULL, '1'},
         {"best", no_argument, NULL, '9'},       {0},
     };
-    for (int option;
-         (option = option_next(argc, argv, "cdfklnqrtvS:123456789", options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "cdfklnqrtvS:123456789", options));) {
         switch (option) {
         case 'c': gzip->to_stdout = true; break;
         case 'd': gzip->decompress = true; break;
@@ -255,10 +257,10 @@ static void parse_options(struct gzip *gzip, int argc, char **argv) {
         }
     }
     if (!gzip->suffix[0] || strlen(gzip->suffix) > NAME_MAX) {
-        utility_refuse(EXIT_FAILURE, "invalid suffix '%s'", gzip->suffix);
+        utility_fail("invalid suffix '%s'", gzip->suffix);
     }
     if (gzip->list && gzip->verbose) {
-        utility_refuse(EXIT_FAILURE, "-v is not supported with -l");
+        utility_fail("-v is not supported with -l");
     }
 }
 

@@ -197,8 +197,8 @@ static void process_inputs(struct run *run) {
 }
 
 static int jq_main(int argc, char **argv) {
-    struct run run = {.options = jq_options_parse(argc, argv), .last_output = STATUS_NO_OUTPUT};
     utility_set_trouble_status(JQ_STATUS_USAGE);
+    struct run run = {.options = jq_options_parse(argc, argv), .last_output = STATUS_NO_OUTPUT};
     catch_stack_overflow();
     compile(&run);
     if (run.options.null_input) {

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "utilities/utility.h"
+
 static bool open_next(struct jq_inputs *inputs) {
     while (*inputs->names) {
         const char *name = *inputs->names++;
@@ -24,8 +26,7 @@ static bool next_line(struct jq_inputs *inputs, struct span *line) {
     while (inputs->is_open || (inputs->is_open = open_next(inputs))) {
         if (input_line(&inputs->file, '\n', line)) {
             if (line->size > INT_MAX / 2) {
-                fputs("jq: error: a line of input is over the limit of 1 GiB\n", stderr);
-                exit(2);
+                utility_fail("error: a line of input is over the limit of 1 GiB");
             }
             inputs->line += line->data[line->size - 1] == '\n';
             return true;

@@ -1,6 +1,7 @@
 #include "utilities/formats/jq_options.h"
 
 #include "base/memory.h"
+#include "utilities/count.h"
 #include "utilities/utility.h"
 
 #include <ctype.h>
@@ -70,7 +71,7 @@ struct parsing {
 static jv parse_json(const char *text, const char *option) {
     jv value = jv_parse(text);
     if (!jv_is_valid(value)) {
-        utility_refuse(JQ_STATUS_USAGE, "invalid JSON text passed to %s", option);
+        utility_fail("invalid JSON text passed to %s", option);
     }
     return value;
 }
@@ -82,15 +83,14 @@ static jv load_file(char *name, bool raw) {
         utility_exit(JQ_STATUS_USAGE);
     }
     if (!jv_is_valid(value)) {
-        utility_refuse(JQ_STATUS_USAGE, "Bad JSON in %s: %s", name,
-                       jv_string_value(jv_invalid_get_msg(value)));
+        utility_fail("Bad JSON in %s: %s", name, jv_string_value(jv_invalid_get_msg(value)));
     }
     return value;
 }
 
 static void add_variable(struct jq_options *options, int option, const char *name, char *text) {
     if (!text) {
-        utility_refuse(JQ_STATUS_USAGE, "the variable %s lacks its value", name);
+        utility_fail("the variable %s lacks its value", name);
     }
     jv value = option == ARG       ? jv_string(text)
                : option == ARGJSON ? parse_json(text, "--argjson")
@@ -110,10 +110,9 @@ static void add_operand(struct parsing *parsing, char *text) {
 }
 
 static int indent_flags(const char *text) {
-    char *end;
-    long width = strtol(text, &end, 10);
-    if (*end || end == text || width < -1 || width > 7) {
-        utility_refuse(JQ_STATUS_USAGE, "--indent takes a number between -1 and 7");
+    int64_t width = count_require_signed(text, "indentation");
+    if (width < -1 || width > 7) {
+        utility_fail("--indent takes a number between -1 and 7");
     }
     return JV_PRINT_INDENT_FLAGS((int)width);
 }
@@ -150,7 +149,7 @@ static void take_option(struct parsing *parsing, int option, char **argv) {
     case SLURPFILE:
     case RAWFILE: add_variable(options, option, optarg, argv[optind++]); break;
     case 'V': puts(jq_is_before_1_7() ? "jq-1.6" : "jq-1.7"); utility_exit(EXIT_SUCCESS);
-    default: utility_refuse(JQ_STATUS_USAGE, NULL);
+    default: utility_exit(JQ_STATUS_USAGE);
     }
 }
 
@@ -180,7 +179,7 @@ struct jq_options jq_options_parse(int argc, char **argv) {
         add_operand(&parsing, argv[optind++]);
     }
     if (!options->program && (parsing.program_is_file || isatty(STDIN_FILENO))) {
-        utility_refuse(JQ_STATUS_USAGE, "usage: jq [OPTION]... FILTER [FILE]...");
+        utility_fail("usage: jq [OPTION]... FILTER [FILE]...");
     }
     if (parsing.program_is_file) {
         options->program = jv_string_value(load_file((char *)options->program, true));

@@ -24,7 +24,7 @@ void tar_fail(struct tar *tar, const char *name, const char *what) {
 void tar_give_up(struct archive *archive) {
     const char *said = archive_error_string(archive);
     error(0, 0, "%s", said ? said : "Damaged archive");
-    utility_refuse(TAR_STATUS_FAILED, "Error is not recoverable: exiting now");
+    utility_fail("Error is not recoverable: exiting now");
 }
 
 // A pattern may start at any part of the name, and covers all below what it matches.
@@ -56,7 +56,7 @@ const char *tar_relative_name(struct tar *tar, const char *name) {
 void tar_enter(const char *directory) {
     if (chdir(directory) < 0) {
         error(0, errno, "%s: Cannot open", directory);
-        utility_refuse(TAR_STATUS_FAILED, "Error is not recoverable: exiting now");
+        utility_fail("Error is not recoverable: exiting now");
     }
 }
 
@@ -139,11 +139,10 @@ static int open_archive(const struct tar *tar, bool writes) {
     int fd = writes ? STDOUT_FILENO : STDIN_FILENO;
     if (strcmp(tar->file, "-") != 0 && (fd = open(tar->file, flags | O_CLOEXEC, DEFFILEMODE)) < 0) {
         error(0, errno, "%s: Cannot open", tar->file);
-        utility_refuse(TAR_STATUS_FAILED, "Error is not recoverable: exiting now");
+        utility_fail("Error is not recoverable: exiting now");
     }
     if (isatty(fd)) {
-        utility_refuse(TAR_STATUS_FAILED,
-                       "Refusing to use a terminal as the archive (missing -f?)");
+        utility_fail("Refusing to use a terminal as the archive (missing -f?)");
     }
     return fd;
 }

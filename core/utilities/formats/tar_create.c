@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "utilities/files/describe.h"
 #include "utilities/formats/tar.h"
 #include "utilities/path.h"
 #include "utilities/utility.h"
@@ -13,12 +14,6 @@
 #include <pwd.h>
 #include <search.h>
 #include <string.h>
-
-// The name of the last id that was looked up.
-struct known_name {
-    int64_t id;
-    char name[64];
-};
 
 // A member that the archive had before -u.
 struct stored {
@@ -32,42 +27,22 @@ struct creation {
     struct archive_entry *entry;
     struct archive_entry_linkresolver *links;
     struct stat own_status; // of the archive
-    struct known_name user;
-    struct known_name group;
+
     void *stored;        // a search tree of struct stored
     struct buffer added; // for --remove-files: absolute paths, as pointers
 };
 
-static const char *name_of(struct known_name *known, int64_t id, bool is_group) {
-    if (known->id != id) {
-        const struct passwd *user = is_group ? NULL : getpwuid((uid_t)id);
-        const struct group *group = is_group ? getgrgid((gid_t)id) : NULL;
-        snprintf(known->name, sizeof known->name, "%s",
-                 user    ? user->pw_name
-                 : group ? group->gr_name
-                         : "");
-        known->id = id;
-    }
-    return known->name;
-}
-
-// `given` is the NAME, ID or NAME:ID of --owner or --group, or NULL.
-static const char *find_owner(struct known_name *known, const char *given, int64_t *id,
-                              bool is_group) {
+// `given` is the NAME, ID or NAME:ID of --owner or --group, or NULL. The caller frees the name.
+static char *find_owner(const char *given, int64_t *id, bool is_group) {
     const char *colon = given ? strchr(given, ':') : NULL;
-    if (colon) {
-        snprintf(known->name, sizeof known->name, "%.*s", (int)(colon - given), given);
-        *id = strtoll(colon + 1, NULL, 10);
-        return known->name;
+    if (given) {
+        describe_find_id(colon ? colon + 1 : given, is_group, id);
     }
     if (given && given[strspn(given, "0123456789")]) {
-        const struct passwd *user = is_group ? NULL : getpwnam(given);
-        const struct group *group = is_group ? getgrnam(given) : NULL;
-        *id = user ? user->pw_uid : group ? group->gr_gid : *id;
-        return given;
+        return memory_copy_part(given, strcspn(given, ":"));
     }
-    *id = given ? strtoll(given, NULL, 10) : *id;
-    return name_of(known, *id, is_group);
+    const char *name = is_group ? describe_group((gid_t)*id) : describe_user((uid_t)*id);
+    return memory_copy_text(name ? name : "");
 }
 
 // As the archive has it: a folder's ends in a slash.
@@ -90,8 +65,8 @@ static void describe(struct creation *creation, const char *path, const struct s
     }
     int64_t uid = status->st_uid;
     int64_t gid = status->st_gid;
-    const char *user = find_owner(&creation->user, tar->owner, &uid, false);
-    const char *group = find_owner(&creation->group, tar->group, &gid, true);
+    AUTO_FREE char *user = find_owner(tar->owner, &uid, false);
+    AUTO_FREE char *group = find_owner(tar->group, &gid, true);
     archive_entry_set_uid(entry, uid);
     archive_entry_set_gid(entry, gid);
     archive_entry_copy_uname(entry, tar->numeric_owner ? "" : user);
@@ -223,7 +198,7 @@ static void remember(struct creation *creation, struct archive_entry *entry) {
 static void seek_to_end(struct creation *creation, int fd) {
     struct archive *reader = tar_open_reader(fd);
     if (archive_filter_code(reader, 0) != ARCHIVE_FILTER_NONE) {
-        utility_refuse(TAR_STATUS_FAILED, "Cannot update compressed archives");
+        utility_fail("Cannot update compressed archives");
     }
     for (struct archive_entry *entry; tar_next_entry(reader, &entry);) {
         if (creation->tar->mode == 'u') {
@@ -273,8 +248,7 @@ void tar_create(struct tar *tar, int fd) {
         .tar = tar,
         .entry = archive_entry_new(),
         .links = archive_entry_linkresolver_new(),
-        .user.id = -1,
-        .group.id = -1,
+
     };
     if (tar->mode != 'c') {
         seek_to_end(&creation, fd);
@@ -300,6 +274,9 @@ void tar_create(struct tar *tar, int fd) {
     }
     if (archive_write_close(creation.writer) != ARCHIVE_OK) {
         tar_give_up(creation.writer);
+    }
+    if (fd != STDOUT_FILENO && close(fd) < 0) {
+        tar_fail(tar, tar->file, "Cannot close");
     }
     if (tar->status == 0) { // only an archive that is whole can stand in for the files
         remove_added(&creation);

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "utilities/count.h"
 #include "utilities/formats/tar.h"
 #include "utilities/input.h"
 #include "utilities/options.h"
@@ -99,7 +100,7 @@ static void exclude_version_control(struct tar *tar) {
 }
 
 static void add_names_from(struct tar *tar, const char *file, char delimiter) {
-    for (char **name = input_require_list(file, delimiter, TAR_STATUS_FAILED); *name; name++) {
+    for (char **name = input_require_list(file, delimiter); *name; name++) {
         add_name(tar, *name);
     }
 }
@@ -112,7 +113,7 @@ static time_t parse_time(const char *text) {
         return status.st_mtime;
     }
     if (!moment_parse(text, &moment)) {
-        utility_refuse(TAR_STATUS_FAILED, "invalid date '%s'", text);
+        utility_fail("invalid date '%s'", text);
     }
     return moment.tv_sec;
 }
@@ -125,21 +126,14 @@ static int parse_format(const char *name) {
         return ARCHIVE_FORMAT_TAR_USTAR;
     }
     if (strcmp(name, "pax") != 0 && strcmp(name, "posix") != 0) {
-        utility_refuse(TAR_STATUS_FAILED, "%s: Invalid archive format", name);
+        utility_fail("%s: Invalid archive format", name);
     }
     return ARCHIVE_FORMAT_TAR_PAX_INTERCHANGE;
 }
 
-static size_t parse_strip_count(const char *text) {
-    if (!*text || text[strspn(text, "0123456789")]) {
-        utility_refuse(TAR_STATUS_FAILED, "%s: Invalid number of elements", text);
-    }
-    return strtoul(text, NULL, 10);
-}
-
 static void choose(int *choice, int option, const char *conflict) {
     if (*choice && *choice != option) {
-        utility_refuse(TAR_STATUS_FAILED, "%s", conflict);
+        utility_fail("%s", conflict);
     }
     *choice = option;
 }
@@ -156,7 +150,7 @@ static int compression_by_name(const char *name) {
             return known[i].compression;
         }
     }
-    utility_refuse(TAR_STATUS_FAILED, "%s: -a knows only .tar, .gz, .bz2 and .xz", name);
+    utility_fail("%s: -a knows only .tar, .gz, .bz2 and .xz", name);
 }
 
 // Turns "tar czf FILE" into "tar -c -z -f FILE".
@@ -185,6 +179,7 @@ static char **spell_out_old_style(int *argc, char **argv) {
 
 static void take_option(struct tar *tar, int option, char name_delimiter) {
     switch (option) {
+    case '?': utility_exit(TAR_STATUS_USAGE);
     case OPERAND: add_name(tar, optarg); break;
     case 'c':
     case 'r':
@@ -199,7 +194,7 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case 'f': tar->file = optarg; break;
     case 'C': add_operand(tar, optarg, true); break;
     case 'T': add_names_from(tar, optarg, name_delimiter); break;
-    case 'X': globs_add_file(&tar->excluded, optarg, TAR_STATUS_FAILED); break;
+    case 'X': globs_add_file(&tar->excluded, optarg); break;
     case 'H': tar->format = parse_format(optarg); break;
     case 'v': tar->verbosity++; break;
     case 'O': tar->to_stdout = true; break;
@@ -214,7 +209,7 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case 'o': break; // the sandbox has one user, who owns all that is extracted
     case EXCLUDE: globs_add(&tar->excluded, optarg); break;
     case EXCLUDE_VCS: exclude_version_control(tar); break;
-    case STRIP: tar->strip_count = parse_strip_count(optarg); break;
+    case STRIP: tar->strip_count = (size_t)count_require(optarg, 0, "number of elements"); break;
     case WILDCARDS: tar->wildcards = true; break;
     case NO_RECURSION: tar->no_recursion = true; break;
     case NUMERIC_OWNER: tar->numeric_owner = true; break;
@@ -230,7 +225,7 @@ static void take_option(struct tar *tar, int option, char name_delimiter) {
     case SORT:
         tar->sorted = strcmp(optarg, "name") == 0;
         if (!tar->sorted && strcmp(optarg, "none") != 0) {
-            utility_refuse(TAR_STATUS_FAILED, "--sort takes name or none");
+            utility_fail("--sort takes name or none");
         }
         break;
     }
@@ -241,8 +236,7 @@ void tar_parse_options(struct tar *tar, int argc, char **argv) {
     bool compresses_by_name = false;
     bool has_name_list = false;
     argv = spell_out_old_style(&argc, argv);
-    for (int option;
-         (option = option_next(argc, argv, short_options, long_options, TAR_STATUS_USAGE));) {
+    for (int option; (option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;) {
         has_name_list |= option == 'T';
         if (option == NULL_NAMES) {
             name_delimiter = '\0';
@@ -256,17 +250,16 @@ void tar_parse_options(struct tar *tar, int argc, char **argv) {
         add_name(tar, argv[optind++]);
     }
     if (!tar->mode) {
-        utility_refuse(TAR_STATUS_FAILED, "You must specify one of the '-crutx' options");
+        utility_fail("You must specify one of the '-crutx' options");
     }
     if (tar->mode == 'c' && buffer_size(&tar->operands) == 0 && !has_name_list) {
-        utility_refuse(TAR_STATUS_FAILED, "Cowardly refusing to create an empty archive");
+        utility_fail("Cowardly refusing to create an empty archive");
     }
     if (compresses_by_name && tar->mode == 'c') {
         tar->compression = compression_by_name(tar->file);
     }
     if ((tar->mode == 'r' || tar->mode == 'u') &&
         (tar->compression || strcmp(tar->file, "-") == 0)) {
-        utility_refuse(TAR_STATUS_FAILED, "-%c needs an archive that is a file, and not compressed",
-                       tar->mode);
+        utility_fail("-%c needs an archive that is a file, and not compressed", tar->mode);
     }
 }

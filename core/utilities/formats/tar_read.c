@@ -122,7 +122,7 @@ static int make_file(struct extraction *extraction, struct member *made) {
         fchmod(fd, made->mode);
     }
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, made->modified_at};
-    return extraction->tar->touches ? 0 : futimens(fd, times);
+    return !extraction->tar->touches && futimens(fd, times) < 0 ? -1 : close(fd_take(&fd));
 }
 
 static int make_folder(struct extraction *extraction, struct member *made) {

@@ -51,11 +51,10 @@ void tar_add_transform(struct tar *tar, const char *expression) {
     struct error error;
     if (sed_parse(&transform.script, text, strlen(text), dialect, &error, &(size_t){0}) < 0 ||
         !only_substitutes(&transform.script)) {
-        utility_refuse(TAR_STATUS_FAILED, "Invalid transform expression: %s", expression);
+        utility_fail("Invalid transform expression: %s", expression);
     }
     if (has_own_flags && transform.script.count > 1) {
-        utility_refuse(TAR_STATUS_FAILED,
-                       "An expression with x, r, s or h needs a --transform of its own");
+        utility_fail("An expression with x, r, s or h needs a --transform of its own");
     }
     buffer_append(&tar->transforms, &transform, sizeof transform);
 }

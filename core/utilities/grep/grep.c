@@ -1,6 +1,7 @@
 #include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "utilities/count.h"
 #include "utilities/grep/query.h"
 #include "utilities/options.h"
 #include "utilities/path.h"
@@ -107,7 +108,7 @@ static void add_filter(struct grep *grep, int option, char *glob) {
 }
 
 static void add_filter_file(struct grep *grep, const char *name) {
-    for (char **line = input_require_list(name, '\n', GREP_TROUBLE); *line; line++) {
+    for (char **line = input_require_list(name, '\n'); *line; line++) {
         add_filter(grep, EXCLUDE, strsep(line, "\r"));
     }
 }
@@ -170,7 +171,7 @@ static void choose_colors(struct query *query) {
 
 static void choose_syntax(struct grep *grep, int option) {
     if (grep->syntax_option && grep->syntax_option != option) {
-        utility_refuse(GREP_TROUBLE, "conflicting matchers specified");
+        utility_fail("conflicting matchers specified");
     }
     grep->syntax_option = option;
     grep->query.syntax.syntax = option == 'E'   ? REGEX_EXTENDED
@@ -185,7 +186,7 @@ static void take_option(struct grep *grep, int option) {
     static const char *const devices[] = {"read", "skip", NULL};
     struct query *query = &grep->query;
     switch (option) {
-    case 'C': grep->context = query_parse_count(optarg); break;
+    case 'C': grep->context = count_require(optarg, 0, "number"); break;
     case 'c': grep->counts = true; break;
     case 'D': grep->skips_devices = option_choice(devices, GREP_TROUBLE); break;
     case 'd': grep->directories = option_choice(directories, GREP_TROUBLE); break;
@@ -222,7 +223,7 @@ static void read_options(struct grep *grep, int argc, char **argv) {
     struct query *query = &grep->query;
     // -15 arrives as two digits. getopt stays at an argument until it has taken its last letter.
     bool continues_number = false;
-    for (int option; (option = option_next(argc, argv, letters, words, GREP_TROUBLE));) {
+    for (int option; (option = option_next(argc, argv, letters, words));) {
         bool is_digit = option < OPTION_LONG && isdigit(option);
         if (is_digit) {
             grep->context = (continues_number ? grep->context % INT32_MAX * 10 : 0) + option - '0';
@@ -243,6 +244,7 @@ static void read_options(struct grep *grep, int argc, char **argv) {
 }
 
 static _Noreturn void run(int syntax_option, int argc, char **argv) {
+    utility_set_trouble_status(GREP_TROUBLE);
     struct grep grep = {
         .query = {QUERY_DEFAULTS, .syntax = {.utf8 = utf8_is_enabled(), .checks_classes = true},
                   .shows_zero_counts = true},

@@ -5,6 +5,7 @@
 #include "regex/translate.h"
 #include "search/sieve.h"
 #include "utilities/grep/string_set.h"
+#include "utilities/match.h"
 #include "utilities/utility.h"
 
 enum {
@@ -31,15 +32,13 @@ void pattern_list_add(struct buffer *list, const char *text) {
 
 void pattern_list_add_file(struct buffer *list, const char *name, bool drops_returns) {
     struct input input;
-    input_require(&input, name, GREP_TROUBLE);
+    input_require(&input, name);
     for (struct span line; input_bare_line(&input, '\n', &line);) {
         line.size -= drops_returns && line.size > 0 && line.data[line.size - 1] == '\r';
         buffer_append(list, line.data, line.size);
         buffer_append(list, "\n", 1);
     }
-    if (!input_close(&input)) {
-        utility_exit(GREP_TROUBLE);
-    }
+    input_finish(&input);
 }
 
 static bool add_as_string(struct patterns *patterns, struct span text) {
@@ -65,15 +64,6 @@ static void add_to_sieve(struct patterns *patterns, struct span text) {
     regex_translation_free(&translation);
 }
 
-static void add_as_expression(struct patterns *patterns, struct span text) {
-    struct error error;
-    struct regex *expression = regex_compile(text.data, text.size, patterns->options, &error);
-    if (!expression) {
-        utility_refuse(GREP_TROUBLE, "%s", error.what);
-    }
-    patterns->expressions[patterns->count++] = expression;
-}
-
 struct patterns *patterns_compile(struct span list, struct regex_options options) {
     struct patterns *patterns = memory_zeroed(sizeof *patterns);
     size_t count = bytes_count(list.data, list.size, '\n');
@@ -85,7 +75,7 @@ struct patterns *patterns_compile(struct span list, struct regex_options options
         struct span text = {at, (size_t)((char *)rawmemchr(at, '\n') - at)};
         at += text.size + 1;
         if (!patterns->strings || !add_as_string(patterns, text)) {
-            add_as_expression(patterns, text);
+            patterns->expressions[patterns->count++] = match_compile(text, options);
         }
         if (is_sieved) {
             add_to_sieve(patterns, text);
@@ -104,17 +94,13 @@ bool patterns_find(struct patterns *patterns, struct span text, size_t start,
     // Perl's syntax prefers the earlier of two alternatives, and POSIX the longer.
     bool prefers_longer = patterns->options.syntax != REGEX_PERL;
     for (size_t i = 0; i < patterns->count && !(found && group_count == 0); i++) {
-        enum regex_result result =
-            regex_search(patterns->expressions[i], text.data, text.size, start, match, group_count);
-        if (result == REGEX_TOO_HARD) {
-            utility_refuse(GREP_TROUBLE, "the pattern backtracks too much");
-        }
-        if (result == REGEX_MATCH && group_count > 0 &&
+        bool matches = match_find(patterns->expressions[i], text, start, match, group_count);
+        if (matches && group_count > 0 &&
             (!found || match->start < groups->start ||
              (prefers_longer && match->start == groups->start && match->end > groups->end))) {
             memcpy(groups, match, group_count * sizeof *groups);
         }
-        found |= result == REGEX_MATCH;
+        found |= matches;
     }
     return found;
 }

@@ -13,25 +13,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int64_t query_parse_count(const char *argument) {
-    int64_t count;
-    if (!count_parse(argument, &count)) {
-        utility_refuse(GREP_TROUBLE, "%s: invalid number", argument);
-    }
-    return count;
-}
-
 bool query_take_option(struct query *query, int option, const char *argument) {
     query->has_patterns |= option == 'e' || option == 'f';
     switch (option) {
-    case 'A': query->after = query_parse_count(argument); break;
-    case 'B': query->before = query_parse_count(argument); break;
+    case 'A': query->after = count_require(argument, 0, "number"); break;
+    case 'B': query->before = count_require(argument, 0, "number"); break;
     case 'a': query->binary = BINARY_AS_TEXT; break;
     case 'b': query->shows_offsets = true; break;
     case 'e': pattern_list_add(&query->pattern_list, argument); break;
     case 'f': pattern_list_add_file(&query->pattern_list, argument, query->is_ripgrep); break;
     case 'm':
-        query->most_lines = query_parse_count(argument + (*argument == '-'));
+        query->most_lines = count_require(argument + (*argument == '-'), 0, "number");
         query->most_lines = *argument == '-' ? INT64_MAX : query->most_lines;
         break;
     case 'n': query->shows_numbers = true; break;
@@ -52,14 +44,14 @@ char **query_take_pattern(struct query *query, char **operands) {
         return operands;
     }
     if (!*operands) {
-        utility_refuse(GREP_TROUBLE, "a pattern is required");
+        utility_fail("a pattern is required");
     }
     pattern_list_add(&query->pattern_list, *operands);
     return operands + 1;
 }
 
 void query_prepare(struct query *query) {
-    utility_set_trouble_status(GREP_TROUBLE);
+
     query->patterns = patterns_compile(span_of_buffer(&query->pattern_list), query->syntax);
     if (fstat(STDOUT_FILENO, &query->output) < 0) {
         query->output.st_mode = 0;

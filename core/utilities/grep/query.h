@@ -75,9 +75,6 @@ struct query {
 // Takes the options that mean the same to both: "A:B:abe:f:m:noqvwx". False for another.
 bool query_take_option(struct query *query, int option, const char *argument);
 
-// The number of lines or matches that an option gives.
-int64_t query_parse_count(const char *argument);
-
 // Takes the pattern from the operands unless options gave some, and returns the other operands.
 char **query_take_pattern(struct query *query, char **operands);
 

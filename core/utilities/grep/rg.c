@@ -170,12 +170,8 @@ static bool take_file_option(struct rg *rg, int option) {
     case NO_IGNORE_PARENT: files->skips_parents = true; break;
     case BINARY: files->takes_binary = true; break;
     case FILES: files->only_lists = true; break;
-    case MAX_DEPTH: files->deepest = query_parse_count(optarg); break;
-    case MAX_FILESIZE:
-        if (!count_parse_size(optarg, &files->largest)) {
-            utility_refuse(GREP_TROUBLE, "%s: invalid size", optarg);
-        }
-        break;
+    case MAX_DEPTH: files->deepest = count_require(optarg, 0, "number"); break;
+    case MAX_FILESIZE: files->largest = count_require_size(optarg, 0, "size"); break;
     case SORT:
     case SORT_BACKWARDS:
         files->sorts_by_time = option_choice(orders, GREP_TROUBLE) == BY_TIME;
@@ -194,7 +190,7 @@ static void take_option(struct rg *rg, int option) {
     struct query *query = &rg->query;
     switch (option) {
     case '0': query->ends_names_with_nul = true; break;
-    case 'C': query->before = query->after = query_parse_count(optarg); break;
+    case 'C': query->before = query->after = count_require(optarg, 0, "number"); break;
     case 'c': query->report = REPORT_COUNT; break;
     case 'F': query->syntax.syntax = REGEX_LITERAL; break;
     case 'H': rg->names = CHOSEN_ON; break;
@@ -205,9 +201,9 @@ static void take_option(struct rg *rg, int option) {
         query->syntax.ignore_case = option == 'i';
         rg->has_smart_case = option == 'S';
         break;
-    case 'j': query_parse_count(optarg); break; // the most threads, and one is used
+    case 'j': count_require(optarg, 0, "number"); break; // the most threads, and one is used
     case 'l': query->report = REPORT_FILES_WITH; break;
-    case 'M': query->widest = query_parse_count(optarg); break;
+    case 'M': query->widest = count_require(optarg, 0, "number"); break;
     case 'N': rg->numbers = CHOSEN_OFF; break;
     case 'n': rg->numbers = CHOSEN_ON; break;
     case 'p': rg->is_pretty = true; break;
@@ -259,11 +255,10 @@ static void examine_patterns(struct rg *rg) {
             continue;
         }
         if (text[1] == 'n' && !in_class && !syntax->multiline && rg->query.delimiter == '\n') {
-            utility_refuse(GREP_TROUBLE, "a pattern can match \\n only with --multiline (-U)");
+            utility_fail("a pattern can match \\n only with --multiline (-U)");
         }
         if (!in_class && (text[1] == '<' || text[1] == '>')) {
-            utility_refuse(GREP_TROUBLE, "\\%c is ambiguous: write \\b, or a plain %c", text[1],
-                           text[1]);
+            utility_fail("\\%c is ambiguous: write \\b, or a plain %c", text[1], text[1]);
         }
         at += escape_size(text, list.size - at);
     }
@@ -308,7 +303,7 @@ static void choose_format(struct rg *rg, char **names) {
     query->report = rg->is_quiet ? REPORT_NOTHING : query->report;
     if (query->prints_json) {
         if (rg->files.only_lists || (query->report != REPORT_LINES && !rg->is_quiet)) {
-            utility_refuse(GREP_TROUBLE, "--json cannot go with options that list or count");
+            utility_fail("--json cannot go with options that list or count");
         }
         query->shows_numbers = rg->numbers != CHOSEN_OFF;
     }
@@ -325,12 +320,13 @@ static bool has_piped_input(void) {
 
 static int rg_main(int argc, char **argv) {
     static const char letters[] = ".0A:B:C:FHILM:NPST:Uabce:f:g:ij:lm:nopqr:st:uvwx";
+    utility_set_trouble_status(GREP_TROUBLE);
     struct rg rg = {
         .query = {QUERY_DEFAULTS, .is_ripgrep = true, .syntax = {REGEX_PERL, .utf8 = true}},
         .files = {&rg.query, .ignore_kinds = IGNORES_TRY_ALL, .deepest = INT64_MAX,
                   .largest = INT64_MAX},
     };
-    for (int option; (option = option_next(argc, argv, letters, words, GREP_TROUBLE));) {
+    for (int option; (option = option_next(argc, argv, letters, words));) {
         if (!take_file_option(&rg, option)) {
             take_option(&rg, option);
         }
@@ -351,7 +347,7 @@ static int rg_main(int argc, char **argv) {
     if (!*names) {
         rg_files_visit(&rg.files, NULL);
         if (!rg.files.has_found && !rg.files.only_lists && !rg.query.is_silent) {
-            utility_refuse(GREP_TROUBLE, "no files were searched: all are hidden or filtered out");
+            utility_fail("no files were searched: all are hidden or filtered out");
         }
     }
     for (; *names; names++) {

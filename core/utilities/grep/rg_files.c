@@ -41,13 +41,13 @@ void rg_files_add_glob(struct rg_files *files, const char *glob, bool ignores_ca
     AUTO_FREE char *folded = ignores_case ? lower_case(glob) : NULL;
     struct error error;
     if (rules_add(folded ? &files->folded_globs : &files->globs, folded ? folded : glob, &error)) {
-        utility_refuse(GREP_TROUBLE, "error parsing glob '%s': %s", glob, error.what);
+        utility_fail("error parsing glob '%s': %s", glob, error.what);
     }
     files->needs_glob |= *glob != '!';
 }
 
 void rg_files_add_ignore_file(struct rg_files *files, const char *name) {
-    for (char **line = input_require_list(name, '\n', GREP_TROUBLE); *line; line++) {
+    for (char **line = input_require_list(name, '\n'); *line; line++) {
         rules_add_file(&files->ignored, *line);
     }
 }

@@ -84,7 +84,7 @@ void rg_files_add_type(struct rg_files *files, const char *name, bool is_wanted)
 
 void rg_files_define_type(struct rg_files *files, const char *definition) {
     if (!strchr(definition, ':') || strstr(definition, ":include:")) {
-        utility_refuse(GREP_TROUBLE, "--type-add takes NAME:GLOB");
+        utility_fail("--type-add takes NAME:GLOB");
     }
     buffer_append(&files->defined_types, (const void *)&definition, sizeof definition);
 }
@@ -97,7 +97,7 @@ static bool offer(struct rg_files *files, struct chosen_type chosen, const char 
     AUTO_FREE char *rule = path_with_suffix(chosen.is_wanted ? "" : "!", glob);
     struct error error;
     if (rules_add(&files->types, rule, &error) < 0) {
-        utility_refuse(GREP_TROUBLE, "error parsing glob '%s': %s", glob, error.what);
+        utility_fail("error parsing glob '%s': %s", glob, error.what);
     }
     return true;
 }
@@ -116,7 +116,7 @@ void rg_files_apply_types(struct rg_files *files) {
             is_known |= offer(files, *chosen, defined[i], size, defined[i] + size + 1);
         }
         if (!is_known) {
-            utility_refuse(GREP_TROUBLE, "unrecognized file type: %s", chosen->name);
+            utility_fail("unrecognized file type: %s", chosen->name);
         }
     }
 }

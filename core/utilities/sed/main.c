@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 
 enum { USUAL_LINE_LENGTH = 70 };
-enum { OPTION_FOLLOW = 256, OPTION_POSIX, OPTION_SANDBOX, OPTION_VERSION };
+enum { OPTION_FOLLOW = OPTION_LONG, OPTION_POSIX, OPTION_SANDBOX, OPTION_VERSION };
 
 // One -e or -f, for the place of an error.
 struct origin {
@@ -62,15 +63,6 @@ static _Noreturn void refuse_script(const struct source *source, size_t offset,
     utility_refuse(BAD_USAGE, "file %s line %zu: %s", origin->file, line, message);
 }
 
-static int line_length_of(const char *text) {
-    char *end;
-    long length = strtol(text, &end, 10);
-    if (end == text || *end || length < 0 || length > INT_MAX) {
-        utility_refuse(BAD_USAGE, "invalid line length: %s", text);
-    }
-    return (int)length;
-}
-
 static void read_options(struct settings *settings, struct source *source, int argc, char **argv) {
     static const struct option options[] = {
         {"binary", no_argument, NULL, 'b'},
@@ -91,7 +83,7 @@ static void read_options(struct settings *settings, struct source *source, int a
         {"zero-terminated", no_argument, NULL, 'z'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, "Ebe:f:i::l:nrsuz", options, NULL)) != -1;) {
+    for (int option; (option = option_next(argc, argv, "Ebe:f:i::l:nrsuz", options));) {
         const char *argument = optarg ? optarg : "";
         switch (option) {
         case 'E':
@@ -100,7 +92,7 @@ static void read_options(struct settings *settings, struct source *source, int a
         case 'e': add_text(source, NULL, argument, strlen(argument)); break;
         case 'f': add_file(source, argument); break;
         case 'i': settings->backup = argument; break;
-        case 'l': settings->line_length = line_length_of(argument); break;
+        case 'l': settings->line_length = option_int(0, "line length"); break;
         case 'n': settings->is_quiet = true; break;
         case 's': settings->is_separate = true; break;
         case 'u': settings->is_unbuffered = true; break;
@@ -112,7 +104,6 @@ static void read_options(struct settings *settings, struct source *source, int a
         case OPTION_VERSION:
             puts("sed (moonbox), compatible with GNU sed 4.9");
             utility_exit(EXIT_SUCCESS);
-        default: utility_refuse(BAD_USAGE, NULL);
         }
     }
     settings->is_separate = settings->is_separate || settings->backup;

@@ -76,15 +76,11 @@ void sed_list(struct sed *sed, int width) {
     sed_write_line(sed, sed->output, span_of_buffer(listing), true);
 }
 
-static int open_input(struct input *input, const char *name) {
-    return input_open(input, strcmp(name, "/dev/stdin") == 0 ? "-" : name);
-}
-
 // A file that cannot be read counts as empty.
 void sed_copy_file(struct sed *sed, const char *name) {
     struct input input;
     sed_write(sed, sed->output, (struct span){0});
-    if (open_input(&input, name) < 0) {
+    if (input_open_aliased(&input, name) < 0) {
         return;
     }
     for (struct span block; input_block(&input, &block);) {
@@ -124,7 +120,7 @@ static struct named_file *open_named_file(struct sed *sed, const char *name, boo
     *file = (struct named_file){name, is_input, .output.name = name, .next = sed->files};
     sed->files = file;
     if (is_input) {
-        open_input(&file->input, name);
+        input_open_aliased(&file->input, name);
         return file;
     }
     file->output.file = strcmp(name, "/dev/stdout") == 0   ? stdout

@@ -28,8 +28,7 @@ static int print_environment(char end) {
 static const char *add_variable(struct buffer *word, const char *at) {
     const char *end = strchr(at, '}');
     if (at[1] != '{' || !end) {
-        utility_refuse(STATUS_OWN_FAILURE, "only ${VARNAME} expansion is supported, error at: %s",
-                       at);
+        utility_fail("only ${VARNAME} expansion is supported, error at: %s", at);
     }
     AUTO_FREE char *name = memory_copy_part(at + 2, (size_t)(end - at - 2));
     const char *value = getenv(name);
@@ -41,7 +40,7 @@ static const char *add_variable(struct buffer *word, const char *at) {
 
 static void add_escaped(struct buffer *word, char letter) {
     if (!is_one_of(letter, "fnrtv#$\"'\\")) {
-        utility_refuse(STATUS_OWN_FAILURE, "invalid sequence '\\%c' in -S", letter);
+        utility_fail("invalid sequence '\\%c' in -S", letter);
     }
     buffer_append_byte(word, is_letter(letter) ? escape_control(letter) : letter);
 }
@@ -62,7 +61,7 @@ static void split(struct words *words, const char *at) {
             }
         }
         if (quote) {
-            utility_refuse(STATUS_OWN_FAILURE, "no terminating quote in -S string");
+            utility_fail("no terminating quote in -S string");
         }
         words_add(words, "");
     }
@@ -94,9 +93,9 @@ static int run_with(char **operands, bool is_empty, const char *folder, char end
         return print_environment(end);
     }
     if (!*operands) {
-        utility_refuse(STATUS_OWN_FAILURE, "must specify command with --chdir (-C)");
+        utility_fail("must specify command with --chdir (-C)");
     } else if (!end) {
-        utility_refuse(STATUS_OWN_FAILURE, "cannot specify --null (-0) with command");
+        utility_fail("cannot specify --null (-0) with command");
     } else if (folder && chdir(folder) < 0) {
         error(STATUS_OWN_FAILURE, errno, "cannot change directory to %s", quote_name(folder));
     }
@@ -112,19 +111,19 @@ static int env_main(int argc, char **argv) {
         {"null", no_argument, NULL, '0'},        {"split-string", required_argument, NULL, 'S'},
         {"unset", required_argument, NULL, 'u'}, {0},
     };
+    utility_set_trouble_status(STATUS_OWN_FAILURE);
     bool is_empty = false;
     const char *folder = NULL;
     char end = '\n';
     int splits = 0;
-    for (int option;
-         (option = option_next(argc, argv, "+0C:iS:u:", long_options, STATUS_OWN_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "+0C:iS:u:", long_options));) {
         switch (option) {
         case '0': end = '\0'; break;
         case 'C': folder = optarg; break;
         case 'i': is_empty = true; break;
         case 'S':
             if (++splits > MOST_SPLITS) {
-                utility_refuse(STATUS_OWN_FAILURE, "-S is nested too deeply");
+                utility_fail("-S is nested too deeply");
             }
             argv = splice_words(&argc, argv);
             break;
@@ -140,8 +139,9 @@ static int env_main(int argc, char **argv) {
 
 static int printenv_main(int argc, char **argv) {
     static const struct option long_options[] = {{"null", no_argument, NULL, '0'}, {0}};
+    utility_set_trouble_status(PRINTENV_MISUSED);
     char end = '\n';
-    while (option_next(argc, argv, "+0", long_options, PRINTENV_MISUSED)) {
+    while (option_next(argc, argv, "+0", long_options)) {
         end = '\0';
     }
     int status = EXIT_SUCCESS;

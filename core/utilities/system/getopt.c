@@ -71,9 +71,10 @@ static int getopt_main(int argc, char **argv) {
         {"name", required_argument, NULL, 'n'},  {"options", required_argument, NULL, 'o'},
         {"quiet", no_argument, NULL, 'q'},       {"test", no_argument, NULL, 'T'},
         {"unquoted", no_argument, NULL, 'u'},    {0}};
+    utility_set_trouble_status(STATUS_USAGE);
     // The old form starts with the letters, and quotes nothing.
     struct request request = {.name = argv[0], .quotes = argc > 1 && *argv[1] == '-'};
-    for (int option; (option = option_next(argc, argv, "+al:n:o:qTu", words, STATUS_USAGE));) {
+    for (int option; (option = option_next(argc, argv, "+al:n:o:qTu", words));) {
         switch (option) {
         case 'a': request.has_single_dashes = true; break;
         case 'l': add_words(&request, optarg); break;
@@ -85,7 +86,7 @@ static int getopt_main(int argc, char **argv) {
         }
     }
     if (!request.letters && optind == argc) {
-        utility_refuse(STATUS_USAGE, "missing optstring argument");
+        utility_fail("missing optstring argument");
     }
     request.letters = request.letters ? request.letters : argv[optind++];
     argv[optind - 1] = request.name;

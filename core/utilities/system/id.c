@@ -24,14 +24,14 @@ static struct identity find_identity(const char *name) {
                                     ? getpwuid((uid_t)number)
                                     : getpwnam(name);
     if (!user) {
-        utility_refuse(EXIT_FAILURE, "%s: no such user", quote_value(name));
+        utility_fail("%s: no such user", quote_value(name));
     }
     return (struct identity){user->pw_uid, user->pw_gid};
 }
 
 static int print_name(const char *name, const char *kind, id_t id) {
     if (!name) {
-        utility_refuse(EXIT_FAILURE, "cannot find name for %s ID %u", kind, id);
+        utility_fail("cannot find name for %s ID %u", kind, id);
     }
     puts(name);
     return EXIT_SUCCESS;
@@ -53,21 +53,21 @@ static int id_main(int argc, char **argv) {
     int only = 0;
     bool by_name = false;
     bool real = false; // always the effective one too: nothing here changes ids
-    for (int option; (option = option_next(argc, argv, "gGnru", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "gGnru", long_options));) {
         switch (option) {
         case 'n': by_name = true; break;
         case 'r': real = true; break;
         default:
             if (only && only != option) {
-                utility_refuse(EXIT_FAILURE, "cannot print \"only\" of more than one choice");
+                utility_fail("cannot print \"only\" of more than one choice");
             }
             only = option;
         }
     }
-    option_expect_operands(argc, argv, 0, 1, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 1);
     struct identity who = find_identity(argv[optind]);
     if (!only && (by_name || real)) {
-        utility_refuse(EXIT_FAILURE, "cannot print only names or real IDs in default format");
+        utility_fail("cannot print only names or real IDs in default format");
     } else if (by_name) {
         return only == 'u' ? print_name(describe_user(who.user), "user", who.user)
                            : print_name(describe_group(who.group), "group", who.group);
@@ -83,8 +83,7 @@ static int id_main(int argc, char **argv) {
 }
 
 static int groups_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
-    option_expect_operands(argc, argv, 0, 1, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 0, 1);
     gid_t group = find_identity(argv[optind]).group;
     if (argv[optind]) {
         printf("%s : ", argv[optind]);
@@ -93,8 +92,7 @@ static int groups_main(int argc, char **argv) {
 }
 
 static int whoami_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
-    option_expect_operands(argc, argv, 0, 0, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 0, 0);
     return print_name(describe_user(geteuid()), "user", geteuid());
 }
 

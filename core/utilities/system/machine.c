@@ -39,10 +39,10 @@ static int uname_main(int argc, char **argv) {
                                   machine.version, machine.machine,  "unknown",
                                   "unknown",       "GNU/Linux"};
     unsigned chosen = 0;
-    for (int option; (option = option_next(argc, argv, letters, long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, letters, long_options));) {
         chosen |= 1U << (strchr(letters, option) - letters);
     }
-    option_expect_operands(argc, argv, 0, 0, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 0);
     bool all = chosen >> COUNT_OF(fields);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (all ? strcmp(fields[i], "unknown") != 0 : chosen ? chosen >> i & 1 : i == 0) {
@@ -54,8 +54,7 @@ static int uname_main(int argc, char **argv) {
 }
 
 static int arch_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
-    option_expect_operands(argc, argv, 0, 0, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 0, 0);
     struct utsname machine = describe_machine();
     puts(machine.machine);
     return EXIT_SUCCESS;
@@ -70,11 +69,11 @@ static int hostname_main(int argc, char **argv) {
     };
     struct utsname machine = describe_machine();
     const char *ends = "";
-    for (int option; (option = option_next(argc, argv, "fs", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "fs", long_options));) {
         ends = option == 's' ? "." : "";
     }
     if (optind < argc) {
-        utility_refuse(EXIT_FAILURE, "the host name cannot be changed");
+        utility_fail("the host name cannot be changed");
     }
     printf("%.*s\n", (int)strcspn(machine.nodename, ends), machine.nodename);
     return EXIT_SUCCESS;
@@ -87,13 +86,13 @@ static int nproc_main(int argc, char **argv) {
         {0},
     };
     int64_t ignored = 0;
-    for (int option; (option = option_next(argc, argv, "", long_options, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "", long_options));) {
         switch (option) {
         case 'a': break; // those that it may use are all that a sandbox has
         case 'i': ignored = count_require(optarg, 0, "number"); break;
         }
     }
-    option_expect_operands(argc, argv, 0, 0, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 0);
     cpu_set_t processors;
     if (sched_getaffinity(0, sizeof processors, &processors) < 0) {
         error(EXIT_FAILURE, errno, "cannot count the processors");

@@ -16,8 +16,9 @@ static void redirect(int target, const char *path, int flags) {
 }
 
 static int nohup_main(int argc, char **argv) {
-    option_next(argc, argv, "+", (struct option[]){{0}}, STATUS_OWN_FAILURE);
-    option_expect_operands(argc, argv, 1, argc, STATUS_OWN_FAILURE);
+    utility_set_trouble_status(STATUS_OWN_FAILURE);
+    option_next(argc, argv, "+", NULL);
+    option_expect_operands(argc, argv, 1, argc);
     if (isatty(STDIN_FILENO)) {
         redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
     }

@@ -1,4 +1,5 @@
 #include "utilities/command.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -11,14 +12,11 @@
 static int setsid_main(int argc, char **argv) {
     static const struct option options[] = {{"fork", no_argument, NULL, 'f'}, {0}};
     bool forks = getpgrp() == getpid(); // a group's leader cannot start a session
-    for (int option; (option = getopt_long(argc, argv, "+f", options, NULL)) != -1;) {
-        if (option != 'f') {
-            utility_refuse(EXIT_FAILURE, NULL);
-        }
+    while (option_next(argc, argv, "+f", options)) {
         forks = true;
     }
     if (optind == argc) {
-        utility_refuse(EXIT_FAILURE, "no command specified");
+        utility_fail("no command specified");
     }
     pid_t child = forks ? fork() : 0;
     if (child > 0) {

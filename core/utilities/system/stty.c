@@ -33,7 +33,7 @@ static void set_mode(const char *word, struct termios *settings) {
             return;
         }
     }
-    utility_refuse(EXIT_FAILURE, "unsupported argument '%s'", word);
+    utility_fail("unsupported argument '%s'", word);
 }
 
 static int stty_main(int argc, char **argv) {
@@ -42,7 +42,7 @@ static int stty_main(int argc, char **argv) {
     if (tcgetattr(STDIN_FILENO, &settings) < 0 || ioctl(STDIN_FILENO, TIOCGWINSZ, &size) < 0) {
         error(EXIT_FAILURE, errno, "'standard input'");
     } else if (argc == 1) {
-        utility_refuse(EXIT_FAILURE, "give size, sane, [-]echo, [-]icanon, [-]cbreak or [-]isig");
+        utility_fail("give size, sane, [-]echo, [-]icanon, [-]cbreak or [-]isig");
     }
     tcflag_t before = settings.c_lflag;
     for (int i = 1; i < argc; i++) {

@@ -14,13 +14,12 @@ static int tty_main(int argc, char **argv) {
         {"silent", no_argument, NULL, 's'},
         {0},
     };
+    utility_set_trouble_status(STATUS_MISUSED);
     bool silent = false;
-    while (option_next(argc, argv, "s", long_options, STATUS_MISUSED)) {
+    while (option_next(argc, argv, "s", long_options)) {
         silent = true;
     }
-    if (optind < argc) {
-        utility_refuse(STATUS_MISUSED, "extra operand");
-    }
+    option_expect_operands(argc, argv, 0, 0);
     bool is_terminal = isatty(STDIN_FILENO);
     if (!silent) {
         puts(is_terminal ? "/dev/tty" : "not a tty"); // the only name that a terminal has here
@@ -30,10 +29,10 @@ static int tty_main(int argc, char **argv) {
 
 static int clear_main(int argc, char **argv) {
     bool keeps_history = false;
-    while (option_next(argc, argv, "x", (struct option[]){{0}}, EXIT_FAILURE)) {
+    while (option_next(argc, argv, "x", NULL)) {
         keeps_history = true;
     }
-    option_expect_operands(argc, argv, 0, 0, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 0);
     fputs(keeps_history ? "\033[H\033[2J" : "\033[H\033[2J\033[3J", stdout);
     return EXIT_SUCCESS;
 }

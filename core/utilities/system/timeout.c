@@ -30,14 +30,14 @@ struct limit {
     const char *command;
 };
 
-static double require_seconds(const char *text, int failure_status) {
+static double require_seconds(const char *text) {
     static const char units[] = "smhd";
     static const int sizes[] = {1, 60, 3600, SECONDS_A_DAY, 1};
     char *end;
     double count = strtod(text, &end);
     const char *unit = strchr(units, *end);
     if (end == text || !(count >= 0) || !unit || (*end && end[1])) {
-        utility_refuse(failure_status, "invalid time interval %s", quote_value(text));
+        utility_fail("invalid time interval %s", quote_value(text));
     }
     return count * sizes[unit - units];
 }
@@ -56,11 +56,10 @@ static int wait_until(double deadline, const sigset_t *signals) {
 }
 
 static int sleep_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
-    option_expect_operands(argc, argv, 1, INT_MAX, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 1, INT_MAX);
     double deadline = clock_seconds(CLOCK_MONOTONIC);
     for (int i = optind; i < argc; i++) {
-        deadline += require_seconds(argv[i], EXIT_FAILURE);
+        deadline += require_seconds(argv[i]);
     }
     sigset_t none;
     sigemptyset(&none);
@@ -78,7 +77,7 @@ static int require_signal(const char *text) {
             return signal;
         }
     }
-    utility_refuse(STATUS_OWN_FAILURE, "%s: invalid signal", quote_value(text));
+    utility_fail("%s: invalid signal", quote_value(text));
 }
 
 static void send_signal(const struct limit *limit, pid_t child, int number) {
@@ -165,11 +164,11 @@ static int timeout_main(int argc, char **argv) {
         {"verbose", no_argument, NULL, 'v'},
         {0},
     };
+    utility_set_trouble_status(STATUS_OWN_FAILURE);
     struct limit limit = {.signal = SIGTERM};
-    for (int option;
-         (option = option_next(argc, argv, "+k:s:v", long_options, STATUS_OWN_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "+k:s:v", long_options));) {
         switch (option) {
-        case 'k': limit.kill_after = require_seconds(optarg, STATUS_OWN_FAILURE); break;
+        case 'k': limit.kill_after = require_seconds(optarg); break;
         case 's': limit.signal = require_signal(optarg); break;
         case 'v': limit.verbose = true; break;
         case FOREGROUND: limit.foreground = true; break;
@@ -177,9 +176,9 @@ static int timeout_main(int argc, char **argv) {
         }
     }
     if (argc - optind < 2) {
-        utility_refuse(STATUS_OWN_FAILURE, "a duration and a command are needed");
+        utility_fail("a duration and a command are needed");
     }
-    limit.seconds = require_seconds(argv[optind], STATUS_OWN_FAILURE);
+    limit.seconds = require_seconds(argv[optind]);
     limit.command = argv[optind + 1];
     return run_limited(&limit, argv + optind + 1);
 }

@@ -29,8 +29,9 @@ static bool print_matches(const char *name, bool all) {
 }
 
 static int which_main(int argc, char **argv) {
+    utility_set_trouble_status(STATUS_MISUSED);
     bool all = false;
-    while (option_next(argc, argv, "+a", (struct option[]){{0}}, STATUS_MISUSED)) {
+    while (option_next(argc, argv, "+a", NULL)) {
         all = true;
     }
     bool ok = optind < argc;

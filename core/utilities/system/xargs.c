@@ -51,9 +51,8 @@ static int parse_delimiter(const char *text) {
     const char *rest = text + 1;
     int byte = *text == '\\' ? escape_take(&rest, strchr(rest, '\0')) : -1;
     if (byte < 0 || *rest) {
-        utility_refuse(EXIT_FAILURE,
-                       "the delimiter %s is neither one character nor an escape sequence",
-                       quote_value(text));
+        utility_fail("the delimiter %s is neither one character nor an escape sequence",
+                     quote_value(text));
     }
     return byte;
 }
@@ -72,8 +71,8 @@ static void set_grouping(struct xargs *xargs, const char *mark, int64_t lines, i
 }
 
 static void parse_options(struct xargs *xargs, int argc, char **argv) {
-    for (int option; (option = option_next(argc, argv, "+0a:d:E:e::I:i::L:l::n:oP:rs:tx",
-                                           LONG_OPTIONS, EXIT_FAILURE));) {
+    for (int option;
+         (option = option_next(argc, argv, "+0a:d:E:e::I:i::L:l::n:oP:rs:tx", LONG_OPTIONS));) {
         switch (option) {
         case '0': xargs->reader.delimiter = '\0'; break;
         case 'a': xargs->file = optarg; break;

@@ -135,18 +135,18 @@ static int base64_main(int argc, char **argv) {
     bool decodes = false;
     bool skips_garbage = false;
     int64_t width = DEFAULT_WIDTH;
-    for (int option; (option = option_next(argc, argv, "diw:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "diw:", words));) {
         decodes |= option == 'd';
         skips_garbage |= option == 'i';
         width = option == 'w' ? count_require(optarg, 0, "wrap size") : width;
     }
-    option_expect_operands(argc, argv, 0, 1, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 1);
     struct input input;
-    input_require(&input, *input_names(argv + optind), EXIT_FAILURE);
+    input_require(&input, *input_names(argv + optind));
     if (!decodes) {
         encode(&input, (size_t)width);
     } else if (!decode(&input, skips_garbage)) {
-        utility_refuse(EXIT_FAILURE, "invalid input");
+        utility_fail("invalid input");
     }
     return !input_close(&input);
 }

@@ -81,7 +81,7 @@ static int cat_main(int argc, char **argv) {
         {"show-nonprinting", no_argument, NULL, 'v'}, {0}};
     struct cat cat = {0};
     bool is_plain = true;
-    for (int option; (option = option_next(argc, argv, "AbeEnstTuv", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "AbeEnstTuv", words));) {
         is_plain &= option == 'u';
         cat.numbers |= option == 'n' || option == 'b';
         cat.skips_blank |= option == 'b';

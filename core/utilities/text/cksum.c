@@ -22,7 +22,7 @@ static uint32_t add_byte(const uint32_t *table, uint32_t sum, uint8_t byte) {
 }
 
 static int cksum_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 0, argc);
     uint32_t table[UINT8_MAX + 1];
     fill_table(table);
     bool has_names = optind < argc;

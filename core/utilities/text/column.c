@@ -177,7 +177,7 @@ static int column_main(int argc, char **argv) {
                                           {"fillrows", no_argument, NULL, 'x'},
                                           {0}};
     struct column column = {.joiner = "  ", .utf8 = utf8_is_enabled(), .width = screen_width()};
-    for (int option; (option = option_next(argc, argv, "c:Ll:N:o:R:s:tx", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "c:Ll:N:o:R:s:tx", words));) {
         switch (option) {
         case 'c': column.width = (size_t)option_int(0, "columns argument"); break;
         case 'L': column.keeps_empty = true; break;
@@ -191,7 +191,7 @@ static int column_main(int argc, char **argv) {
         }
     }
     if (column.is_table ? column.fills_rows : column.names || column.right_aligned) {
-        utility_refuse(EXIT_FAILURE, "-N and -R need --table, and -x excludes it");
+        utility_fail("-N and -R need --table, and -x excludes it");
     }
     if (column.names) {
         add_row(&column, span_of_text(column.names), ",");

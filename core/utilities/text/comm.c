@@ -69,7 +69,7 @@ static int comm_main(int argc, char **argv) {
                                           {0}};
     struct comm comm = {.joiner = {"\t", 1}, .delimiter = '\n'};
     bool shows_totals = false;
-    for (int option; (option = option_next(argc, argv, "123z", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "123z", words));) {
         switch (option) {
         case CHECK_ORDER:
         case NOCHECK_ORDER: comm.check.option = option; break;
@@ -79,9 +79,9 @@ static int comm_main(int argc, char **argv) {
         default: comm.hides[option - '1'] = true;
         }
     }
-    option_expect_operands(argc, argv, 2, 2, EXIT_FAILURE);
-    input_require(&comm.sides[0].input, argv[optind], EXIT_FAILURE);
-    input_require(&comm.sides[1].input, argv[optind + 1], EXIT_FAILURE);
+    option_expect_operands(argc, argv, 2, 2);
+    input_require(&comm.sides[0].input, argv[optind]);
+    input_require(&comm.sides[1].input, argv[optind + 1]);
     uint64_t totals[COLUMNS] = {0};
     compare_files(&comm, totals);
     if (shows_totals) {

@@ -31,7 +31,7 @@ static size_t parse_position(char **at, size_t otherwise) {
     }
     size_t position = (size_t)strtoll(*at, at, 10);
     if (position == 0) {
-        utility_refuse(EXIT_FAILURE, "fields and positions are numbered from 1");
+        utility_fail("fields and positions are numbered from 1");
     }
     return position;
 }
@@ -45,10 +45,10 @@ static struct range parse_range(char *text) {
         range.last = parse_position(&at, SIZE_MAX);
     }
     if (*at || !*text || strcmp(text, "-") == 0) {
-        utility_refuse(EXIT_FAILURE, "invalid field or position '%s'", text);
+        utility_fail("invalid field or position '%s'", text);
     }
     if (range.last < range.first) {
-        utility_refuse(EXIT_FAILURE, "invalid decreasing range");
+        utility_fail("invalid decreasing range");
     }
     return range;
 }
@@ -152,7 +152,7 @@ static int read_options(struct cut *cut, int argc, char **argv) {
     int unit = 0;
     bool complements = false;
     const char *separator = NULL;
-    for (int option; (option = option_next(argc, argv, "b:c:d:f:nsz", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "b:c:d:f:nsz", words));) {
         switch (option) {
         case 'd': separator = optarg; break;
         case 'n': break; // characters are bytes, so none is ever split
@@ -162,20 +162,20 @@ static int read_options(struct cut *cut, int argc, char **argv) {
         case JOINER: cut->joiner = (struct span){optarg, *optarg ? strlen(optarg) : 1}; break;
         default:
             if (unit) {
-                utility_refuse(EXIT_FAILURE, "only one list may be specified");
+                utility_fail("only one list may be specified");
             }
             unit = option;
             parse_list(cut, optarg);
         }
     }
     if (!unit) {
-        utility_refuse(EXIT_FAILURE, "you must specify a list of bytes, characters, or fields");
+        utility_fail("you must specify a list of bytes, characters, or fields");
     }
     if (unit != 'f' && (separator || cut->only_delimited)) {
-        utility_refuse(EXIT_FAILURE, "-d and -s make sense only when operating on fields");
+        utility_fail("-d and -s make sense only when operating on fields");
     }
     if (separator && strlen(separator) > 1) {
-        utility_refuse(EXIT_FAILURE, "the delimiter must be a single character");
+        utility_fail("the delimiter must be a single character");
     }
     cut->separator = separator ? *separator : '\t';
     if (complements) {

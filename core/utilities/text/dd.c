@@ -49,7 +49,7 @@ static void take_setting(struct dd *dd, char *operand) {
             return;
         }
     }
-    utility_refuse(EXIT_FAILURE, "unrecognized operand %s", quote_value(operand));
+    utility_fail("unrecognized operand %s", quote_value(operand));
 }
 
 static void take_flags(struct dd *dd) {
@@ -78,8 +78,7 @@ static void take_flags(struct dd *dd) {
             size_t i = 0;
             while (flags[i].setting != setting || strcmp(flags[i].name, name) != 0) {
                 if (++i == COUNT_OF(flags)) {
-                    utility_refuse(EXIT_FAILURE, "invalid %s: %s", setting_names[setting],
-                                   quote_value(name));
+                    utility_fail("invalid %s: %s", setting_names[setting], quote_value(name));
                 }
             }
             *flags[i].flag = true;
@@ -98,18 +97,18 @@ static void open_files(struct dd *dd) {
     const char *from = dd->settings[IF];
     const char *to = dd->settings[OF];
     if (input_open(&dd->input, !from ? "-" : strcmp(from, "-") == 0 ? "./-" : from) < 0) {
-        utility_refuse(EXIT_FAILURE, "failed to open %s: %s", quote_name(from), strerror(errno));
+        utility_fail("failed to open %s: %s", quote_name(from), strerror(errno));
     }
     int64_t start = number_of(dd, SEEK, 0, dd->seeks_bytes ? 1 : dd->output_size);
     int mode = (dd->appends ? O_APPEND : 0) | (dd->keeps_output || start > 0 ? 0 : O_TRUNC);
     dd->output = to ? open(to, O_WRONLY | O_CREAT | mode, 0666) : STDOUT_FILENO;
     if (dd->output < 0) {
-        utility_refuse(EXIT_FAILURE, "failed to open %s: %s", quote_name(to), strerror(errno));
+        utility_fail("failed to open %s: %s", quote_name(to), strerror(errno));
     }
     if (start > 0 &&
         (lseek(dd->output, start, SEEK_CUR) < 0 ||
          (to && !dd->keeps_output && ftruncate(dd->output, start) && errno != EINVAL))) {
-        utility_refuse(EXIT_FAILURE, "cannot seek: %s", strerror(errno));
+        utility_fail("cannot seek: %s", strerror(errno));
     }
     input_skip(&dd->input, number_of(dd, SKIP, 0, dd->skips_bytes ? 1 : dd->input_size));
 }
@@ -139,7 +138,7 @@ static void write_blocks(struct dd *dd, struct buffer *pending, bool takes_parti
     size_t block = (size_t)dd->output_size;
     size_t size = buffer_size(pending) - (takes_partial ? 0 : buffer_size(pending) % block);
     if (file_write_all(dd->output, buffer_data(pending), size) < 0) {
-        utility_refuse(EXIT_FAILURE, "error writing: %s", strerror(errno));
+        utility_fail("error writing: %s", strerror(errno));
     }
     buffer_consume(pending, size);
     dd->out.full += (int64_t)(size / block);
@@ -166,7 +165,7 @@ static int dd_main(int argc, char **argv) {
     }
     write_blocks(&dd, &pending, true);
     if (dd.syncs && fsync(dd.output) < 0) {
-        utility_refuse(EXIT_FAILURE, "fsync failed: %s", strerror(errno));
+        utility_fail("fsync failed: %s", strerror(errno));
     }
     bool is_whole = input_close(&dd.input);
     if (!dd.is_silent) {

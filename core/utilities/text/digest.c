@@ -35,8 +35,7 @@ struct tally {
 
 static bool digest_file(const struct digest *digest, const char *name, char hex[LONGEST_HEX]) {
     struct input input;
-    if (input_open(&input, name) < 0) {
-        error(0, errno, "%s", quote_if_needed(name));
+    if (!input_try(&input, name)) {
         return false;
     }
     digest->algorithm->digest(&input, hex);
@@ -150,8 +149,7 @@ static bool conclude(const struct digest *digest, const char *list, const struct
 
 static bool check_list(const struct digest *digest, const char *list) {
     struct input input;
-    if (input_open(&input, list) < 0) {
-        error(0, errno, "%s", quote_if_needed(list));
+    if (!input_try(&input, list)) {
         return false;
     }
     list = strcmp(list, "-") == 0 ? "'standard input'" : list;
@@ -193,7 +191,7 @@ static int run(const struct algorithm *algorithm, int argc, char **argv) {
                                           {"zero", no_argument, NULL, 'z'},
                                           {0}};
     struct digest digest = {.algorithm = algorithm};
-    for (int option; (option = option_next(argc, argv, "bctwz", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "bctwz", words));) {
         switch (option) {
         case 'b':
         case 't': digest.marks_binary = option == 'b'; break;
@@ -207,8 +205,7 @@ static int run(const struct algorithm *algorithm, int argc, char **argv) {
     }
     if (digest.checks ? digest.has_tags || digest.marks_binary || digest.ends_with_nul
                       : digest.ignores_missing || digest.is_strict || digest.verbosity) {
-        utility_refuse(EXIT_FAILURE, "an option is meaningless %s --check",
-                       digest.checks ? "with" : "without");
+        utility_fail("an option is meaningless %s --check", digest.checks ? "with" : "without");
     }
     bool failed = false;
     for (char **name = input_names(argv + optind); *name; name++) {

@@ -29,7 +29,7 @@ static void add_stops(struct tabs *tabs, char *list) {
         } else if (*optarg) {
             size_t stop = (size_t)option_int(1, "tab size");
             if (stop <= last || tabs->interval) {
-                utility_refuse(EXIT_FAILURE, "tab sizes must be ascending");
+                utility_fail("tab sizes must be ascending");
             }
             buffer_append(&tabs->stops, &stop, sizeof stop);
             last = stop;
@@ -125,7 +125,7 @@ static int expand_main(int argc, char **argv) {
         {"initial", no_argument, NULL, 'i'}, {"tabs", required_argument, NULL, 't'}, {0}};
     struct tabs tabs = {0};
     option_rewrite_numbers(argv, 't');
-    for (int option; (option = option_next(argc, argv, "it:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "it:", words));) {
         tabs.only_leading |= option == 'i';
         if (option == 't') {
             add_stops(&tabs, optarg);
@@ -141,7 +141,7 @@ static int unexpand_main(int argc, char **argv) {
                                           {0}};
     struct tabs tabs = {0};
     bool takes_all = false;
-    for (int option; (option = option_next(argc, argv, "at:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "at:", words));) {
         tabs.only_leading |= option == FIRST_ONLY;
         takes_all |= option != FIRST_ONLY;
         if (option == 't') {

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "regex/regex.h"
+#include "utilities/match.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -48,12 +49,12 @@ static bool is_false(const char *text) {
 }
 
 static _Noreturn void refuse_size(void) {
-    utility_refuse(INVALID, "an integer does not fit in 64 bits");
+    utility_fail("an integer does not fit in 64 bits");
 }
 
 static int64_t to_integer(const char *text) {
     if (!is_integer(text)) {
-        utility_refuse(INVALID, "non-integer argument");
+        utility_fail("non-integer argument");
     }
     errno = 0;
     int64_t number = strtoll(text, NULL, 10);
@@ -65,7 +66,7 @@ static int64_t to_integer(const char *text) {
 
 static const char *calculate(char operation, int64_t left, int64_t right) {
     if (right == 0 && (operation == '/' || operation == '%')) {
-        utility_refuse(INVALID, "division by zero");
+        utility_fail("division by zero");
     }
     __int128 result = left;
     switch (operation) {
@@ -92,18 +93,9 @@ static const char *compare(const char *operation, const char *left, const char *
 }
 
 static const char *match(const struct parser *parser, const char *text, const char *pattern) {
-    struct error error;
-    struct regex_options options = {REGEX_BASIC, .utf8 = parser->utf8};
-    struct regex *regex = regex_compile(pattern, strlen(pattern), options, &error);
-    if (!regex) {
-        utility_refuse(INVALID, "%s", error.what);
-    }
+    struct regex *regex = match_compile_basic(span_of_text(pattern));
     struct regex_group groups[2];
-    enum regex_result result = regex_search(regex, text, strlen(text), 0, groups, 2);
-    if (result == REGEX_TOO_HARD) {
-        utility_refuse(INVALID, "the pattern backtracks too much");
-    }
-    bool is_found = result == REGEX_MATCH && groups[0].start == 0;
+    bool is_found = match_find(regex, span_of_text(text), 0, groups, 2) && groups[0].start == 0;
     bool has_group = regex_group_count(regex) > 1;
     regex_free(regex);
     if (!has_group) {
@@ -145,7 +137,7 @@ static bool accept(struct parser *parser, const char *word) {
 
 static const char *take_word(struct parser *parser) {
     if (!*parser->next) {
-        utility_refuse(INVALID, "syntax error: missing argument after '%s'", parser->next[-1]);
+        utility_fail("syntax error: missing argument after '%s'", parser->next[-1]);
     }
     return *parser->next++;
 }
@@ -161,12 +153,12 @@ static const char *parse_primary(struct parser *parser, bool needed) {
     if (strcmp(word, "(") == 0) {
         const char *value = parse(parser, OR, needed);
         if (!accept(parser, ")")) {
-            utility_refuse(INVALID, "syntax error: expecting ')'");
+            utility_fail("syntax error: expecting ')'");
         }
         return value;
     }
     if (strcmp(word, ")") == 0) {
-        utility_refuse(INVALID, "syntax error: unexpected ')'");
+        utility_fail("syntax error: unexpected ')'");
     }
     if (strcmp(word, "length") == 0) {
         const char *text = parse(parser, PRIMARY, needed);
@@ -206,7 +198,7 @@ static const char *accept_operator(struct parser *parser, enum level level) {
 static const char *parse(struct parser *parser, enum level level, bool needed) {
     if (level == PRIMARY) {
         if (++parser->depth > DEEPEST) {
-            utility_refuse(INVALID, "the expression nests more than %d deep", DEEPEST);
+            utility_fail("the expression nests more than %d deep", DEEPEST);
         }
         const char *value = parse_primary(parser, needed);
         parser->depth--;
@@ -222,14 +214,15 @@ static const char *parse(struct parser *parser, enum level level, bool needed) {
 }
 
 static int expr_main(int argc, char **argv) {
+    utility_set_trouble_status(INVALID);
     struct parser parser = {.next = argv + (argc > 0), .utf8 = utf8_is_enabled()};
     accept(&parser, "--");
     if (!*parser.next) {
-        utility_refuse(INVALID, "missing operand");
+        utility_fail("missing operand");
     }
     const char *value = parse(&parser, OR, true);
     if (*parser.next) {
-        utility_refuse(INVALID, "syntax error: unexpected argument '%s'", *parser.next);
+        utility_fail("syntax error: unexpected argument '%s'", *parser.next);
     }
     puts(value);
     utility_exit(is_false(value));

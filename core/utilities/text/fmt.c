@@ -171,7 +171,7 @@ static int fmt_main(int argc, char **argv) {
                                           {0}};
     struct filler filler = {.width = -1, .goal = -1};
     option_rewrite_numbers(argv, 'w');
-    for (int option; (option = option_next(argc, argv, "g:suw:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "g:suw:", words));) {
         switch (option) {
         case 'g': filler.goal = option_int(0, "width"); break;
         case 's': filler.only_splits = true; break;
@@ -184,8 +184,7 @@ static int fmt_main(int argc, char **argv) {
                                       : USUAL_WIDTH;
     filler.goal = filler.goal >= 0 ? filler.goal : filler.width * GOAL_PER_200 / 200;
     if (filler.width > WIDEST || filler.goal > filler.width) {
-        utility_refuse(EXIT_FAILURE, "the width may be %d at most, and no less than the goal",
-                       WIDEST);
+        utility_fail("the width may be %d at most, and no less than the goal", WIDEST);
     }
     struct inputs files = {.names = argv + optind};
     while (inputs_next(&files)) {

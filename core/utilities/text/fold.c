@@ -64,7 +64,7 @@ static int fold_main(int argc, char **argv) {
                                           {0}};
     struct fold fold = {.width = DEFAULT_WIDTH};
     option_rewrite_numbers(argv, 'w');
-    for (int option; (option = option_next(argc, argv, "bsw:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "bsw:", words));) {
         fold.counts_bytes |= option == 'b';
         fold.breaks_at_blanks |= option == 's';
         fold.width = option == 'w' ? (size_t)option_int(1, "number of columns") : fold.width;

@@ -27,7 +27,7 @@ static int head_main(int argc, char **argv) {
     if (argc > 1 && argv[1][0] == '-' && is_digit(argv[1][1])) {
         for (const char *rest = ends_take_old_count(&ends, argv[1]); *rest; rest++) {
             if (!strchr("qvz", *rest)) {
-                utility_refuse(EXIT_FAILURE, "invalid trailing option -- %c", *rest);
+                utility_fail("invalid trailing option -- %c", *rest);
             }
             ends_take_option(&ends, *rest, NULL);
         }
@@ -35,7 +35,7 @@ static int head_main(int argc, char **argv) {
         argv++;
         argc--;
     }
-    for (int option; (option = option_next(argc, argv, ENDS_LETTERS, words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, ENDS_LETTERS, words));) {
         ends_take_option(&ends, option, optarg);
     }
     bool failed = false;

@@ -64,12 +64,6 @@ static void end_row(struct hexdump *dump) {
     dump->size = 0;
 }
 
-static int64_t require_size(const char *what) {
-    char *end;
-    int64_t size = strtoll(optarg, &end, 0);
-    return *optarg == '0' && !*end ? size : count_require_size(optarg, 0, what);
-}
-
 static int hexdump_main(int argc, char **argv) {
     static const struct option words[] = {{"canonical", no_argument, NULL, 'C'},
                                           {"length", required_argument, NULL, 'n'},
@@ -79,11 +73,11 @@ static int hexdump_main(int argc, char **argv) {
     struct hexdump dump = {0};
     int64_t skipped = 0;
     int64_t left = INT64_MAX;
-    for (int option; (option = option_next(argc, argv, "Cn:s:v", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "Cn:s:v", words));) {
         switch (option) {
         case 'C': dump.is_canonical = true; break;
-        case 'n': left = require_size("length"); break;
-        case 's': skipped = require_size("offset"); break;
+        case 'n': left = count_require_offset(optarg, "length"); break;
+        case 's': skipped = count_require_offset(optarg, "offset"); break;
         default: dump.shows_repeats = true;
         }
     }

@@ -166,10 +166,11 @@ static void join_files(struct join *join) {
             join_group(join);
             continue;
         }
-        if (sides[order > 0].shows_unpaired) {
-            show_row(join, order<0, order> 0);
+        int behind = order > 0;
+        if (sides[behind].shows_unpaired) {
+            show_row(join, behind == 0, behind == 1);
         }
-        advance(join, order > 0);
+        advance(join, behind);
         join->check.has_unpaired |= has_both;
     }
 }
@@ -180,7 +181,7 @@ static size_t parse_field(const char *text) {
 
 static int parse_side(const char *text) {
     if (strcmp(text, "1") != 0 && strcmp(text, "2") != 0) {
-        utility_refuse(EXIT_FAILURE, "invalid file number: '%s'", text);
+        utility_fail("invalid file number: '%s'", text);
     }
     return *text - '1';
 }
@@ -212,7 +213,7 @@ static void take_option(struct join *join, int option) {
             parse_format(join, optarg);
         }
         break;
-    case 't': join->separator = *optarg ? sort_parse_separator(optarg, EXIT_FAILURE) : '\n'; break;
+    case 't': join->separator = *optarg ? sort_parse_separator(optarg) : '\n'; break;
     case 'z': join->delimiter = '\0'; break;
     case HEADER: join->has_header = true; break;
     default: join->check.option = option;
@@ -225,15 +226,15 @@ static int join_main(int argc, char **argv) {
                                           {"header", no_argument, NULL, HEADER},
                                           {0}};
     struct join join = {.filler = "", .separator = SORT_BLANKS, .delimiter = '\n'};
-    for (int option; (option = option_next(argc, argv, "1:2:a:e:ij:o:t:v:z", words, 1));) {
+    for (int option; (option = option_next(argc, argv, "1:2:a:e:ij:o:t:v:z", words));) {
         take_option(&join, option);
     }
-    option_expect_operands(argc, argv, 2, 2, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 2, 2);
     if (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind + 1], "-") == 0) {
-        utility_refuse(EXIT_FAILURE, "both files cannot be standard input");
+        utility_fail("both files cannot be standard input");
     }
-    input_require(&join.sides[0].input, argv[optind], EXIT_FAILURE);
-    input_require(&join.sides[1].input, argv[optind + 1], EXIT_FAILURE);
+    input_require(&join.sides[0].input, argv[optind]);
+    input_require(&join.sides[1].input, argv[optind + 1]);
     join_files(&join);
     order_finish(&join.check,
                  !input_close(&join.sides[0].input) || !input_close(&join.sides[1].input));

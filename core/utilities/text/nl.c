@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "regex/regex.h"
 #include "utilities/count.h"
+#include "utilities/match.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"
@@ -33,21 +34,10 @@ struct nl {
 };
 
 static struct style parse_style(const char *text) {
-    struct style style = {*text, NULL};
-    struct error error;
-    if (*text == 'p') {
-        struct regex_options options = {REGEX_BASIC, .utf8 = utf8_is_enabled()};
-        if (!(style.pattern = regex_compile(text + 1, strlen(text + 1), options, &error))) {
-            utility_refuse(EXIT_FAILURE, "%s", error.what);
-        }
-    } else if (!is_one_of(*text, "atn")) {
-        utility_refuse(EXIT_FAILURE, "invalid numbering style: '%s'", text);
+    if (!is_one_of(*text, "atnp")) {
+        utility_fail("invalid numbering style: '%s'", text);
     }
-    return style;
-}
-
-static int64_t parse_signed(const char *text) {
-    return *text == '-' ? -count_require(text + 1, 0, "number") : count_require(text, 0, "number");
+    return (struct style){*text, *text == 'p' ? match_compile_basic(span_of_text(text + 1)) : NULL};
 }
 
 static bool starts_section(struct nl *nl, struct span line) {
@@ -72,7 +62,7 @@ static bool is_numbered(struct nl *nl, struct span line) {
         nl->blanks = line.size > 0 ? 0 : (nl->blanks + 1) % nl->blanks_per_number;
         return nl->blanks == 0;
     case 't': return line.size > 0;
-    case 'p': return regex_search(style.pattern, line.data, line.size, 0, NULL, 0) == REGEX_MATCH;
+    case 'p': return match_find(style.pattern, line, 0, NULL, 0);
     default: return false;
     }
 }
@@ -86,7 +76,7 @@ static void show_number(struct nl *nl) {
     }
     output_text(nl->separator);
     if (__builtin_add_overflow(nl->number, nl->step, &nl->number)) {
-        utility_refuse(EXIT_FAILURE, "line number overflow");
+        utility_fail("line number overflow");
     }
 }
 
@@ -114,7 +104,7 @@ static int nl_main(int argc, char **argv) {
                     .blanks_per_number = 1,
                     .section = BODY};
     char short_mark[] = "\\:";
-    for (int option; (option = option_next(argc, argv, "b:d:f:h:i:l:n:ps:v:w:", words, 1));) {
+    for (int option; (option = option_next(argc, argv, "b:d:f:h:i:l:n:ps:v:w:", words));) {
         switch (option) {
         case 'b': nl.styles[BODY] = parse_style(optarg); break;
         case 'f': nl.styles[FOOTER] = parse_style(optarg); break;
@@ -123,12 +113,12 @@ static int nl_main(int argc, char **argv) {
             *short_mark = *optarg;
             nl.mark = strlen(optarg) == 1 ? short_mark : optarg;
             break;
-        case 'i': nl.step = parse_signed(optarg); break;
+        case 'i': nl.step = count_require_signed(optarg, "number"); break;
         case 'l': nl.blanks_per_number = count_require(optarg, 1, "number of blank lines"); break;
         case 'n': nl.format = option_choice(formats, EXIT_FAILURE); break;
         case 'p': nl.keeps_counting = true; break;
         case 's': nl.separator = optarg; break;
-        case 'v': nl.first = parse_signed(optarg); break;
+        case 'v': nl.first = count_require_signed(optarg, "number"); break;
         default: nl.width = option_int(1, "line number field width");
         }
     }

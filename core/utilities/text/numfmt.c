@@ -126,7 +126,7 @@ static void read_options(struct numfmt *numfmt, int argc, char **argv) {
         {"from", required_argument, NULL, FROM},       {"header", optional_argument, NULL, HEADER},
         {"padding", required_argument, NULL, PADDING}, {"suffix", required_argument, NULL, SUFFIX},
         {"to", required_argument, NULL, TO},           {0}};
-    for (int option; (option = option_next(argc, argv, "d:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "d:", words));) {
         switch (option) {
         case FIELD: numfmt->field = option_int(1, "field number"); break;
         case FROM: numfmt->from = option_choice(from_scales, EXIT_FAILURE); break;
@@ -142,7 +142,7 @@ static void read_options(struct numfmt *numfmt, int argc, char **argv) {
         case TO: numfmt->to = option_choice(to_scales, EXIT_FAILURE); break;
         default:
             if (strlen(optarg) != 1) {
-                utility_refuse(EXIT_FAILURE, "the delimiter must be a single character");
+                utility_fail("the delimiter must be a single character");
             }
             numfmt->delimiter = *optarg;
         }
@@ -159,7 +159,7 @@ static int numfmt_main(int argc, char **argv) {
         return EXIT_SUCCESS;
     }
     struct input input;
-    input_require(&input, "-", EXIT_FAILURE);
+    input_require(&input, "-");
     for (struct span line; input_bare_line(&input, '\n', &line);) {
         if (numfmt.header_lines-- > 0) {
             output_line(line, '\n');

@@ -110,7 +110,7 @@ static int dump(const struct od *od, char **names) {
         }
     }
     if (to_skip > 0) {
-        utility_refuse(EXIT_FAILURE, "cannot skip past end of combined input");
+        utility_fail("cannot skip past end of combined input");
     }
     int size = (int)buffer_size(&rows.bytes);
     if (size > 0) {
@@ -124,12 +124,6 @@ static int dump(const struct od *od, char **names) {
     utility_exit(files.failed);
 }
 
-static int64_t parse_size(const char *text) {
-    char *end;
-    int64_t size = strtoll(text, &end, 0);
-    return *text == '0' && !*end ? size : count_require_size(text, 0, "number of bytes");
-}
-
 static void lay_out(struct od *od) {
     if (buffer_size(&od->type_list) == 0) {
         od_types_parse(&od->type_list, "o2");
@@ -138,7 +132,7 @@ static void lay_out(struct od *od) {
     od->type_count = buffer_size(&od->type_list) / sizeof *od->types;
     for (const struct od_type *type = od->types; type < od->types + od->type_count; type++) {
         if (od->row_size % type->size != 0 || od->row_size > LONGEST_ROW) {
-            utility_refuse(EXIT_FAILURE, "invalid width %d", od->row_size);
+            utility_fail("invalid width %d", od->row_size);
         }
         od->row_width = MAX(od->row_width, od->row_size / type->size * (type->width + 1));
     }
@@ -159,11 +153,11 @@ static int od_main(int argc, char **argv) {
                                           {"width", optional_argument, NULL, 'w'},
                                           {0}};
     struct od od = {.radix = 'o', .most = INT64_MAX, .row_size = DEFAULT_ROW};
-    for (int option; (option = option_next(argc, argv, "A:j:N:t:vw::abcdfilosx", words, 1));) {
+    for (int option; (option = option_next(argc, argv, "A:j:N:t:vw::abcdfilosx", words));) {
         switch (option) {
         case 'A': od.radix = *radixes[option_choice(radixes, EXIT_FAILURE)]; break;
-        case 'j': od.skipped = parse_size(optarg); break;
-        case 'N': od.most = parse_size(optarg); break;
+        case 'j': od.skipped = count_require_offset(optarg, "number of bytes"); break;
+        case 'N': od.most = count_require_offset(optarg, "number of bytes"); break;
         case 't': od_types_parse(&od.type_list, optarg); break;
         case 'v': od.shows_repeats = true; break;
         case 'w': od.row_size = option_has_argument() ? option_int(1, "width") : BARE_W_ROW; break;

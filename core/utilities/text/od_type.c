@@ -43,7 +43,7 @@ void od_types_parse(struct buffer *types, const char *text) {
         type.size = strchr("dfoux", type.kind) ? parse_size(type.kind, &at)
                                                : type.kind == 'a' || type.kind == 'c';
         if (type.size == 0) {
-            utility_refuse(EXIT_FAILURE, "invalid type string '%s'", text);
+            utility_fail("invalid type string '%s'", text);
         }
         type.width = width_of(type.kind, type.size);
         type.shows_text = *at == 'z';

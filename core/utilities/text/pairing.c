@@ -13,7 +13,7 @@ void order_note_fault(struct order_check *check, int side) {
 
 void order_finish(const struct order_check *check, bool has_failed) {
     if (check->has_warned[0] || check->has_warned[1]) {
-        utility_refuse(EXIT_FAILURE, "input is not in sorted order");
+        utility_fail("input is not in sorted order");
     }
     utility_exit(has_failed);
 }

@@ -16,7 +16,7 @@ static struct span parse_separators(char *text) {
         int byte = (unsigned char)*at;
         if (byte == '\\') {
             if (!*++at) {
-                utility_refuse(EXIT_FAILURE, "delimiter list ends with an unescaped backslash");
+                utility_fail("delimiter list ends with an unescaped backslash");
             }
             byte = *at == '0' ? 0 : escape_control(*at) >= 0 ? escape_control(*at) : *at;
         }
@@ -76,7 +76,7 @@ static bool paste_in_parallel(const struct paste *paste, char **names, size_t mo
     size_t count = 0;
     for (; names[count]; count++) {
         struct input *own = &columns[count].own;
-        input_require(own, names[count], EXIT_FAILURE);
+        input_require(own, names[count]);
         bool is_standard = strcmp(names[count], "-") == 0;
         standard = is_standard && !standard ? own : standard;
         columns[count].input = is_standard ? standard : own;
@@ -97,7 +97,7 @@ static int paste_main(int argc, char **argv) {
                                           {0}};
     struct paste paste = {{"\t", 1}, '\n'};
     bool is_serial = false;
-    for (int option; (option = option_next(argc, argv, "d:sz", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "d:sz", words));) {
         switch (option) {
         case 'd': paste.separators = parse_separators(optarg); break;
         case 's': is_serial = true; break;

@@ -18,7 +18,7 @@ static void reverse(struct span line, bool utf8, char *reversed) {
 }
 
 static int rev_main(int argc, char **argv) {
-    option_next(argc, argv, "", (struct option[]){{0}}, EXIT_FAILURE);
+    option_expect_only_operands(argc, argv, 0, argc);
     bool utf8 = utf8_is_enabled();
     AUTO_BUFFER struct buffer scratch = {0};
     struct inputs files = {.names = argv + optind};

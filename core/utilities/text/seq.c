@@ -28,7 +28,7 @@ static struct operand parse_operand(const char *text) {
     char *end;
     struct operand operand = {.value = strtold(text, &end)};
     if (end == text || *end || isnan(operand.value)) {
-        utility_refuse(EXIT_FAILURE, "invalid floating point argument: '%s'", text);
+        utility_fail("invalid floating point argument: '%s'", text);
     }
     text += strspn(text, " \t+");
     if (strpbrk(text, "xX") || isinf(operand.value)) {
@@ -58,12 +58,12 @@ static char *lengthen_format(const char *format) {
         at += *at == '.' ? 1 + strspn(at + 1, "0123456789") : 0;
         at += *at == 'L';
         if (conversion || !is_one_of(*at, "aAeEfFgG")) {
-            utility_refuse(EXIT_FAILURE, "format '%s' needs one of %%e, %%f and %%g", format);
+            utility_fail("format '%s' needs one of %%e, %%f and %%g", format);
         }
         conversion = at;
     }
     if (!conversion) {
-        utility_refuse(EXIT_FAILURE, "format '%s' has no %% directive", format);
+        utility_fail("format '%s' has no %% directive", format);
     }
     size_t size = strlen(format) + 2;
     char *lengthened = memory_zeroed(size);
@@ -90,7 +90,7 @@ static char *format_number(const char *format, long double number) {
     int size = asprintf(&text, format, number);
 #pragma GCC diagnostic pop
     if (size < 0) {
-        utility_refuse(EXIT_FAILURE, "%s", strerror(errno));
+        utility_fail("%s", strerror(errno));
     }
     return text;
 }
@@ -181,21 +181,21 @@ static int seq_main(int argc, char **argv) {
                                           {0}};
     struct seq seq = {.first = {1, 0, 1}, .step = {1, 0, 1}, .separator = "\n"};
     for (int option; !is_negative_number(argv[MAX(optind, 1)]) &&
-                     (option = option_next(argc, argv, "+f:s:w", words, EXIT_FAILURE));) {
+                     (option = option_next(argc, argv, "+f:s:w", words));) {
         seq.format = option == 'f' ? optarg : seq.format;
         seq.separator = option == 's' ? optarg : seq.separator;
         seq.pads |= option == 'w';
     }
     optind = MAX(optind, 1);
-    option_expect_operands(argc, argv, 1, 3, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 1, 3);
     if (seq.format && seq.pads) {
-        utility_refuse(EXIT_FAILURE, "a format cannot go with equal widths");
+        utility_fail("a format cannot go with equal widths");
     }
     seq.first = argc - optind > 1 ? parse_operand(argv[optind]) : seq.first;
     seq.step = argc - optind > 2 ? parse_operand(argv[optind + 1]) : seq.step;
     seq.last = parse_operand(argv[argc - 1]);
     if (seq.step.value == 0) {
-        utility_refuse(EXIT_FAILURE, "invalid Zero increment value: '%s'", argv[optind + 1]);
+        utility_fail("invalid Zero increment value: '%s'", argv[optind + 1]);
     }
     if (!seq.format && !seq.pads && strlen(seq.separator) == 1 && is_small_natural(seq.first) &&
         is_small_natural(seq.step) && (is_small_natural(seq.last) || isinf(seq.last.value)) &&

@@ -25,7 +25,7 @@ static uint64_t random_below(struct shuf *shuf, uint64_t bound) {
     do {
         if (shuf->pool_size == 0) {
             if (getentropy(shuf->pool, sizeof shuf->pool) < 0) {
-                utility_refuse(EXIT_FAILURE, "no source of randomness");
+                utility_fail("no source of randomness");
             }
             shuf->pool_size = COUNT_OF(shuf->pool);
         }
@@ -63,7 +63,7 @@ static void deal(struct shuf *shuf) {
     uint64_t wanted = MIN(shuf->most, shuf->count);
     size_t slots = MIN(2 * wanted, shuf->count) + 1;
     if (slots > SIZE_MAX / sizeof(struct swap)) {
-        utility_refuse(EXIT_FAILURE, "memory exhausted");
+        utility_fail("memory exhausted");
     }
     AUTO_FREE struct swap *swaps = memory_zeroed(slots * sizeof *swaps);
     for (uint64_t left = shuf->count; wanted > 0; wanted--, left--) {
@@ -81,13 +81,13 @@ static void add_line(struct shuf *shuf, char *text, size_t size) {
 }
 
 static void read_lines(struct shuf *shuf, struct input *input, const char *name) {
-    input_require(input, name, EXIT_FAILURE);
+    input_require(input, name);
     input_read_ahead(input); // so the lines stay where they are
     for (struct span line; input_bare_line(input, shuf->delimiter, &line);) {
         add_line(shuf, line.data, line.size);
     }
     if (input->failure) {
-        utility_exit(!input_close(input));
+        input_finish(input);
     }
 }
 
@@ -108,7 +108,7 @@ static int shuf_main(int argc, char **argv) {
     struct shuf shuf = {.most = INT64_MAX, .delimiter = '\n'};
     bool echoes = false, repeats = false;
     char *range = NULL, *output = NULL;
-    for (int option; (option = option_next(argc, argv, "ei:n:o:rz", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "ei:n:o:rz", words));) {
         switch (option) {
         case 'e': echoes = true; break;
         case 'i': range = optarg; break;
@@ -118,7 +118,7 @@ static int shuf_main(int argc, char **argv) {
         default: shuf.delimiter = '\0';
         }
     }
-    option_expect_operands(argc, argv, 0, range ? 0 : echoes ? argc : 1, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, range ? 0 : echoes ? argc : 1);
     struct input input;
     if (range) {
         parse_range(&shuf, range);
@@ -130,14 +130,14 @@ static int shuf_main(int argc, char **argv) {
         read_lines(&shuf, &input, *input_names(argv + optind));
     }
     if (output) {
-        output_redirect(output, EXIT_FAILURE);
+        output_redirect(output);
     }
     if (!repeats) {
         deal(&shuf);
     }
     for (uint64_t left = repeats ? shuf.most : 0; left > 0; left--) {
         if (shuf.count == 0) {
-            utility_refuse(EXIT_FAILURE, "no lines to repeat");
+            utility_fail("no lines to repeat");
         }
         show_choice(&shuf, random_below(&shuf, shuf.count));
     }

@@ -42,19 +42,13 @@ static bool breaks_ties(const struct sort *sort) {
 
 static void open_input(struct input *input, const char *name) {
     if (input_open(input, name) < 0) {
-        utility_refuse(SORT_FAILURE, "cannot read: %s: %s", quote_if_needed(name), strerror(errno));
-    }
-}
-
-static void close_input(struct input *input) {
-    if (!input_close(input)) {
-        utility_exit(SORT_FAILURE);
+        utility_fail("cannot read: %s: %s", quote_if_needed(name), strerror(errno));
     }
 }
 
 static void open_output(const struct sort *sort) {
     if (sort->output) {
-        output_redirect(sort->output, SORT_FAILURE);
+        output_redirect(sort->output);
     }
 }
 
@@ -67,7 +61,7 @@ static void read_all(const struct sort *sort, char **names, struct buffer *text)
             buffer_append(text, block.data, block.size);
         }
         buffer_append(text, &sort->delimiter, last != sort->delimiter);
-        close_input(&input);
+        input_finish(&input);
     }
 }
 
@@ -142,7 +136,7 @@ static int sort_files(struct sort *sort, char **names) {
 // Closes the stream after its last line.
 static bool advance(struct sort *sort, struct stream *stream) {
     if (!input_bare_line(&stream->input, sort->delimiter, &stream->line)) {
-        close_input(&stream->input);
+        input_finish(&stream->input);
         buffer_free(&stream->key);
         return false;
     }
@@ -219,7 +213,7 @@ static void check_buffer_size(const char *text) {
     size_t digits = strspn(text, "0123456789");
     if (!(digits > 0 && strcmp(text + digits, "%") == 0) &&
         !count_parse_size(text, &(int64_t){0})) {
-        utility_refuse(SORT_FAILURE, "invalid -S argument '%s'", text);
+        utility_fail("invalid -S argument '%s'", text);
     }
 }
 
@@ -235,7 +229,7 @@ static void take_option(struct sort *sort, int option) {
     case 'k': sort_keys_add(&sort->keys, optarg); break;
     case 'o': sort->output = optarg; break;
     case 's': sort->stable = true; break;
-    case 't': sort->keys.separator = sort_parse_separator(optarg, SORT_FAILURE); break;
+    case 't': sort->keys.separator = sort_parse_separator(optarg); break;
     case 'u': sort->unique = true; break;
     case 'z': sort->delimiter = '\0'; break;
     case 'S': check_buffer_size(optarg); break;
@@ -275,7 +269,7 @@ static int sort_main(int argc, char **argv) {
                                           {0}};
     static const char letters[] = "bcCdfghik:mMno:rRsS:t:T:uVz";
     struct sort sort = {.keys.separator = SORT_BLANKS, .delimiter = '\n'};
-    for (int option; (option = option_next(argc, argv, letters, words, SORT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, letters, words));) {
         take_option(&sort, option);
     }
     sort_keys_finish(&sort.keys, &sort.options);
@@ -286,9 +280,9 @@ static int sort_main(int argc, char **argv) {
     if (sort.action == 'm') {
         return merge_files(&sort, names, (size_t)argc);
     }
-    option_expect_operands(argc, argv, 0, 1, SORT_FAILURE);
+    option_expect_operands(argc, argv, 0, 1);
     if (sort.output) {
-        utility_refuse(SORT_FAILURE, "options '-%co' are incompatible", sort.action);
+        utility_fail("options '-%co' are incompatible", sort.action);
     }
     return check_file(&sort, *names);
 }

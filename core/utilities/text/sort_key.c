@@ -10,12 +10,12 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
-int sort_parse_separator(const char *text, int status) {
+int sort_parse_separator(const char *text) {
     if (strcmp(text, "\\0") == 0) {
         return '\0';
     }
     if (strlen(text) != 1) {
-        utility_refuse(status, *text ? "multi-character tab '%s'" : "empty tab%s", text);
+        utility_fail(*text ? "multi-character tab '%s'" : "empty tab%s", text);
     }
     return (unsigned char)*text;
 }
@@ -34,12 +34,12 @@ void sort_key_modify(struct sort_key *key, char letter) {
                  : is_one_of(key->order, "ghMn")      ? key->filter
                                                       : '\0';
     if (rival) {
-        utility_refuse(SORT_FAILURE, "options '-%c%c' are incompatible", rival, key->order);
+        utility_fail("options '-%c%c' are incompatible", rival, key->order);
     }
 }
 
 static _Noreturn void refuse_key(const char *cause, const char *text) {
-    utility_refuse(SORT_FAILURE, "%s: invalid field specification '%s'", cause, text);
+    utility_fail("%s: invalid field specification '%s'", cause, text);
 }
 
 static int64_t parse_number(char **at, const char *text) {
@@ -106,7 +106,7 @@ void sort_keys_finish(struct sort_keys *keys, const struct sort_key *options) {
             key->start.skips_blanks = key->end.skips_blanks = options->start.skips_blanks;
         }
         if (key->order == 'R' && getentropy(&keys->salt, sizeof keys->salt) < 0) {
-            utility_refuse(SORT_FAILURE, "no source of randomness");
+            utility_fail("no source of randomness");
         }
     }
 }

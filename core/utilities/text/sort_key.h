@@ -29,8 +29,8 @@ struct sort_keys {
     struct buffer scratch;
 };
 
-// The byte that the argument of -t means. Anything else ends the process with `status`.
-int sort_parse_separator(const char *text, int status);
+// The byte that the argument of -t means. Anything else ends the process.
+int sort_parse_separator(const char *text);
 
 // Takes one of "dfghiMnRrV", and ends the process where it conflicts with another.
 void sort_key_modify(struct sort_key *key, char letter);

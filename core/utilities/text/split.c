@@ -51,12 +51,12 @@ static void next_name(struct split *split, char name[PATH_MAX]) {
         split->next = 0;
     }
     if (split->next >= capacity(split, split->width)) {
-        utility_refuse(EXIT_FAILURE, "output file suffixes exhausted");
+        utility_fail("output file suffixes exhausted");
     }
     int size = snprintf(name, PATH_MAX, "%s%*s%s", split->prefix, split->widenings + split->width,
                         "", split->extension);
     if (size < 0 || size >= PATH_MAX) {
-        utility_refuse(EXIT_FAILURE, "the names of the pieces are too long");
+        utility_fail("the names of the pieces are too long");
     }
     char *suffix = name + strlen(split->prefix);
     memset(suffix, split->digits[base - 1], (size_t)split->widenings);
@@ -71,12 +71,12 @@ static void start_piece(struct split *split) {
     next_name(split, name);
     struct stat status;
     if (stat(name, &status) == 0 && is_same_file(&status, &split->source)) {
-        utility_refuse(EXIT_FAILURE, "'%s' would overwrite input; aborting", name);
+        utility_fail("'%s' would overwrite input; aborting", name);
     }
     if (split->messages >= 0) {
         dprintf(split->messages, "creating file '%s'\n", name);
     }
-    output_redirect(name, EXIT_FAILURE);
+    output_redirect(name);
     split->has_piece = true;
 }
 
@@ -126,7 +126,7 @@ static void split_within_size(struct split *split) {
 static void split_in_number(struct split *split) {
     off_t start = lseek(split->input.fd, 0, SEEK_CUR);
     if (!S_ISREG(split->source.st_mode) || start < 0) {
-        utility_refuse(EXIT_FAILURE, "%s: cannot determine file size", split->input.name);
+        utility_fail("%s: cannot determine file size", split->input.name);
     }
     int64_t share = MAX((split->source.st_size - start) / split->amount, 1);
     int64_t done = 0;
@@ -144,7 +144,7 @@ static void split_in_number(struct split *split) {
 
 static void choose_way(struct split *split, int option) {
     if (split->way) {
-        utility_refuse(EXIT_FAILURE, "cannot split in more than one way");
+        utility_fail("cannot split in more than one way");
     }
     split->way = option;
     split->keeps_lines = option == 'n' && has_prefix(optarg, "l/");
@@ -168,7 +168,7 @@ static void read_options(struct split *split, int argc, char **argv) {
                                           {"verbose", no_argument, NULL, VERBOSE},
                                           {0}};
     option_rewrite_numbers(argv, 'l');
-    for (int option; (option = option_next(argc, argv, "a:b:C:del:n:t:x", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "a:b:C:del:n:t:x", words));) {
         switch (option) {
         case 'a': split->width = option_int(0, "suffix length"); break;
         case 'd':
@@ -178,13 +178,13 @@ static void read_options(struct split *split, int argc, char **argv) {
             split->next = split->widens ? 0 : (uint64_t)count_require(optarg, 0, "start value");
             break;
         case 'e': split->omits_empty = true; break;
-        case 't': split->delimiter = (char)sort_parse_separator(optarg, EXIT_FAILURE); break;
+        case 't': split->delimiter = (char)sort_parse_separator(optarg); break;
         case EXTENSION: split->extension = optarg; break;
         case VERBOSE: split->messages = dup(STDOUT_FILENO); break;
         default: choose_way(split, option);
         }
     }
-    option_expect_operands(argc, argv, 0, 2, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 2);
     split->widens &= split->width == 0 && split->way != 'n';
     if (split->width == 0) {
         split->width = DEFAULT_WIDTH;
@@ -204,7 +204,7 @@ static int split_main(int argc, char **argv) {
                           .widens = true};
     read_options(&split, argc, argv);
     split.prefix = argc - optind == 2 ? argv[optind + 1] : "x";
-    input_require(&split.input, *input_names(argv + optind), EXIT_FAILURE);
+    input_require(&split.input, *input_names(argv + optind));
     fstat(split.input.fd, &split.source);
     if (split.way == 'n') {
         split_in_number(&split);

@@ -68,7 +68,7 @@ static int strings_main(int argc, char **argv) {
                                           {0}};
     struct strings strings = {.least = DEFAULT_LEAST, .separator = "\n"};
     option_rewrite_numbers(argv, 'n');
-    for (int option; (option = option_next(argc, argv, "afn:os:t:w", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "afn:os:t:w", words));) {
         switch (option) {
         case 'f': strings.shows_names = true; break;
         case 'n': strings.least = (size_t)option_int(1, "minimum string length"); break;

@@ -75,7 +75,7 @@ static int tac_main(int argc, char **argv) {
     static const struct option words[] = {
         {"before", no_argument, NULL, 'b'}, {"separator", required_argument, NULL, 's'}, {0}};
     struct tac tac = {.separator = {"\n", 1}};
-    for (int option; (option = option_next(argc, argv, "bs:", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "bs:", words));) {
         tac.is_before |= option == 'b';
         if (option == 's') {
             tac.separator = (struct span){optarg, MAX(strlen(optarg), 1)};

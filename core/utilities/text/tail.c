@@ -141,7 +141,7 @@ static int follow(struct tail *tail, struct followed *files, size_t count) {
             any |= check(tail, &files[i]);
         }
         if (!any) {
-            utility_refuse(EXIT_FAILURE, "no files remaining");
+            utility_fail("no files remaining");
         }
         if (is_last_turn) {
             return EXIT_SUCCESS;
@@ -159,7 +159,7 @@ static int parse_pause(const char *text) {
     char *end;
     double seconds = strtod(text, &end);
     if (end == text || *end || !(seconds >= 0)) {
-        utility_refuse(EXIT_FAILURE, "invalid number of seconds: '%s'", text);
+        utility_fail("invalid number of seconds: '%s'", text);
     }
     return (int)MIN(seconds * 1000, INT_MAX);
 }
@@ -172,7 +172,7 @@ static void read_options(struct tail *tail, int argc, char **argv) {
                                           {"pid", required_argument, NULL, PID},
                                           {"sleep-interval", required_argument, NULL, 's'},
                                           {0}};
-    for (int option; (option = option_next(argc, argv, ENDS_LETTERS "fFs:", words, 1));) {
+    for (int option; (option = option_next(argc, argv, ENDS_LETTERS "fFs:", words));) {
         switch (option) {
         case 'f':
             tail->follow = option_has_argument() ? option_choice(follows, 1) : FOLLOW_DESCRIPTOR;
@@ -204,7 +204,7 @@ static int tail_main(int argc, char **argv) {
     if (has_old_count(argc, argv)) {
         const char *rest = ends_take_old_count(&tail.ends, argv[1]);
         if (*rest && strcmp(rest, "f") != 0) {
-            utility_refuse(EXIT_FAILURE, "invalid trailing option -- %c", *rest);
+            utility_fail("invalid trailing option -- %c", *rest);
         }
         tail.follow = *rest ? FOLLOW_DESCRIPTOR : FOLLOW_NOTHING;
         argv[1] = argv[0];

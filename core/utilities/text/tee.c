@@ -20,7 +20,7 @@ static int tee_main(int argc, char **argv) {
         {"append", no_argument, NULL, 'a'}, {"ignore-interrupts", no_argument, NULL, 'i'}, {0}};
     int mode = O_TRUNC;
     bool outlasts_readers = false;
-    for (int option; (option = option_next(argc, argv, "aip", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "aip", words));) {
         if (option == 'a') {
             mode = O_APPEND;
         } else {

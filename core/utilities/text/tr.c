@@ -54,7 +54,7 @@ static bool is_syntax(const struct source *source, size_t at, int byte) {
 
 static void add(struct set *set, int byte, size_t count) {
     if (count > LONGEST_SET - buffer_size(&set->members)) {
-        utility_refuse(EXIT_FAILURE, "too many characters in set");
+        utility_fail("too many characters in set");
     }
     memset(buffer_reserve(&set->members, count), byte, count);
     buffer_commit(&set->members, count);
@@ -78,7 +78,7 @@ static void add_class(struct set *set, const char *name, size_t size) {
             return;
         }
     }
-    utility_refuse(EXIT_FAILURE, "invalid character class '%.*s'", (int)size, name);
+    utility_fail("invalid character class '%.*s'", (int)size, name);
 }
 
 // These take [c*n], or [:class:] and [=c=], at `at`. They return its size, or 0 for other text.
@@ -94,7 +94,7 @@ static size_t take_repeat(struct set *set, const struct source *source, size_t a
     char *rest;
     size_t count = strtoull(digits, &rest, *digits == '0' ? 8 : 10);
     if (*rest != ']' || (count == 0 && set->has_filler)) {
-        utility_refuse(EXIT_FAILURE, "invalid repeat count in [c*n] construct");
+        utility_fail("invalid repeat count in [c*n] construct");
     }
     add(set, source->bytes[at + 1], count);
     if (count == 0) {
@@ -114,7 +114,7 @@ static size_t take_class(struct set *set, const struct source *source, size_t at
             } else if (end == at + 3) {
                 add(set, source->bytes[at + 2], 1);
             } else {
-                utility_refuse(EXIT_FAILURE, "an equivalence class must be a single character");
+                utility_fail("an equivalence class must be a single character");
             }
             return end + 2 - at;
         }
@@ -127,9 +127,8 @@ static size_t take_range(struct set *set, const struct source *source, size_t at
     int first = source->bytes[at];
     int last = is_range ? source->bytes[at + 2] : first;
     if (last < first) {
-        utility_refuse(EXIT_FAILURE,
-                       "range-endpoints of '%c-%c' are in reverse collating sequence order", first,
-                       last);
+        utility_fail("range-endpoints of '%c-%c' are in reverse collating sequence order", first,
+                     last);
     }
     while (first <= last) {
         add(set, first++, 1);
@@ -191,12 +190,12 @@ static void map_sets(struct tr *tr, const struct set *from, struct set *to, bool
     fill(to, count);
     size_t targets = buffer_size(&to->members);
     if (to->has_class_without_case) {
-        utility_refuse(EXIT_FAILURE, "when translating, the only character classes that may "
-                                     "appear in\nstring2 are 'upper' and 'lower'");
+        utility_fail("when translating, the only character classes that may "
+                     "appear in\nstring2 are 'upper' and 'lower'");
     }
     if (count > targets && !truncates && (targets == 0 || to->ends_in_class)) {
-        utility_refuse(EXIT_FAILURE, "when string1 is the longer, string2 must not be empty or end "
-                                     "with a character class");
+        utility_fail("when string1 is the longer, string2 must not be empty or end "
+                     "with a character class");
     }
     for (size_t i = 0; i < (truncates ? MIN(count, targets) : count); i++) {
         tr->map[member(from, i)] = member(to, MIN(i, targets - 1));
@@ -235,19 +234,18 @@ static int tr_main(int argc, char **argv) {
                                           {"truncate-set1", no_argument, NULL, 't'},
                                           {0}};
     bool complements = false, deletes = false, squeezes = false, truncates = false;
-    for (int option; (option = option_next(argc, argv, "+cCdst", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "+cCdst", words));) {
         complements |= option == 'c' || option == 'C';
         deletes |= option == 'd';
         squeezes |= option == 's';
         truncates |= option == 't';
     }
-    option_expect_operands(argc, argv, deletes == squeezes ? 2 : 1, deletes && !squeezes ? 1 : 2,
-                           EXIT_FAILURE);
+    option_expect_operands(argc, argv, deletes == squeezes ? 2 : 1, deletes && !squeezes ? 1 : 2);
     bool has_second = argc - optind == 2;
     struct set first = parse_set(argv[optind]);
     struct set second = parse_set(has_second ? argv[optind + 1] : "");
     if (first.has_filler || (second.has_filler && deletes)) {
-        utility_refuse(EXIT_FAILURE, "[c*] may appear only in string2, when translating");
+        utility_fail("[c*] may appear only in string2, when translating");
     }
     if (complements) {
         complement(&first);

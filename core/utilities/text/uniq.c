@@ -112,7 +112,7 @@ static int uniq_main(int argc, char **argv) {
                                           {"zero-terminated", no_argument, NULL, 'z'},
                                           {0}};
     struct uniq uniq = {.compared_bytes = INT64_MAX, .delimiter = '\n'};
-    for (int option; (option = option_next(argc, argv, "cdDf:is:uw:z", words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "cdDf:is:uw:z", words));) {
         switch (option) {
         case 'c': uniq.counts = true; break;
         case 'd': uniq.hides_single = true; break;
@@ -126,13 +126,13 @@ static int uniq_main(int argc, char **argv) {
         }
     }
     if (uniq.counts && uniq.shows_all) {
-        utility_refuse(EXIT_FAILURE, "printing all lines of a group and counts is meaningless");
+        utility_fail("printing all lines of a group and counts is meaningless");
     }
-    option_expect_operands(argc, argv, 0, 2, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 2);
     struct input input;
-    input_require(&input, *input_names(argv + optind), EXIT_FAILURE);
+    input_require(&input, *input_names(argv + optind));
     if (argc - optind == 2 && strcmp(argv[optind + 1], "-") != 0) {
-        output_redirect(argv[optind + 1], EXIT_FAILURE);
+        output_redirect(argv[optind + 1]);
     }
     filter(&uniq, &input);
     return !input_close(&input);

@@ -159,7 +159,7 @@ static int wc_main(int argc, char **argv) {
     const char *list = NULL;
     bool wanted[MEASURES] = {0};
     int chosen = 0;
-    for (int option; (option = option_next(argc, argv, letters, words, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, letters, words));) {
         if (option == OPTION_LONG) {
             list = optarg;
             continue;
@@ -171,8 +171,8 @@ static int wc_main(int argc, char **argv) {
     if (chosen == 0) {
         wanted[LINES] = wanted[WORDS] = wanted[BYTES] = true;
     }
-    option_expect_operands(argc, argv, 0, list ? 0 : argc, EXIT_FAILURE);
-    char **names = list ? input_require_list(list, '\0', EXIT_FAILURE) : argv + optind;
+    option_expect_operands(argc, argv, 0, list ? 0 : argc);
+    char **names = list ? input_require_list(list, '\0') : argv + optind;
     bool has_several = names[0] && names[1];
     int width =
         (chosen == 1 && !has_several) || (list && !is_regular(list)) ? 1 : column_width(names);

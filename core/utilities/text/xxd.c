@@ -1,5 +1,6 @@
 #include "base/ascii.h"
 #include "base/escape.h"
+#include "utilities/count.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"
@@ -113,7 +114,7 @@ static void revert(const struct xxd *xxd, struct input *input) {
         if (at && !xxd->is_plain) {
             int64_t address = strtoll(line.data, NULL, 16);
             if (address < written) {
-                utility_refuse(TROUBLE, "the addresses must not go backwards");
+                utility_fail("the addresses must not go backwards");
             }
             output_repeated('\0', address - written);
             written = address;
@@ -134,15 +135,6 @@ static void revert(const struct xxd *xxd, struct input *input) {
     }
 }
 
-static int64_t parse_number(const char *text) {
-    char *end;
-    int64_t number = strtoll(text, &end, 0);
-    if (end == text || *end || number < 0) {
-        utility_refuse(EXIT_FAILURE, "invalid number: '%s'", text);
-    }
-    return number;
-}
-
 // Where an offset from the end lies, counted from the start.
 static int64_t offset_from_end(const struct input *input, int64_t distance) {
     off_t place = lseek(input->fd, -distance, SEEK_END);
@@ -155,14 +147,13 @@ static int64_t offset_from_end(const struct input *input, int64_t distance) {
 static int xxd_main(int argc, char **argv) {
     struct xxd xxd = {.columns = -1, .group = -1, .most = INT64_MAX};
     // -ps and -plain are spellings of -p.
-    for (int option;
-         (option = option_next(argc, argv, "bc:g:il:p::rs:u", (struct option[]){{0}}, 1));) {
+    for (int option; (option = option_next(argc, argv, "bc:g:il:p::rs:u", NULL));) {
         switch (option) {
         case 'b': xxd.is_binary = true; break;
-        case 'c': xxd.columns = parse_number(optarg); break;
-        case 'g': xxd.group = parse_number(optarg); break;
+        case 'c': xxd.columns = count_require_offset(optarg, "number"); break;
+        case 'g': xxd.group = count_require_offset(optarg, "number"); break;
         case 'i': xxd.is_c = true; break;
-        case 'l': xxd.most = parse_number(optarg); break;
+        case 'l': xxd.most = count_require_offset(optarg, "number"); break;
         case 'p':
             if (option_has_argument()) {
                 option_choice((const char *const[]){"s", "lain", NULL}, EXIT_FAILURE);
@@ -172,7 +163,7 @@ static int xxd_main(int argc, char **argv) {
         case 'r': xxd.reverts = true; break;
         case 's':
             xxd.counts_from_end = *optarg == '-';
-            xxd.skipped = parse_number(optarg + xxd.counts_from_end);
+            xxd.skipped = count_require_offset(optarg + xxd.counts_from_end, "number");
             break;
         default: xxd.is_upper = true;
         }
@@ -182,20 +173,21 @@ static int xxd_main(int argc, char **argv) {
     }
     xxd.group = xxd.group > 0 ? xxd.group : xxd.group == 0 ? MOST_COLUMNS : xxd.is_binary ? 1 : 2;
     if (!xxd.is_plain && xxd.columns > MOST_COLUMNS) {
-        utility_refuse(EXIT_FAILURE, "invalid number of columns (max. %d)", MOST_COLUMNS);
+        utility_fail("invalid number of columns (max. %d)", MOST_COLUMNS);
     }
     if (xxd.reverts && (xxd.is_binary || xxd.skipped)) {
-        utility_refuse(EXIT_FAILURE, "-r cannot go with -b or -s");
+        utility_fail("-r cannot go with -b or -s");
     }
     if (xxd.is_c && (xxd.is_binary || xxd.is_plain || xxd.reverts)) {
-        utility_refuse(EXIT_FAILURE, "-i cannot go with -b, -p or -r");
+        utility_fail("-i cannot go with -b, -p or -r");
     }
     // With a file to write, -r would patch it in place.
-    option_expect_operands(argc, argv, 0, xxd.reverts ? 1 : 2, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, xxd.reverts ? 1 : 2);
+    utility_set_trouble_status(TROUBLE);
     struct input input;
-    input_require(&input, *input_names(argv + optind), TROUBLE);
+    input_require(&input, *input_names(argv + optind));
     if (argc - optind == 2 && strcmp(argv[optind + 1], "-") != 0) {
-        output_redirect(argv[optind + 1], TROUBLE);
+        output_redirect(argv[optind + 1]);
     }
     xxd.skipped = xxd.counts_from_end ? offset_from_end(&input, xxd.skipped) : xxd.skipped;
     (xxd.reverts ? revert : xxd.is_c ? dump_as_c : dump)(&xxd, &input);

@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 #include "base/file.h"
+#include "utilities/options.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -12,9 +13,7 @@
 enum { SMALLEST_WRITE = 16 << 10 };
 
 static int yes_main(int argc, char **argv) {
-    if (getopt_long(argc, argv, "", (struct option[]){{0}}, NULL) != -1) {
-        utility_refuse(EXIT_FAILURE, NULL);
-    }
+    option_expect_only_operands(argc, argv, 0, argc);
     AUTO_BUFFER struct buffer lines = {0};
     while (buffer_size(&lines) < SMALLEST_WRITE) {
         for (int i = optind; i < argc; i++) {

@@ -1,4 +1,6 @@
 #include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/memory.h"
 #include "utilities/input.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
@@ -39,7 +41,7 @@ static const char *standard_format(int option) {
 
 static void set_format(const char **format, const char *value) {
     if (*format) {
-        utility_refuse(EXIT_FAILURE, "multiple output formats specified");
+        utility_fail("multiple output formats specified");
     }
     *format = value;
 }
@@ -64,15 +66,11 @@ static bool show_written(const char *format, const char *text) {
 
 static bool show_lines(const char *format, const char *path) {
     struct input input;
-    if (input_open(&input, path) < 0) {
-        error(EXIT_FAILURE, errno, "%s", quote_if_needed(path));
-    }
+    input_require(&input, path);
     bool ok = true;
-    for (struct span line; input_line(&input, '\n', &line);) {
-        AUTO_BUFFER struct buffer text = {0};
-        buffer_append(&text, line.data, line.size - (line.data[line.size - 1] == '\n'));
-        buffer_append_byte(&text, '\0');
-        ok &= show_written(format, buffer_data(&text));
+    for (struct span line; input_bare_line(&input, '\n', &line);) {
+        AUTO_FREE char *text = memory_copy_part(line.data, line.size);
+        ok &= show_written(format, text);
     }
     return input_close(&input) && ok;
 }
@@ -89,15 +87,13 @@ static int date_main(int argc, char **argv) {
     const char *format = NULL;
     const char *source = NULL;
     int source_kind = 0;
-    for (int option;
-         (option = option_next(argc, argv, "d:f:I::r:Ru", LONG_OPTIONS, EXIT_FAILURE));) {
+    for (int option; (option = option_next(argc, argv, "d:f:I::r:Ru", LONG_OPTIONS));) {
         switch (option) {
         case 'd':
         case 'f':
         case 'r':
             if (source_kind && source_kind != option) {
-                utility_refuse(EXIT_FAILURE,
-                               "the options to specify dates for printing are mutually exclusive");
+                utility_fail("the options to specify dates for printing are mutually exclusive");
             }
             source_kind = option;
             source = optarg;
@@ -108,12 +104,11 @@ static int date_main(int argc, char **argv) {
         case 'u': setenv("TZ", "UTC0", true); break;
         }
     }
-    option_expect_operands(argc, argv, 0, 1, EXIT_FAILURE);
+    option_expect_operands(argc, argv, 0, 1);
     if (optind < argc) {
         if (*argv[optind] != '+') {
-            utility_refuse(EXIT_FAILURE,
-                           "the argument %s lacks a leading '+', and the clock cannot be set",
-                           quote_value(argv[optind]));
+            utility_fail("the argument %s lacks a leading '+', and the clock cannot be set",
+                         quote_value(argv[optind]));
         }
         set_format(&format, argv[optind] + 1);
     }

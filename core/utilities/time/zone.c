@@ -99,8 +99,7 @@ static struct tm *fields_in(struct zone_period period, time_t moment, struct tm 
 struct tm *zone_fields(const time_t *moment, struct tm *fields) {
     const struct zone *zone = current_zone();
     if (!zone->is_known) {
-        utility_refuse(utility_trouble_status(), "TZ names an unknown time zone: %s",
-                       quote_name(zone->name));
+        utility_fail("TZ names an unknown time zone: %s", quote_name(zone->name));
     }
     struct zone_period period = {.name = "UTC"};
     if (zone_file_find(&zone->file, *moment, &period) ||
