@@ -17,17 +17,19 @@ static pid_t helper;
 static int namespace = -1;
 static struct error failure = {.what = "cannot make namespaces: the helper was killed"};
 
+// This shares errno with its parent, which runs meanwhile. So unless it fails it must not write
+// errno, not even to put a value back, as AUTO_CLOSE does.
 static int make(void *unused) {
     (void)unused;
     if (unshare(CLONE_NEWNET) < 0) {
         return error_from_errno(&failure, "cannot make namespaces");
     }
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0 || (namespace = ioctl(fd, SIOCGSKNS)) < 0) {
         return error_from_errno(&failure, "cannot start the loopback interface");
     }
-    return 0;
+    return close(fd);
 }
 
 int network_namespace_begin(struct error *error) {
