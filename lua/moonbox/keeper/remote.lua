@@ -21,8 +21,11 @@ local function start(folder, workingDirectory)
     return socket
   end
   local listener <close> = sockets.listen(folder, SOCKET)
-  require("moonbox.companion").start("keeper", listener, workingDirectory)
-  return sockets.connect(folder, SOCKET)
+  socket = sockets.connect(folder, SOCKET) -- first, or a keeper could wait for a caller that was killed
+  if socket then
+    require("moonbox.companion").start("keeper", listener, workingDirectory)
+  end
+  return socket
 end
 
 ---@param file string

@@ -8,11 +8,10 @@ local tasks = require "moonbox.tasks"
 
 local server = {}
 
-local FIRST_ORDER_PATIENCE_MS = 20000 -- its caller may have been killed
-
 ---@type moonbox.Keeper?
 local current
 local over, turn = core.event(), tasks.mutex()
+local connected = 0
 
 ---@param key string
 ---@param request? table
@@ -56,9 +55,19 @@ end
 
 ---@alias moonbox.KeeperDuty fun(message: table, caller: moonbox.KeeperChannel): table?
 
+---The caller that starts a keeper has connected beforehand, so its death before any order shows here.
+local function onHangUp()
+  connected = connected - 1
+  if connected == 0 and not current then
+    over:wake()
+  end
+end
+
 ---@param socket moonbox.core.Stream
 ---@param obey moonbox.KeeperDuty
 local function attend(socket, obey)
+  connected = connected + 1
+  local _ <close> = tasks.defer(onHangUp)
   local channel <close> = channels.new(socket)
   for message in channel.receive, channel do
     if message.answers then
@@ -114,9 +123,7 @@ end
 
 function server.run()
   accept(require("moonbox.core.stream").standard(0), obeyHere)
-  if not over:wait(FIRST_ORDER_PATIENCE_MS) and current and not current.stopped then
-    over:wait()
-  end
+  over:wait()
   if current then
     current:stop()
   end

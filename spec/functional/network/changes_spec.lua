@@ -6,8 +6,9 @@ local moonbox = require "moonbox"
 
 local function awaitEnd(pid)
   harness.eventually(function()
-    local ok, status = pcall(moonbox.fs.readFile, "/proc/" .. pid .. "/stat")
-    return not (ok and status) or status:find "%) Z "
+    local ok, status = pcall(moonbox.fs.readFile, "/proc/" .. pid .. "/status")
+    -- Its sockets stay open until its last thread has gone.
+    return not (ok and status) or status:find "\nState:%s+Z.*\nThreads:%s+1\n"
   end, "the keeper to end")
 end
 
@@ -195,6 +196,20 @@ describe("a sandbox's network", function()
     box:ok "ps"
     box:touch "2"
     assert.equal("200\n", checks.readAll(running))
+  end)
+
+  it("has no keeper left by a caller that dies before its first order", function()
+    local sockets, folder = require "moonbox.core.socket", harness.folder()
+    local listener <close> = sockets.listen(folder, "keeper.sock")
+    local caller = sockets.connect(folder, "keeper.sock")
+    local keeper = require("moonbox.core.child").spawn {
+      argv = { harness.program, "keeper" },
+      streams = { listener, false, false },
+    }
+    caller:close()
+    require("moonbox.tasks").within(harness.patienceMs, "waiting for the keeper to end", function()
+      assert.same({ exitCode = 0 }, keeper:wait())
+    end)
   end)
 
   it("is brought back by a handle that was open all along", function()
