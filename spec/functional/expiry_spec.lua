@@ -20,8 +20,9 @@ end
 local DAY = 86400000
 
 for _, provider in ipairs { "native", "local" } do
-  -- A session that holds the file `kept`, and the means to call moonbox on it.
-  local function session(options, fields)
+  -- The means to call moonbox on a session. A case with a term of real time makes only one call before
+  -- it waits, since a second could come too late.
+  local function unmade(options, fields)
     local source = "{ backend = moonbox.backend(%q, { allowUnenforcedEgress = true, %s }), %s }"
     local self = { file = harness.definition(source:format(provider, options, fields or "")) }
     function self.cli(verb, ...)
@@ -41,6 +42,12 @@ for _, provider in ipairs { "native", "local" } do
         return self.state() == state
       end, "the state " .. tostring(state))
     end
+    return self
+  end
+
+  -- One that holds the file `kept`.
+  local function session(options, fields)
+    local self = unmade(options, fields)
     assert.equal(0, self.cli("run", "-c", "touch kept").exitCode)
     return self
   end
@@ -105,7 +112,7 @@ for _, provider in ipairs { "native", "local" } do
     it("deletes a running sandbox when its ttl ends, with no caller there", function()
       local saved = harness.folder() .. "/saved"
       local hook = "onDestroy = function(ctx) moonbox.fs.writeFile(%q, ctx.session.id) end"
-      local s = session('ttl = "1500ms"', hook:format(saved))
+      local s = unmade('ttl = "700ms"', hook:format(saved))
       s.cli("run", "-d", "--", "sleep", "600")
       s.reaches(nil)
       assert.equal("s", moonbox.fs.readFile(saved))
@@ -115,15 +122,16 @@ for _, provider in ipairs { "native", "local" } do
       local saved = harness.folder() .. "/saved"
       local hook =
         "onDestroy = function(ctx) moonbox.fs.writeFile(%q, ctx.use():readFile 'late' or 'cut') end"
-      local s = session(policy("ttl-idle", "800ms", "delete"), hook:format(saved))
-      s.cli("run", "-d", "-c", "sleep 1.6; echo whole > late")
+      local s = unmade(policy("ttl-idle", "400ms", "delete"), hook:format(saved))
+      s.cli("run", "-d", "-c", "sleep 1; echo whole > late")
       s.reaches(nil)
       assert.equal("whole\n", moonbox.fs.readFile(saved))
     end)
 
     it("stops at a date, once, and keeps the files", function()
-      local s = session(policy("date", os.date("!%Y-%m-%dT%H:%M:%SZ", os.time() + 2), "stop"))
-      s.cli("run", "-d", "--", "sleep", "600")
+      local hook = 'onSession = function(ctx) ctx.use():run "touch kept; sleep 600 &" end'
+      local s = unmade(policy("date", os.date("!%Y-%m-%dT%H:%M:%SZ", os.time() + 2), "stop"), hook)
+      moonbox.load(s.file):session("s"):shutdown()
       s.reaches "stopped"
       assert.equal("kept\n", s.cli("run", "-c", "sleep 0.3; ls").stdout)
     end)
@@ -150,9 +158,7 @@ for _, provider in ipairs { "native", "local" } do
 
     it("ends a throwaway at its ttl", function()
       local file = harness.definition(
-        ('{ backend = moonbox.backend(%q, { allowUnenforcedEgress = true, ttl = "300ms" }) }'):format(
-          provider
-        )
+        ('{ backend = moonbox.backend(%q, { allowUnenforcedEgress = true, ttl = "2s" }) }'):format(provider)
       )
       local result = harness.cli { "run", "-f", file, "--", "sleep", "600" }
       assert.equal(137, result.exitCode)

@@ -213,7 +213,7 @@ describe("the provider kubernetes", function()
     control("/plan", pulling "access denied")
     fails("provider_misconfigured", "create", {}, "a/b", "access denied", "imagePullSecrets")
     control("/plan", pulling "i/o timeout")
-    fails("timeout", "create", { startupTimeoutMs = 1000 }, "ErrImagePull: i/o timeout")
+    fails("timeout", "create", { startupTimeoutMs = 2500 }, "ErrImagePull: i/o timeout")
   end)
 
   it("needs consent where the node cannot divert traffic", function()
@@ -243,7 +243,7 @@ describe("the provider kubernetes", function()
     local events =
       { { reason = "Failed", message = "Failed to pull a/b" }, { message = "Error: ErrImagePull" } }
     control("/plan", { pod = waiting("containerStatuses", {}), listed = { events = events } })
-    fails("timeout", "create", { startupTimeoutMs = 1000 }, "Failed to pull a/b")
+    fails("timeout", "create", { startupTimeoutMs = 2500 }, "Failed to pull a/b")
   end)
 
   it("refuses a pod in which the policy would not hold, whoever has changed it", function()

@@ -117,19 +117,18 @@ describe("a sandbox on docker", function()
   end)
 
   it("expires with no caller there", function()
-    local old = named 'ttl = "2s"'
+    -- Any call after the making could come too late, so the hook starts the process.
+    local function making(options, command)
+      local session =
+        named(options, ("onSession = function(ctx) ctx.use():spawn(%q):detach() end"):format(command))
+      return function()
+        local sandbox <close> = moonbox.load(session.file):session(session.name)
+        return sandbox.id
+      end
+    end
     local idle =
-      named 'lifecycle = { expirationPolicies = { { type = "ttl-idle", value = "500ms", action = "delete" } } }'
-    local ids = moonbox.all {
-      function()
-        old:detach "sleep 100"
-        return idOf(old)
-      end,
-      function()
-        idle:detach "sleep 1"
-        return idOf(idle)
-      end,
-    }
+      'lifecycle = { expirationPolicies = { { type = "ttl-idle", value = "500ms", action = "delete" } } }'
+    local ids = moonbox.all { making('ttl = "2s"', "sleep 600"), making(idle, "sleep 1") }
     harness.eventually(function()
       return not docker.inspect(ids[1]) and not docker.inspect(ids[2])
     end, "their removal")

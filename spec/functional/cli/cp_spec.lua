@@ -152,11 +152,11 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)]]
   end)
 
   it("leaves the old file and no debris when its caller is killed on the way in", function()
-    local session, host = checks.session(harness.definition "{}"), harness.folder()
-    onHost(host, "truncate -s 1G large")
+    local session = checks.session(harness.definition "{}")
     local sandbox <close> = moonbox.load(session.file):session(session.name)
     sandbox:writeFile("f", "old")
-    local caller <close> = session:start("cp", host .. "/large", ":f")
+    local caller <close> = session:start("cp", "-", ":f")
+    caller:write(("x"):rep(4 << 20))
     harness.eventually(function()
       return #sandbox:listDir "." > 1
     end, "the copy to begin")

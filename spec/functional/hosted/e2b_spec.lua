@@ -64,9 +64,11 @@ describe("e2b", function()
       system.time = function()
         return time() + 200000
       end
+      local path = ("/sandboxes/%s/tools/bash"):format(sandbox:raw().sandboxID)
+      service.server:ok("POST", path, { command = "touch /tmp/go" })
     end
     local lines = service:requestsOf(function()
-      sandbox:run { command = "echo one; sleep 0.1; echo two", onOutput = later }
+      sandbox:run { command = "echo one; until [ -e /tmp/go ]; do sleep 0.02; done", onOutput = later }
     end)
     assert.matches("^POST /process.Process/Start POST /sandboxes/%w+/timeout$", table.concat(lines, " "))
   end)

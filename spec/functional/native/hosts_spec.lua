@@ -64,7 +64,7 @@ end)
 describe("a host with no writable cgroup", function()
   it("runs commands, and kills whole trees", function()
     local sleep = checks.uniqueSleep()
-    local text = [[$MOONBOX run -s s --timeout 300ms -c '(setsid %s &); echo ran; wait; sleep 60'
+    local text = [[$MOONBOX run -s s --timeout 2s -c '(setsid %s &); echo ran; wait; sleep 60'
       echo $?; $MOONBOX run -s s -- pgrep -c sleep; $MOONBOX rm -s s]]
     assert.equal(
       "ran\n124\n0\n",

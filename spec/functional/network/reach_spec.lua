@@ -10,13 +10,14 @@ s.settimeout(float(sys.argv[2])); s.connect((sys.argv[1], 7))
 for text in b"one", b"two" * 3000:
     s.send(text); assert s.recv(65000) == text' ]]
 
--- Sends its arguments as pieces, a while apart, then closes its side and prints all that comes.
+-- Sends its arguments as pieces, much further apart than the gateway waits for more. Then it closes its
+-- side and prints all that comes.
 local TALK = [[talk() { python3 -c '
 import socket, sys, time
 s = socket.create_connection((sys.argv[1], int(sys.argv[2])))
 try:
     for index, piece in enumerate(sys.argv[3:]):
-        time.sleep(index and 0.3)
+        time.sleep(index and 1.2)
         s.sendall(piece.encode().decode("unicode_escape").encode("latin1"))
     s.shutdown(socket.SHUT_WR)
     while chunk := s.recv(65536): sys.stdout.buffer.write(chunk)
@@ -196,8 +197,15 @@ for name in "a.test", "b.test":
     open:sh(("%s 203.0.113.1 20 && %s b.test 20 && %s 2001:db8::1 20"):format(UDP_ECHO, UDP_ECHO, UDP_ECHO))
     local box = world:box '{ allow = { "a.test", "b.test:7" }, subnets = { allow = { "10.2.0.0/16" } } }'
     box:sh(("%s 10.2.0.5 20 && %s b.test 20"):format(UDP_ECHO, UDP_ECHO))
-    checks.refused(box:try(UDP_ECHO .. "a.test 0.3"), 1, "--allow a.test:7")
-    checks.refused(open:try(UDP_ECHO .. "10.2.0.5 0.3"), 1, "private address")
+    -- A refused datagram gets no answer, so only the log tells when the gateway has seen it.
+    local function refusal(sender, host)
+      local running <close> = sender:start(("%s %s 0.3 || { read; exit 1; }"):format(UDP_ECHO, host))
+      sender:logged { kind = "udp", host = host, decision = "refused" }
+      running:write "\n"
+      return { stderr = checks.readAll(running.stderr), exitCode = running:wait().exitCode }
+    end
+    checks.refused(refusal(box, "a.test"), 1, "--allow a.test:7")
+    checks.refused(refusal(open, "10.2.0.5"), 1, "private address")
   end)
 
   it("adds the hosts of --allow and the environment, but not over a denial", function()

@@ -63,10 +63,16 @@ describe("a host with rules", function()
         local statuses =
           { target .. "/status/204", target .. "/status/304", "-I " .. target, target .. "/status/500" }
         assert.equal("204 304 200 500", box:statuses(table.unpack(statuses)))
-        local cut = box:try(("curl -sS %s/cut"):format(target))
+        local command = "set -o pipefail; curl -sSN %s/cut | { head -c4; curl -sS %s/release; cat; }"
+        local cut = box:try(command:format(target, target))
         assert.equal("part", cut.stdout)
         assert.not_equal(0, cut.exitCode)
-        box:try(("curl -s --max-time 0.5 %s/wait"):format(target))
+        local leaving <close> = box:start(("curl -s %s/wait & read; kill $!"):format(target))
+        harness.eventually(function()
+          return world:seen():find "GET /wait"
+        end, "the request to arrive")
+        leaving:write "\n"
+        leaving:wait()
         harness.eventually(function()
           return world:seen():find "abandoned"
         end, "the server to see its client leave")

@@ -191,9 +191,15 @@ describe("the life of serve", function()
       )
     )
     local server <close> = serve.start { "-f", file, "--ready", "0" }
-    local brief, lasting = server:create { timeout = 1 }, server:create()
-    local dozing = server:create { timeout = 1, autoPause = true, autoPauseMemory = false }
-    server:restart "KILL"
+    local brief, lasting = server:create(), server:create()
+    local dozing = server:create { autoPause = true, autoPauseMemory = false }
+    server:stop "KILL"
+    local path = ("%s/sandboxes/native/%s/serve.json"):format(os.getenv "MOONBOX_HOME", brief.id)
+    local terms = moonbox.json.decode(moonbox.fs.readFile(path))
+    terms.endAt = require("moonbox.core.system").time() + 1000
+    moonbox.fs.writeFile(path, moonbox.json.encode(terms))
+    server:restart()
+    server:ok("POST", dozing.path .. "/timeout", { timeout = 1 })
     awaitMetric(server, "sandboxes_expired_total", 2)
     assert.is_nil(idsOnDisk()[brief.id])
     assert.truthy(moonbox.fs.stat(marks .. "/" .. brief.id))

@@ -51,7 +51,7 @@ for provider, file in pairs(checks.hostProviders()) do
     end)
 
     it("leaves a process that was already stopped as it was", function()
-      session:detach(sleep .. " & until grep -q '^sleep' /proc/$!/cmdline; do :; done; kill -STOP $!; wait")
+      session:detach(sleep .. " & until grep -qx sleep /proc/$!/comm; do :; done; kill -STOP $!; wait")
       awaitState(sleep, "T")
       session:ok "pause"
       session:sh "true"

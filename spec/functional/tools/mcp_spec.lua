@@ -120,11 +120,12 @@ describe("moonbox mcp", function()
       { second.method, first.progressToken, first.message }
     )
     assert.is_true(second.params.progress > first.progress)
-    client:ask("tools/call", bash "touch go; sleep 0.7")
+    local unanswered = { [id] = true, [client:ask("tools/call", bash "touch go")] = true }
     harness.eventually(function()
-      return client:receive().id == id
+      unanswered[client:receive().id or "progress"] = nil
+      return not next(unanswered)
     end)
-    assert.equal(id + 1, client:receive().id)
+    assert.equal(client:ask("tools/call", bash "sleep 0.7"), client:receive().id)
   end)
 
   it("runs processes in the background", function()

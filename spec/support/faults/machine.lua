@@ -63,6 +63,12 @@ function machine.descriptors(pid)
   return targets
 end
 
+-- A process keeps its descriptors until its last thread has gone.
+local function hasEnded(pid)
+  local status = ifThere(moonbox.fs.readFile, ("/proc/%d/status"):format(pid))
+  return not status or status:find "\nState:%s+Z.*\nThreads:%s+1\n"
+end
+
 -- Kills one process with this role, chosen by a fraction, and waits for its end. False if there is none.
 function machine.kill(role, fraction)
   local candidates = {}
@@ -72,7 +78,7 @@ function machine.kill(role, fraction)
   local pid = candidates[math.floor(fraction * #candidates) + 1]
   if pid then
     machine.shell("kill -KILL " .. pid)
-    while (ifThere(moonbox.fs.readFile, ("/proc/%d/stat"):format(pid)) or ""):find ".*%) [^Z] " do
+    while not hasEnded(pid) do
       moonbox.sleep(2)
     end
   end

@@ -202,9 +202,11 @@ function cases.sharing(busted, service)
     service:inject(tables.copy(service.routes.create, { delay = 0.5 }))
     local caller <close> =
       harness.start({ "run", "--provider", service.provider, "-c", "true" }, service:machine())
+    local requests = ""
     local function awaitRequest(method)
       harness.eventually(function()
-        return moonbox.json.encode(service:report().requests):find('"' .. method)
+        requests = requests .. moonbox.json.encode(service:report().requests)
+        return requests:find('"' .. method)
       end)
     end
     awaitRequest "POST"

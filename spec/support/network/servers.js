@@ -43,7 +43,7 @@ const pages = {
   status: (_, response, status) => response.writeHead(Number(status)).end(),
   cut(_, response) {
     response.write("part");
-    setTimeout(() => response.destroy(new Error("cut")), 50);
+    release = () => response.destroy(new Error("cut"));
   },
   trailers(_, response) {
     response.write("body");

@@ -140,9 +140,7 @@ function Box:log()
   return moonbox.json.decode(self:ok("net", "log", "--json"))
 end
 
--- The last entry of the log that has all of these fields.
-function Box:logged(wanted)
-  local entries = self:log()
+local function lastWith(entries, wanted)
   for index = #entries, 1, -1 do
     local fits = true
     for key, value in pairs(wanted) do
@@ -152,7 +150,13 @@ function Box:logged(wanted)
       return entries[index]
     end
   end
-  error(moonbox.json.encode(wanted) .. " is not in " .. moonbox.json.encode(entries))
+end
+
+-- The last entry of the log that has all of these fields, once there is one.
+function Box:logged(wanted)
+  return harness.eventually(function()
+    return lastWith(self:log(), wanted)
+  end, moonbox.json.encode(wanted) .. " in the log")
 end
 
 function Box:folder()
