@@ -23,9 +23,7 @@ foreach(flag -fcf-protection=full -mbranch-protection=standard)
 endforeach()
 
 # Packed relocations are fewer pages to read at each start.
-include(CheckLinkerFlag)
-check_linker_flag(C "LINKER:-z,pack-relative-relocs,--fatal-warnings" has_packed_relocations)
-if(has_packed_relocations)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64") # older linkers lack it for arm64
   add_link_options(LINKER:-z,pack-relative-relocs)
 endif()
 

@@ -7,7 +7,8 @@ function(moonbox_install_output file destination)
   set(path "${PROJECT_BINARY_DIR}/generated/${file}")
   add_custom_command(OUTPUT "${path}"
                      COMMAND env -u MOONBOX_PLUGIN_PATH -u XDG_CONFIG_HOME -u HOME
-                             "$<TARGET_FILE:moonbox>" ${output_ARGUMENTS} > "${path}"
+                             ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:moonbox>"
+                             ${output_ARGUMENTS} > "${path}"
                      DEPENDS moonbox ${output_DEPENDS} WORKING_DIRECTORY "${PROJECT_BINARY_DIR}")
   add_custom_target("generate_${file}" ALL DEPENDS "${path}")
   install(FILES "${path}" DESTINATION "${destination}")

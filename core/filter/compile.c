@@ -10,6 +10,7 @@
 // System calls from this number on are newer than the filters, and are refused unseen. They have
 // the same numbers on every architecture.
 enum { FIRST_UNREVIEWED = 457 };
+enum { KILL_PROCESS_LEVEL = 3 }; // Linux 4.14
 
 static scmp_filter_ctx context;
 
@@ -21,6 +22,8 @@ static void check(int result, const char *what) {
 }
 
 void filter_begin(uint32_t default_action) {
+    // Or the library asks the kernel of the build, which under an emulator knows no seccomp.
+    check(seccomp_api_set(KILL_PROCESS_LEVEL), "the kernel's features");
     context = seccomp_init(default_action);
     check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
           "other architectures");
