@@ -92,6 +92,10 @@ int shell_system_error(struct shell *sh, const char *subject) {
     return shell_error(sh, "%s: %s", subject, strerror(errno));
 }
 
+int shell_invalid_name(struct shell *sh, const char *name) {
+    return shell_error(sh, "`%s': not a valid identifier", name);
+}
+
 int shell_unwind(struct shell *sh, enum unwind kind, int status) {
     if (kind > sh->unwind) {
         sh->unwind = kind;

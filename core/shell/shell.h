@@ -167,6 +167,7 @@ void shell_set_arguments(struct shell *sh, const char *const *items, size_t coun
 __attribute__((format(printf, 2, 3))) int shell_error(struct shell *sh, const char *format, ...);
 // The same with errno's text after `subject`.
 int shell_system_error(struct shell *sh, const char *subject);
+int shell_invalid_name(struct shell *sh, const char *name);
 // The file that messages name.
 const char *shell_source_name(const struct shell *sh);
 

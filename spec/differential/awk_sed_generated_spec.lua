@@ -1,19 +1,10 @@
 -- Regular expressions, sed scripts and printf formats made of random parts.
 local differential = require "spec.support.differential"
+local random = require "spec.support.random"
 
 local SEED = 6
 
-local function pick(list)
-  return list[math.random(#list)]
-end
-
-local function several(most, make, separator)
-  local parts = {}
-  for i = 1, math.random(most) do
-    parts[i] = make()
-  end
-  return table.concat(parts, separator)
-end
+local pick, several = random.pick, random.several
 
 local function lines(count, make)
   local made = {}
@@ -31,14 +22,14 @@ local function regex(depth)
     end
     return atom .. pick { "", "", "", "*", "+", "?", "{2}", "{0,2}" }
   end
-  return several(3, function()
-    return several(3, piece)
+  return several(1, 3, function()
+    return several(1, 3, piece)
   end, "|")
 end
 
 local function sample()
   local text = lines(6, function()
-    return several(8, function()
+    return several(1, 8, function()
       return pick { "a", "a", "b", "b", "c", "é", " " }
     end)
   end)
@@ -97,7 +88,7 @@ describe("as with the real programs,", function()
 
   it("sed runs commands on addresses and ranges", function()
     local script = lines(100, function()
-      return ("sed %s '%s' sample; echo ="):format(pick { "", "-n" }, several(4, command, "\n"))
+      return ("sed %s '%s' sample; echo ="):format(pick { "", "-n" }, several(1, 4, command, "\n"))
     end)
     differential.check("printf 'a\\nb\\nab\\nc\\na\\nb\\nc' >sample\n" .. script)
   end)
@@ -108,7 +99,7 @@ describe("as with the real programs,", function()
 
   it("awk reads decimal numbers exactly", function()
     local function digits()
-      return several(11, function()
+      return several(1, 11, function()
         return math.random(0, 9)
       end)
     end

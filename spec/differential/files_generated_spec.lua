@@ -1,8 +1,7 @@
 local differential = require "spec.support.differential"
+local random = require "spec.support.random"
 
-local function pick(choices)
-  return choices[math.random(#choices)]
-end
+local pick = random.pick
 
 -- Checks one script of `count` generated lines.
 local function check(seed, count, generate)

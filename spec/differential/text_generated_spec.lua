@@ -1,28 +1,11 @@
 -- Commands made of random parts, on inputs made of the pieces that tell their rules apart.
 local differential = require "spec.support.differential"
+local random = require "spec.support.random"
 
 local SEED = 6
 local COMMANDS = 120
 
-local function pick(list)
-  return list[math.random(#list)]
-end
-
-local function some(list, most, separator)
-  local chosen = {}
-  for i = 1, math.random(0, most) do
-    chosen[i] = type(list) == "function" and list() or pick(list)
-  end
-  return table.concat(chosen, separator)
-end
-
-local function words(text)
-  local list = {}
-  for word in text:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
+local pick, several, words = random.pick, random.several, random.words
 
 local PIECES = words "a b B ab 0 1 2 10 007 - . .5 e2 K M ~ : : _ jan Mar é .tar \1"
 table.move({ " ", " ", "  ", "\t" }, 1, 4, #PIECES + 1, PIECES)
@@ -30,7 +13,7 @@ table.move({ " ", " ", "  ", "\t" }, 1, 4, #PIECES + 1, PIECES)
 local function sample()
   local lines = {}
   for i = 1, 80 do
-    lines[i] = some(PIECES, 7)
+    lines[i] = several(0, 7, PIECES)
   end
   return table.concat(lines, "\n")
 end
@@ -50,7 +33,7 @@ local function range()
 end
 
 local function trSet(parts)
-  return "'" .. pick(parts) .. some(parts, 3) .. "'"
+  return "'" .. pick(parts) .. several(0, 3, parts) .. "'"
 end
 
 local TR_TARGETS = words [[a b x-z 0-9 \n \t \142 \\ _ . [y*3] ]]
@@ -59,13 +42,13 @@ local ATOMS = words [[a b 1 0 . [0-9] [^a] \w \. é (a|ab) (1|10)+ b* .? \b ^ $ 
 
 local generators = {
   sort = function()
-    local options = some(words "-r -u -s -b -f -t: -t:", 2, " ") .. pick { "", "", " -n", " -V" }
-    return ("sort %s %s"):format(options, some(sortKey, 3, " "))
+    local options = several(0, 2, words "-r -u -s -b -f -t: -t:", " ") .. pick { "", "", " -n", " -V" }
+    return ("sort %s %s"):format(options, several(0, 3, sortKey, " "))
   end,
   cut = function()
     local unit = pick { "-b", "-d: -f", "-d' ' -f", "-sd: -f" }
-    local options = some(words "--complement --output-delimiter=+", 2, " ")
-    return ("cut %s%s%s %s"):format(unit, some(range, 2, ","):gsub(".+", "%0,"), range(), options)
+    local options = several(0, 2, words "--complement --output-delimiter=+", " ")
+    return ("cut %s%s%s %s"):format(unit, several(0, 2, range, ","):gsub(".+", "%0,"), range(), options)
   end,
   tr = function()
     local sets = pick {
@@ -76,8 +59,8 @@ local generators = {
     return "tr " .. sets
   end,
   grep = function()
-    local options = some(words "-i -v -c -n -o -b -x -A1 -B2 -m9", 3, " ")
-    return ("grep -E %s -e '%s'"):format(options, pick(ATOMS) .. some(ATOMS, 2))
+    local options = several(0, 3, words "-i -v -c -n -o -b -x -A1 -B2 -m9", " ")
+    return ("grep -E %s -e '%s'"):format(options, pick(ATOMS) .. several(0, 2, ATOMS))
   end,
   layout = function()
     local width = math.random(9)

@@ -1,25 +1,9 @@
 -- Shell scripts made of random parts, for comparing two shells. Each maker returns one line.
+local random = require "spec.support.random"
+
 local scripts = {}
 
-local function pick(list)
-  return list[math.random(#list)]
-end
-
-local function several(least, most, make, separator)
-  local parts = {}
-  for i = 1, math.random(least, most) do
-    parts[i] = make()
-  end
-  return table.concat(parts, separator)
-end
-
-local function words(text)
-  local list = {}
-  for word in text:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
+local pick, several, words = random.pick, random.several, random.words
 
 -- Replaces each %name with what that maker gives.
 local function fill(template, makers)

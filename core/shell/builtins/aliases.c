@@ -16,12 +16,8 @@ void builtin_show_alias(struct shell *sh, const struct symbol *symbol, bool with
 }
 
 int builtin_alias(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "p", &flags)) {
-        return STATUS_USAGE;
-    }
-    bool with_prefix = flag(&flags, 'p') || !sh->options[OPTION_POSIX];
-    if (call->count == 0 || flag(&flags, 'p')) {
+    bool with_prefix = flag(call, 'p') || !sh->options[OPTION_POSIX];
+    if (call->count == 0 || flag(call, 'p')) {
         for (struct symbol **symbol = symbols_sorted(sh); *symbol; symbol++) {
             if ((*symbol)->alias) {
                 builtin_show_alias(sh, *symbol, with_prefix);
@@ -52,11 +48,7 @@ static void remove_alias(struct symbol *symbol) {
 }
 
 int builtin_unalias(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "a", &flags)) {
-        return STATUS_USAGE;
-    }
-    if (flag(&flags, 'a')) {
+    if (flag(call, 'a')) {
         for (struct symbol **symbol = symbols_sorted(sh); *symbol; symbol++) {
             remove_alias(*symbol);
         }

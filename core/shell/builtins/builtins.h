@@ -13,6 +13,9 @@ struct builtin {
     const char *name;
     int (*run)(struct shell *sh, struct call *call);
     unsigned flags;
+    // Its options, as for getopt; a leading + allows +x as well as -x. NULL if it reads them
+    // itself.
+    const char *letters;
     const char *usage;
 };
 
@@ -22,6 +25,8 @@ const struct builtin *builtin_at(size_t index);
 const struct builtin *builtin_find(const char *name);
 // NULL if there is none or it is disabled.
 const struct builtin *builtin_named(struct shell *sh, const char *name);
+// Reads its options and calls it, but leaves its output waiting.
+int builtin_call(struct shell *sh, const struct builtin *builtin, struct call *call);
 int builtin_run(struct shell *sh, const struct builtin *builtin, struct call *call);
 
 static inline const struct builtin *builtin_of(struct symbol *symbol) {
@@ -37,20 +42,17 @@ struct flags {
     const char *values['z' - 'A' + 1];
 };
 
-static inline const char *flag(const struct flags *flags, char letter) {
-    return flags->values[letter - 'A'];
+static inline const char *flag(const struct call *call, char letter) {
+    return call->flags->values[letter - 'A'];
 }
 
-// Takes the options off the call. `letters` is as for getopt; a leading + allows +x as well as -x.
-// False after an error, which it reports; the status is then STATUS_USAGE.
-bool call_options(struct shell *sh, struct call *call, const char *letters, struct flags *flags);
+// Takes the options off the call. False after an error, which it reports; the status is then
+// STATUS_USAGE.
+bool call_options(struct shell *sh, struct call *call, const char *letters);
 // Takes the next operand. NULL if there is none.
 const char *call_shift(struct call *call);
-// Makes the next operand the name of the command.
-void call_descend(struct call *call);
 // Prints the builtin's usage, and returns STATUS_USAGE.
 int call_usage(struct shell *sh, const struct call *call);
-int call_invalid_name(struct shell *sh, const char *name);
 
 // The last process of the job that %1, %+ or the like names. NULL after an error, which it reports.
 struct child *builtin_find_job(struct shell *sh, const char *text);

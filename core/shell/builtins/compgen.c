@@ -117,17 +117,13 @@ static void add_words(struct shell *sh, const char *text, struct strings *names)
 }
 
 int builtin_compgen(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "abcdefkvA:G:W:X:P:S:", &flags)) {
-        return STATUS_USAGE;
-    }
     const char *word = call->count > 0 ? *call->args : "";
-    const char *named = flag(&flags, 'A');
+    const char *named = flag(call, 'A');
     struct strings names = scratch_strings(sh);
     for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
         bool is_named = named && same_text(named, ACTIONS[i].name);
         named = is_named ? NULL : named;
-        if (is_named || (is_letter(ACTIONS[i].letter) && flag(&flags, ACTIONS[i].letter))) {
+        if (is_named || (is_letter(ACTIONS[i].letter) && flag(call, ACTIONS[i].letter))) {
             add_names(sh, ACTIONS[i].letter, word, &names);
         }
     }
@@ -135,13 +131,13 @@ int builtin_compgen(struct shell *sh, struct call *call) {
         shell_error(sh, "%s: invalid action name", named);
         return STATUS_USAGE;
     }
-    if (flag(&flags, 'G')) {
-        paths_expand(sh, flag(&flags, 'G'), &names);
+    if (flag(call, 'G')) {
+        paths_expand(sh, flag(call, 'G'), &names);
     }
-    if (flag(&flags, 'W')) {
-        add_words(sh, flag(&flags, 'W'), &names);
+    if (flag(call, 'W')) {
+        add_words(sh, flag(call, 'W'), &names);
     }
-    const char *filter = flag(&flags, 'X') ? flag(&flags, 'X') : "";
+    const char *filter = flag(call, 'X') ? flag(call, 'X') : "";
     bool keeps_matches = *filter == '!' && !(filter[1] == '(' && sh->options[OPTION_EXTGLOB]);
     struct wildcard pattern =
         wildcard_compile(&sh->scratch, filter + keeps_matches, expand_pattern_flags(sh, true));
@@ -150,8 +146,8 @@ int builtin_compgen(struct shell *sh, struct call *call) {
         const char *name = names.items[i];
         if (has_prefix(name, word) &&
             (!*filter || wildcard_matches(&pattern, name, strlen(name)) == keeps_matches)) {
-            shell_print(sh, "%s%s%s\n", flag(&flags, 'P') ? flag(&flags, 'P') : "", name,
-                        flag(&flags, 'S') ? flag(&flags, 'S') : "");
+            shell_print(sh, "%s%s%s\n", flag(call, 'P') ? flag(call, 'P') : "", name,
+                        flag(call, 'S') ? flag(call, 'S') : "");
             status = 0;
         }
     }

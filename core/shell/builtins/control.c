@@ -94,10 +94,6 @@ int builtin_shift(struct shell *sh, struct call *call) {
 }
 
 int builtin_eval(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "", &flags)) {
-        return STATUS_USAGE;
-    }
     sh->trace_depth++;
     int status = run_text(
         sh, strings_join(&(struct strings){call->args, call->count, 0, &sh->scratch}, " ").data,
@@ -119,10 +115,6 @@ static const char *find_source(struct shell *sh, const char *name) {
 }
 
 int builtin_source(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "", &flags)) {
-        return STATUS_USAGE;
-    }
     if (call->count == 0) {
         shell_error(sh, "filename argument required");
         return call_usage(sh, call);
@@ -156,10 +148,6 @@ int builtin_source(struct shell *sh, struct call *call) {
 }
 
 int builtin_exec(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "cla:", &flags)) {
-        return STATUS_USAGE;
-    }
     call->keeps_redirects = true;
     if (call->count == 0) {
         return 0;
@@ -169,12 +157,12 @@ int builtin_exec(struct shell *sh, struct call *call) {
     if (file) {
         const char **argv = memcpy(pool_take(&sh->scratch, (call->count + 1) * sizeof *argv),
                                    call->args, (call->count + 1) * sizeof *argv);
-        *argv = scratch_format(sh, "%s%s", flag(&flags, 'l') ? "-" : "",
-                               flag(&flags, 'a') ? flag(&flags, 'a') : *argv);
+        *argv = scratch_format(sh, "%s%s", flag(call, 'l') ? "-" : "",
+                               flag(call, 'a') ? flag(call, 'a') : *argv);
         environment_lower_level(sh);
         sh->builtin_name = NULL;
         status = program_replace_shell(
-            sh, file, argv, flag(&flags, 'c') ? (char *[]){NULL} : environment_for_command(sh));
+            sh, file, argv, flag(call, 'c') ? (char *[]){NULL} : environment_for_command(sh));
     } else {
         shell_error(sh, "%s: not found", *call->args);
     }
@@ -184,14 +172,10 @@ int builtin_exec(struct shell *sh, struct call *call) {
 }
 
 int builtin_builtin(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "", &flags)) {
-        return STATUS_USAGE;
-    }
     if (call->count == 0) {
         return 0;
     }
-    call_descend(call);
+    call->name = call_shift(call);
     const struct builtin *builtin = builtin_named(sh, call->name);
     return builtin ? builtin_run(sh, builtin, call)
                    : shell_error(sh, "%s: not a shell builtin", call->name);

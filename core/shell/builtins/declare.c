@@ -20,10 +20,10 @@ struct declaration {
     const struct list_argument *list;
 };
 
-static struct request read_request(const struct call *call, const struct flags *flags) {
-    struct request request = {.call = call, .global = flag(flags, 'g')};
+static struct request read_request(const struct call *call) {
+    struct request request = {.call = call, .global = flag(call, 'g')};
     for (unsigned i = 0; ATTRIBUTE_LETTERS[i]; i++) {
-        const char *sign = flag(flags, ATTRIBUTE_LETTERS[i]);
+        const char *sign = flag(call, ATTRIBUTE_LETTERS[i]);
         if (sign) {
             *(*sign == '-' ? &request.on : &request.off) |= 1U << i;
         }
@@ -34,13 +34,12 @@ static struct request read_request(const struct call *call, const struct flags *
     return request;
 }
 
-static int declare_functions(struct shell *sh, const struct request *request,
-                             const struct flags *flags) {
+static int declare_functions(struct shell *sh, const struct request *request) {
     const struct call *call = request->call;
     for (struct symbol **symbol = symbols_sorted(sh); call->count == 0 && *symbol; symbol++) {
         if ((*symbol)->function.body &&
             (!request->on || (*symbol)->function.attributes & request->on)) {
-            listing_show_function(sh, *symbol, !flag(flags, 'F'), true);
+            listing_show_function(sh, *symbol, !flag(call, 'F'), true);
         }
     }
     int status = 0;
@@ -49,7 +48,7 @@ static int declare_functions(struct shell *sh, const struct request *request,
         if (strchr(call->args[i], '=') && !symbol) {
             status = shell_error(sh, "cannot use `-f' to make functions");
         } else if (!symbol || !symbol->function.body) {
-            status = request->only_marks || flag(flags, 'p')
+            status = request->only_marks || flag(call, 'p')
                          ? shell_error(sh, "%s: not %s", call->args[i],
                                        request->only_marks ? "a function" : "found")
                          : 1;
@@ -57,7 +56,7 @@ static int declare_functions(struct shell *sh, const struct request *request,
             symbol->function.attributes = (symbol->function.attributes | request->on) &
                                           ~(request->off & ~(unsigned)ATTRIBUTE_READONLY);
         } else {
-            listing_show_function(sh, symbol, !flag(flags, 'F'), flag(flags, 'p'));
+            listing_show_function(sh, symbol, !flag(call, 'F'), flag(call, 'p'));
         }
     }
     return status;
@@ -185,7 +184,7 @@ static int declare_one(struct shell *sh, const struct request *request, const ch
     struct declaration declaration;
     struct place place;
     if (!read_declaration(sh, request, argument, &declaration)) {
-        return call_invalid_name(sh, argument);
+        return shell_invalid_name(sh, argument);
     }
     if (declaration.list && declaration.list->assigned) {
         return 0;
@@ -255,26 +254,22 @@ static int declare_all(struct shell *sh, const struct request *request) {
 int builtin_declare(struct shell *sh, struct call *call) {
     bool is_local = *call->name == 'l';
     struct scope *function = scope_of_function(sh);
-    struct flags flags;
     if (is_local && !function) {
         return shell_error(sh, "can only be used in a function");
     }
-    if (!call_options(sh, call, "+fFgp" ATTRIBUTE_LETTERS, &flags)) {
-        return STATUS_USAGE;
-    }
-    struct request request = read_request(call, &flags);
+    struct request request = read_request(call);
     request.scope = request.global ? NULL : function;
-    if (flag(&flags, 'f') || flag(&flags, 'F')) {
-        return declare_functions(sh, &request, &flags);
+    if (flag(call, 'f') || flag(call, 'F')) {
+        return declare_functions(sh, &request);
     }
-    if (call->count == 0 && (is_local || request.on || flag(&flags, 'p'))) {
+    if (call->count == 0 && (is_local || request.on || flag(call, 'p'))) {
         return listing_show_variables(sh, request.on, is_local ? function : NULL, NULL);
     }
     if (call->count == 0) {
         listing_show_all(sh);
         return 0;
     }
-    if (!flag(&flags, 'p')) {
+    if (!flag(call, 'p')) {
         return declare_all(sh, &request);
     }
     int status = 0;
@@ -290,20 +285,16 @@ int builtin_declare(struct shell *sh, struct call *call) {
 }
 
 int builtin_export(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "aAfnp", &flags)) {
-        return STATUS_USAGE;
-    }
     unsigned attribute = *call->name == 'e' ? ATTRIBUTE_EXPORT : ATTRIBUTE_READONLY;
     struct request request = {
-        .call = call, .on = read_request(call, &flags).on & ARRAY_ATTRIBUTES, .only_marks = true};
-    if (flag(&flags, 'n')) {
+        .call = call, .on = read_request(call).on & ARRAY_ATTRIBUTES, .only_marks = true};
+    if (flag(call, 'n')) {
         request.off = attribute & ATTRIBUTE_EXPORT;
     } else {
         request.on |= attribute;
     }
-    if (flag(&flags, 'f')) {
-        return declare_functions(sh, &request, &flags);
+    if (flag(call, 'f')) {
+        return declare_functions(sh, &request);
     }
     return call->count == 0 ? listing_show_variables(sh, request.on, NULL, call->name)
                             : declare_all(sh, &request);

@@ -35,10 +35,6 @@ static int change(struct shell *sh, const char *path, bool physical, bool announ
 }
 
 int builtin_cd(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "LPe", &flags)) {
-        return STATUS_USAGE;
-    }
     if (call->count > 1) {
         return shell_error(sh, "too many arguments");
     }
@@ -50,17 +46,13 @@ int builtin_cd(struct shell *sh, struct call *call) {
         return shell_error(sh, "%s not set", variable);
     }
     return change(sh, pool_copy_text(&sh->scratch, path),
-                  flag(&flags, 'P') || (sh->options[OPTION_PHYSICAL] && !flag(&flags, 'L')),
+                  flag(call, 'P') || (sh->options[OPTION_PHYSICAL] && !flag(call, 'L')),
                   variable && call->count > 0);
 }
 
 int builtin_pwd(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "LP", &flags)) {
-        return STATUS_USAGE;
-    }
     char buffer[PATH_MAX];
-    bool physical = flag(&flags, 'P') || (sh->options[OPTION_PHYSICAL] && !flag(&flags, 'L')) ||
+    bool physical = flag(call, 'P') || (sh->options[OPTION_PHYSICAL] && !flag(call, 'L')) ||
                     *directory_current(sh) != '/';
     const char *path = physical ? getcwd(buffer, sizeof buffer) : directory_current(sh);
     if (!path) {

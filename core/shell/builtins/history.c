@@ -2,12 +2,8 @@
 #include "shell/builtins/builtins.h"
 
 int builtin_history(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "csd:", &flags)) {
-        return STATUS_USAGE;
-    }
     struct str *history = &sh->history;
-    if (flag(&flags, 'c')) {
+    if (flag(call, 'c')) {
         history->size = 0;
         return 0;
     }
@@ -16,16 +12,16 @@ int builtin_history(struct shell *sh, struct call *call) {
         strings_add(&entries, history->data + at);
     }
     int64_t number = (int64_t)entries.count;
-    if (flag(&flags, 's')) {
+    if (flag(call, 's')) {
         struct str entry =
             strings_join(&(struct strings){call->args, call->count, 0, &sh->scratch}, " ");
         str_add(history, entry.data, entry.size + (call->count > 0));
-    } else if (flag(&flags, 'd')) {
-        size_t index = !integer_from_text(flag(&flags, 'd'), &number) ? SIZE_MAX
-                       : number < 0 ? entries.count + (size_t)number
-                                    : (size_t)number - 1;
+    } else if (flag(call, 'd')) {
+        size_t index = !integer_from_text(flag(call, 'd'), &number) ? SIZE_MAX
+                       : number < 0                                 ? entries.count + (size_t)number
+                                                                    : (size_t)number - 1;
         if (index >= entries.count) {
-            return shell_error(sh, "%s: history position out of range", flag(&flags, 'd'));
+            return shell_error(sh, "%s: history position out of range", flag(call, 'd'));
         }
         size_t start = entries.items[index] - history->data;
         size_t size = strlen(entries.items[index]) + 1;

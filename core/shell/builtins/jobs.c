@@ -151,16 +151,12 @@ static int wait_for_each(struct shell *sh, struct call *call, pid_t *ended) {
 }
 
 int builtin_wait(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "fnp:", &flags)) {
-        return STATUS_USAGE;
-    }
     pid_t ended = 0;
-    int status = flag(&flags, 'n') ? wait_for_next(sh, call, &ended)
+    int status = flag(call, 'n')   ? wait_for_next(sh, call, &ended)
                  : call->count > 0 ? wait_for_each(sh, call, &ended)
                                    : wait_for_all(sh);
-    return flag(&flags, 'p') &&
-                   !variable_set(sh, flag(&flags, 'p'), ended ? scratch_integer(sh, ended) : "")
+    return flag(call, 'p') &&
+                   !variable_set(sh, flag(call, 'p'), ended ? scratch_integer(sh, ended) : "")
                ? 1
                : status;
 }
@@ -170,12 +166,12 @@ static bool reports_finished_jobs(const struct shell *sh) {
     return !sh->command_text && sh->subshell_depth == 0;
 }
 
-static void show_job(struct shell *sh, struct child *job, const struct flags *flags) {
+static void show_job(struct shell *sh, struct child *job, const struct call *call) {
     bool done = is_done(sh, job);
-    if (flag(flags, 's') || (done && (flag(flags, 'r') || !reports_finished_jobs(sh)))) {
+    if (flag(call, 's') || (done && (flag(call, 'r') || !reports_finished_jobs(sh)))) {
         return;
     }
-    if (flag(flags, 'p')) {
+    if (flag(call, 'p')) {
         shell_print(sh, "%d\n", first_of_job(sh, job)->pid);
         return;
     }
@@ -187,28 +183,24 @@ static void show_job(struct shell *sh, struct child *job, const struct flags *fl
                 job == recent_job(sh, 0)   ? '+'
                 : job == recent_job(sh, 1) ? '-'
                                            : ' ');
-    if (flag(flags, 'l')) {
+    if (flag(call, 'l')) {
         shell_print(sh, "%5d", first_of_job(sh, job)->pid);
     }
     shell_print(sh, " %-24s%s%s\n", state, job->command, done ? "" : " &");
 }
 
 int builtin_jobs(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "lnprs", &flags)) {
-        return STATUS_USAGE;
-    }
     children_poll(sh);
     int status = 0;
     for (size_t i = 0; i < (call->count ? call->count : sh->child_count); i++) {
         struct child *job = call->count ? builtin_find_job(sh, call->args[i]) : &sh->children[i];
         status |= !job;
         if (job && job->job) {
-            show_job(sh, job, &flags);
+            show_job(sh, job, call);
         }
     }
-    for (size_t i = 0; reports_finished_jobs(sh) && call->count == 0 && !flag(&flags, 'r') &&
-                       !flag(&flags, 'p') && i < sh->child_count;
+    for (size_t i = 0; reports_finished_jobs(sh) && call->count == 0 && !flag(call, 'r') &&
+                       !flag(call, 'p') && i < sh->child_count;
          i++) {
         if (is_done(sh, &sh->children[i])) {
             sh->children[i].job = 0;
@@ -218,11 +210,7 @@ int builtin_jobs(struct shell *sh, struct call *call) {
 }
 
 int builtin_disown(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "ahr", &flags)) {
-        return STATUS_USAGE;
-    }
-    bool all = call->count == 0 && (flag(&flags, 'a') || flag(&flags, 'r'));
+    bool all = call->count == 0 && (flag(call, 'a') || flag(call, 'r'));
     int status = 0;
     for (size_t i = 0; i < (all ? sh->child_count : call->count ? call->count : 1); i++) {
         int ignored;
@@ -230,7 +218,7 @@ int builtin_disown(struct shell *sh, struct call *call) {
             all ? &sh->children[i] : find_operand(sh, call->count ? call->args[i] : "%+", &ignored);
         status |= !job;
         // No job is ever sent SIGHUP, so -h has nothing to change.
-        if (job && !flag(&flags, 'h')) {
+        if (job && !flag(call, 'h')) {
             job->job = 0;
         }
     }

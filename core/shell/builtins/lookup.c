@@ -87,14 +87,10 @@ static bool describe(struct shell *sh, const struct query *query, const char *na
 }
 
 int builtin_type(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "afptP", &flags)) {
-        return STATUS_USAGE;
-    }
-    struct query query = {flag(&flags, 't')                        ? STYLE_KIND
-                          : flag(&flags, 'p') || flag(&flags, 'P') ? STYLE_PATH
-                                                                   : STYLE_SENTENCE,
-                          flag(&flags, 'a'), flag(&flags, 'f'), flag(&flags, 'P'), NULL};
+    struct query query = {flag(call, 't')                      ? STYLE_KIND
+                          : flag(call, 'p') || flag(call, 'P') ? STYLE_PATH
+                                                               : STYLE_SENTENCE,
+                          flag(call, 'a'), flag(call, 'f'), flag(call, 'P'), NULL};
     int status = 0;
     for (const char *name; (name = call_shift(call));) {
         status |= !describe(sh, &query, name);
@@ -103,17 +99,13 @@ int builtin_type(struct shell *sh, struct call *call) {
 }
 
 int builtin_command(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "pvV", &flags)) {
-        return STATUS_USAGE;
-    }
-    struct query query = {.style = flag(&flags, 'V') ? STYLE_SENTENCE : STYLE_REUSABLE,
-                          .path = flag(&flags, 'p') ? "/bin:/usr/bin" : NULL};
+    struct query query = {.style = flag(call, 'V') ? STYLE_SENTENCE : STYLE_REUSABLE,
+                          .path = flag(call, 'p') ? "/bin:/usr/bin" : NULL};
     if (call->count == 0) {
         return 0;
     }
-    if (!flag(&flags, 'v') && !flag(&flags, 'V')) {
-        call_descend(call);
+    if (!flag(call, 'v') && !flag(call, 'V')) {
+        call->name = call_shift(call);
         return execute_call(sh, call, query.path);
     }
     bool found = false;
@@ -141,9 +133,9 @@ static void list_hashed(struct shell *sh, bool as_commands) {
     }
 }
 
-static bool hash_one(struct shell *sh, const struct flags *flags, struct symbol *symbol,
+static bool hash_one(struct shell *sh, const struct call *call, struct symbol *symbol,
                      bool is_one_of_many) {
-    if (flag(flags, 't')) {
+    if (flag(call, 't')) {
         if (symbol->path) {
             shell_print(sh, "%s%s%s\n", is_one_of_many ? symbol->name : "",
                         is_one_of_many ? "\t" : "", symbol->path);
@@ -152,8 +144,8 @@ static bool hash_one(struct shell *sh, const struct flags *flags, struct symbol 
     }
     bool had_path = symbol->path;
     free(symbol->path);
-    symbol->path = flag(flags, 'p') ? memory_copy_text(flag(flags, 'p')) : NULL;
-    if (flag(flags, 'd')) {
+    symbol->path = flag(call, 'p') ? memory_copy_text(flag(call, 'p')) : NULL;
+    if (flag(call, 'd')) {
         return had_path;
     }
     bool found = symbol->path || symbol->function.body || builtin_of(symbol) ||
@@ -163,21 +155,17 @@ static bool hash_one(struct shell *sh, const struct flags *flags, struct symbol 
 }
 
 int builtin_hash(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "dlrtp:", &flags)) {
-        return STATUS_USAGE;
-    }
     if (!sh->options[OPTION_HASHALL]) {
         return shell_error(sh, "hashing disabled");
     }
-    if (flag(&flags, 'r')) {
+    if (flag(call, 'r')) {
         symbols_forget_paths(sh);
     } else if (call->count == 0) {
-        list_hashed(sh, flag(&flags, 'l'));
+        list_hashed(sh, flag(call, 'l'));
     }
     int status = 0;
     for (size_t i = 0; i < call->count; i++) {
-        if (!hash_one(sh, &flags, symbol_intern(sh, call->args[i], strlen(call->args[i])),
+        if (!hash_one(sh, call, symbol_intern(sh, call->args[i], strlen(call->args[i])),
                       call->count > 1)) {
             status = shell_error(sh, "%s: not found", call->args[i]);
         }

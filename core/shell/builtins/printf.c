@@ -1,11 +1,13 @@
 // echo and printf.
 #include "shell/builtins/builtins.h"
 #include "shell/support/quoting.h"
+#include "utilities/directive.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 int builtin_echo(struct shell *sh, struct call *call) {
     bool ends_line = true;
@@ -41,16 +43,9 @@ struct formatter {
     struct shell *shell;
     struct call *call;
     struct str *out;
-    size_t flushed;
+    const char *format_end;
     int status;
     bool stopped;
-};
-
-struct conversion {
-    char flags[8];
-    int width;
-    int precision; // negative for none
-    char letter;
 };
 
 // 'c and "c stand for the character's number.
@@ -105,40 +100,32 @@ static const char *next_text(struct formatter *f) {
     return f->call->count > 0 ? call_shift(f->call) : "";
 }
 
-static int read_size(struct formatter *f, const char **format) {
-    intmax_t size = 0;
-    if (**format == '*') {
-        size = next_integer(f, false);
-        ++*format;
-    } else {
-        for (; is_digit(**format); ++*format) {
-            size = size < INT_MAX ? size * 10 + **format - '0' : size;
-        }
-    }
-    return size > INT_MAX ? INT_MAX : size < -INT_MAX ? -INT_MAX : (int)size;
+static int next_size(struct formatter *f) {
+    intmax_t size = next_integer(f, false);
+    return (int)MAX(MIN(size, INT_MAX), -INT_MAX);
 }
 
-static void add_padded(struct formatter *f, const struct conversion *c, const char *text,
+static void add_padded(struct formatter *f, const struct directive *c, const char *text,
                        size_t size) {
     size = c->precision >= 0 && (size_t)c->precision < size ? (size_t)c->precision : size;
-    size_t padding = (size_t)abs(c->width) > size ? abs(c->width) - size : 0;
-    bool to_left = c->width < 0 || strchr(c->flags, '-');
+    size_t padding = (size_t)c->width > size ? c->width - size : 0;
+    bool to_left = c->flags & FLAG_LEFT;
     str_add_repeated(f->out, ' ', to_left ? 0 : padding);
     str_add(f->out, text, size);
     str_add_repeated(f->out, ' ', to_left ? padding : 0);
 }
 
-static void add_number(struct formatter *f, const struct conversion *c) {
+static void add_number(struct formatter *f, const struct directive *c) {
     bool is_integer = is_one_of(c->letter, "diouxX");
     intmax_t integer = is_integer ? next_integer(f, c->letter != 'd' && c->letter != 'i') : 0;
     long double real = is_integer ? 0 : next_real(f);
-    if (c->letter == 'd' && !*c->flags && c->precision < 0) {
+    if (c->letter == 'd' && !(c->flags & ~FLAG_LEFT) && c->precision < 0) {
         char digits[INTEGER_SIZE];
         add_padded(f, c, digits, integer_to_text(digits, integer));
         return;
     }
-    char format[sizeof c->flags + 8] = "%";
-    *stpcpy(stpcpy(format + 1, c->flags), is_integer ? "*.*j" : "*.*L") = c->letter;
+    char format[DIRECTIVE_FORMAT_SIZE];
+    directive_format(c, is_integer ? "j" : "L", format);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral" // made just above, of parts that were checked
     if (is_integer) {
@@ -149,7 +136,7 @@ static void add_number(struct formatter *f, const struct conversion *c) {
 #pragma GCC diagnostic pop
 }
 
-static void add_string(struct formatter *f, struct conversion *c) {
+static void add_string(struct formatter *f, struct directive *c) {
     const char *text = next_text(f);
     struct str made = scratch_str(f->shell);
     if (c->letter == 's') {
@@ -172,7 +159,7 @@ static void add_string(struct formatter *f, struct conversion *c) {
 }
 
 // `format` is at the ( of %(...)T. NULL if it is not one.
-static const char *add_time(struct formatter *f, const struct conversion *c, const char *format) {
+static const char *add_time(struct formatter *f, const struct directive *c, const char *format) {
     const char *close = strstr(format, ")T");
     if (!close) {
         return NULL;
@@ -193,20 +180,13 @@ static const char *add_time(struct formatter *f, const struct conversion *c, con
 
 // `format` is just past a %. Returns what follows the conversion.
 static const char *convert(struct formatter *f, const char *format) {
-    struct conversion c = {.precision = -1};
+    struct directive c;
     const char *start = format;
-    for (; is_one_of(*format, "-+ #0'"); format++) {
-        if (!strchr(c.flags, *format)) {
-            c.flags[strlen(c.flags)] = *format;
-        }
+    format = directive_parse(format, f->format_end, "hjlLtz", &c);
+    if (c.takes_width) {
+        directive_set_width(&c, next_size(f));
     }
-    c.width = read_size(f, &format);
-    if (*format == '.') {
-        format++;
-        c.precision = read_size(f, &format);
-    }
-    format += strspn(format, "hjlLtz");
-    c.letter = *format;
+    c.precision = c.takes_precision ? next_size(f) : c.precision;
     const char *after_time = c.letter == '(' ? add_time(f, &c, format) : NULL;
     if (after_time) {
         return after_time;
@@ -222,9 +202,8 @@ static const char *convert(struct formatter *f, const char *format) {
         add_number(f, &c);
     } else if (c.letter == 'n') {
         const char *name = next_text(f);
-        f->status |=
-            *name && !variable_set(f->shell, name,
-                                   scratch_integer(f->shell, (int64_t)(f->flushed + f->out->size)));
+        f->status |= *name && !variable_set(f->shell, name,
+                                            scratch_integer(f->shell, (int64_t)f->out->size));
     } else {
         f->status = c.letter ? shell_error(f->shell, "`%c': invalid format character", c.letter)
                              : shell_error(f->shell, "`%%': missing format character");
@@ -250,14 +229,10 @@ static void format_once(struct formatter *f, const char *format) {
 }
 
 int builtin_printf(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "v:", &flags)) {
-        return STATUS_USAGE;
-    }
-    const char *name = flag(&flags, 'v');
+    const char *name = flag(call, 'v');
     struct parameter_name parsed;
     if (name && !place_parse_name(sh, name, &parsed)) {
-        call_invalid_name(sh, name);
+        shell_invalid_name(sh, name);
         return STATUS_USAGE;
     }
     if (call->count == 0) {
@@ -265,7 +240,10 @@ int builtin_printf(struct shell *sh, struct call *call) {
     }
     const char *format = call_shift(call);
     struct str text = scratch_str(sh);
-    struct formatter f = {.shell = sh, .call = call, .out = name ? &text : &sh->output};
+    struct formatter f = {.shell = sh,
+                          .call = call,
+                          .out = name ? &text : &sh->output,
+                          .format_end = strchr(format, '\0')};
     size_t before;
     do {
         before = call->count;

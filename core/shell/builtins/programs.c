@@ -9,9 +9,9 @@ static int run_builtin(const char *name, int argc, char **argv) {
     struct shell sh;
     shell_open(&sh, name, environ);
     sh.utf8 = utf8_is_enabled();
-    const struct builtin *builtin = builtin_find(name);
-    int status = builtin->run(
-        &sh, &(struct call){.name = name, .args = (const char **)argv + 1, .count = argc - 1});
+    int status = builtin_call(
+        &sh, builtin_find(name),
+        &(struct call){.name = name, .args = (const char **)argv + 1, .count = argc - 1});
     shell_flush(&sh);
     if (sh.output_error) {
         status = shell_error(&sh, "write error: %s", strerror(sh.output_error));

@@ -24,18 +24,18 @@ static bool read_count(struct shell *sh, const char *text, const char *problem, 
     return true;
 }
 
-static bool choose_input(struct shell *sh, const struct flags *flags, struct reading *input) {
+static bool choose_input(struct shell *sh, const struct call *call, struct reading *input) {
     int64_t fd = STDIN_FILENO;
-    if (!read_count(sh, flag(flags, 'u'), "invalid file descriptor specification", &fd)) {
+    if (!read_count(sh, flag(call, 'u'), "invalid file descriptor specification", &fd)) {
         return false;
     }
     bool is_known =
         fd == STDIN_FILENO || (fd == sh->read_ahead.fd && sh->read_ahead.kind != READING_UNKNOWN);
     if (!is_known && (fd > INT_MAX || !redirect_fd_is_open(sh, (int)fd))) {
-        shell_error(sh, "%s: invalid file descriptor: Bad file descriptor", flag(flags, 'u'));
+        shell_error(sh, "%s: invalid file descriptor: Bad file descriptor", flag(call, 'u'));
         return false;
     }
-    *input = (struct reading){(int)fd, flag(flags, 'd') ? (unsigned char)*flag(flags, 'd') : '\n',
+    *input = (struct reading){(int)fd, flag(call, 'd') ? (unsigned char)*flag(call, 'd') : '\n',
                               SIZE_MAX, 0};
     return true;
 }
@@ -82,34 +82,33 @@ static int read_characters(struct shell *sh, struct reading input, bool raw, str
     return 0;
 }
 
-static int read_line(struct shell *sh, const struct reading *input, const struct flags *flags,
+static int read_line(struct shell *sh, const struct reading *input, const struct call *call,
                      struct line *line) {
-    if (flag(flags, 'r') && input->wanted == SIZE_MAX) {
+    if (flag(call, 'r') && input->wanted == SIZE_MAX) {
         int stop = reading_line(sh, input, &line->text);
         str_truncate(&line->text, line->text.size - (stop == 0));
         str_drop_nuls(&line->text);
         return stop;
     }
-    return read_characters(sh, *input, flag(flags, 'r'), line);
+    return read_characters(sh, *input, flag(call, 'r'), line);
 }
 
 // On a terminal, it prompts, and turns off echo and line editing where the options ask for it.
-static int read_from_user(struct shell *sh, const struct reading *input, const struct flags *flags,
+static int read_from_user(struct shell *sh, const struct reading *input, const struct call *call,
                           struct line *line) {
     bool by_key = input->wanted != SIZE_MAX || input->delimiter != '\n';
     struct termios before;
-    if (!(flag(flags, 'p') || flag(flags, 's') ||
-          (by_key && sh->read_ahead.kind != READING_FILE)) ||
+    if (!(flag(call, 'p') || flag(call, 's') || (by_key && sh->read_ahead.kind != READING_FILE)) ||
         tcgetattr(input->fd, &before) < 0) {
-        return read_line(sh, input, flags, line);
+        return read_line(sh, input, call, line);
     }
     struct termios during = before;
-    during.c_lflag &= ~(tcflag_t)((flag(flags, 's') ? ECHO : 0) | (by_key ? ICANON : 0));
+    during.c_lflag &= ~(tcflag_t)((flag(call, 's') ? ECHO : 0) | (by_key ? ICANON : 0));
     tcsetattr(input->fd, TCSADRAIN, &during);
-    if (flag(flags, 'p')) {
-        file_write_all(STDERR_FILENO, flag(flags, 'p'), strlen(flag(flags, 'p')));
+    if (flag(call, 'p')) {
+        file_write_all(STDERR_FILENO, flag(call, 'p'), strlen(flag(call, 'p')));
     }
-    int stop = read_line(sh, input, flags, line);
+    int stop = read_line(sh, input, call, line);
     tcsetattr(input->fd, TCSADRAIN, &before);
     return stop;
 }
@@ -155,17 +154,16 @@ static size_t next_field(struct splitter *s, bool is_last) {
     return end - start;
 }
 
-static bool assign_fields(struct shell *sh, struct call *call, const struct flags *flags,
-                          const struct line *line) {
+static bool assign_fields(struct shell *sh, struct call *call, const struct line *line) {
     static const struct separators NONE = {0};
     const char *text = line->text.data;
-    if (call->count == 0 && !flag(flags, 'a')) {
+    if (call->count == 0 && !flag(call, 'a')) {
         return variable_set(sh, "REPLY", text);
     }
-    struct splitter s = {flag(flags, 'N') ? &NONE : separators_current(sh), line, 0};
+    struct splitter s = {flag(call, 'N') ? &NONE : separators_current(sh), line, 0};
     skip(&s, SEPARATOR_SPACE);
-    if (flag(flags, 'a')) {
-        struct array *array = variable_fill_array(sh, flag(flags, 'a'), false);
+    if (flag(call, 'a')) {
+        struct array *array = variable_fill_array(sh, flag(call, 'a'), false);
         for (size_t start; array && (start = s.at) < line->text.size;) {
             array_push(array, text + start, next_field(&s, false));
         }
@@ -184,19 +182,15 @@ static bool assign_fields(struct shell *sh, struct call *call, const struct flag
 }
 
 int builtin_read(struct shell *sh, struct call *call) {
-    struct flags flags;
     struct reading input;
     int64_t count = -1;
-    if (!call_options(sh, call, "ersa:d:i:n:N:p:t:u:", &flags)) {
-        return STATUS_USAGE;
-    }
-    if (!choose_input(sh, &flags, &input) ||
-        !read_count(sh, flag(&flags, flag(&flags, 'N') ? 'N' : 'n'), "invalid number", &count)) {
+    if (!choose_input(sh, call, &input) ||
+        !read_count(sh, flag(call, flag(call, 'N') ? 'N' : 'n'), "invalid number", &count)) {
         return 1;
     }
     input.wanted = (size_t)count;
-    input.delimiter = flag(&flags, 'N') ? -1 : input.delimiter;
-    const char *timeout = flag(&flags, 't');
+    input.delimiter = flag(call, 'N') ? -1 : input.delimiter;
+    const char *timeout = flag(call, 't');
     if (timeout) {
         if (timeout[strspn(timeout, "0123456789.")]) {
             return shell_error(sh, "%s: invalid timeout specification", timeout);
@@ -208,11 +202,11 @@ int builtin_read(struct shell *sh, struct call *call) {
     }
     struct line line = {scratch_str(sh), scratch_str(sh)};
     str_reserve(&line.text, 0);
-    int stop = read_from_user(sh, &input, &flags, &line);
+    int stop = read_from_user(sh, &input, call, &line);
     if (stop == READING_FAILED) {
         return shell_system_error(sh, scratch_format(sh, "read error: %d", input.fd));
     }
-    if (sh->unwind || !assign_fields(sh, call, &flags, &line)) {
+    if (sh->unwind || !assign_fields(sh, call, &line)) {
         return 1;
     }
     return stop == READING_TIMED_OUT ? STATUS_SIGNAL + SIGALRM : stop != 0;
@@ -241,20 +235,16 @@ static bool next_line(struct shell *sh, const struct reading *input, struct str 
 }
 
 int builtin_mapfile(struct shell *sh, struct call *call) {
-    struct flags flags;
     struct reading input;
     int64_t most = 0;
     int64_t origin = 0;
     int64_t skipped = 0;
     int64_t quantum = 5000;
-    if (!call_options(sh, call, "td:n:O:s:u:C:c:", &flags)) {
-        return STATUS_USAGE;
-    }
-    if (!choose_input(sh, &flags, &input) ||
-        !read_count(sh, flag(&flags, 'n'), "invalid line count", &most) ||
-        !read_count(sh, flag(&flags, 'O'), "invalid array origin", &origin) ||
-        !read_count(sh, flag(&flags, 's'), "invalid line count", &skipped) ||
-        !read_count(sh, flag(&flags, 'c'), "invalid callback quantum", &quantum)) {
+    if (!choose_input(sh, call, &input) ||
+        !read_count(sh, flag(call, 'n'), "invalid line count", &most) ||
+        !read_count(sh, flag(call, 'O'), "invalid array origin", &origin) ||
+        !read_count(sh, flag(call, 's'), "invalid line count", &skipped) ||
+        !read_count(sh, flag(call, 'c'), "invalid callback quantum", &quantum)) {
         return 1;
     }
     if (quantum == 0) {
@@ -262,12 +252,12 @@ int builtin_mapfile(struct shell *sh, struct call *call) {
     }
     const char *name = call->count > 0 ? *call->args : "MAPFILE";
     struct place place;
-    if (!variable_fill_array(sh, name, flag(&flags, 'O')) || !place_of_text(sh, name, &place)) {
+    if (!variable_fill_array(sh, name, flag(call, 'O')) || !place_of_text(sh, name, &place)) {
         return 1;
     }
     struct str whole = scratch_str(sh);
     struct str line = scratch_str(sh);
-    if (most == 0 && !flag(&flags, 'C')) {
+    if (most == 0 && !flag(call, 'C')) {
         str_reserve(&whole, 0);
         reading_line(sh, &(struct reading){input.fd, -1, SIZE_MAX, 0}, &whole);
     }
@@ -277,12 +267,12 @@ int builtin_mapfile(struct shell *sh, struct call *call) {
     for (int64_t count = 0;
          (most == 0 || count < most) && !sh->unwind && next_line(sh, &input, &whole, &line);
          count++) {
-        if (flag(&flags, 't') && (unsigned char)line.data[line.size - 1] == input.delimiter) {
+        if (flag(call, 't') && (unsigned char)line.data[line.size - 1] == input.delimiter) {
             str_truncate(&line, line.size - 1);
         }
         place.index = origin < INT64_MAX - count ? origin + count : INT64_MAX;
-        if (flag(&flags, 'C') && (count + 1) % quantum == 0) {
-            run_callback(sh, flag(&flags, 'C'), place.index, line.data);
+        if (flag(call, 'C') && (count + 1) % quantum == 0) {
+            run_callback(sh, flag(call, 'C'), place.index, line.data);
         }
         if (!place_set(sh, &place, line.data, strlen(line.data), false)) {
             return 1;

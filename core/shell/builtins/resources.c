@@ -37,10 +37,6 @@ static void show_symbolic(struct shell *sh, mode_t allowed) {
 }
 
 int builtin_umask(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "pS", &flags)) {
-        return STATUS_USAGE;
-    }
     mode_t mask = mode_umask();
     const char *text = call_shift(call);
     if (text && is_digit(*text)) {
@@ -58,10 +54,10 @@ int builtin_umask(struct shell *sh, struct call *call) {
         mask = ~allowed & 0777;
     }
     umask(mask);
-    if (flag(&flags, 'p') && !text) {
-        shell_print(sh, "umask %s", flag(&flags, 'S') ? "-S " : "");
+    if (flag(call, 'p') && !text) {
+        shell_print(sh, "umask %s", flag(call, 'S') ? "-S " : "");
     }
-    if (flag(&flags, 'S')) {
+    if (flag(call, 'S')) {
         show_symbolic(sh, ~mask);
     } else if (!text) {
         shell_print(sh, "%04o\n", mask);
@@ -120,7 +116,7 @@ static void show_limit(struct shell *sh, const struct limit *limit, bool hard, b
 }
 
 static int set_limit(struct shell *sh, const struct limit *limit, const char *text,
-                     const struct flags *flags) {
+                     const struct call *call) {
     struct rlimit values = current_limit(limit);
     rlim_t value = same_text(text, "hard")   ? values.rlim_max
                    : same_text(text, "soft") ? values.rlim_cur
@@ -134,50 +130,45 @@ static int set_limit(struct shell *sh, const struct limit *limit, const char *te
             return shell_error(sh, "%s: limit out of range", text);
         }
     }
-    values.rlim_cur = flag(flags, 'S') || !flag(flags, 'H') ? value : values.rlim_cur;
-    values.rlim_max = flag(flags, 'H') || !flag(flags, 'S') ? value : values.rlim_max;
+    values.rlim_cur = flag(call, 'S') || !flag(call, 'H') ? value : values.rlim_cur;
+    values.rlim_max = flag(call, 'H') || !flag(call, 'S') ? value : values.rlim_max;
     return setrlimit(limit->resource, &values) < 0
                ? shell_system_error(sh, scratch_format(sh, "%s: cannot modify limit", limit->what))
                : 0;
 }
 
 // Handles one run of options and the value after it.
-static int handle_limits(struct shell *sh, struct call *call, struct flags *flags) {
+static int handle_limits(struct shell *sh, struct call *call) {
     size_t chosen = 0;
     for (const struct limit *limit = LIMITS; limit < LIMITS + COUNT_OF(LIMITS); limit++) {
-        chosen += flag(flags, 'a') || flag(flags, limit->letter);
+        chosen += flag(call, 'a') || flag(call, limit->letter);
     }
     const char *text = call_shift(call);
     int status = 0;
     for (const struct limit *limit = LIMITS; limit < LIMITS + COUNT_OF(LIMITS); limit++) {
-        if (chosen ? !flag(flags, 'a') && !flag(flags, limit->letter) : limit->letter != 'f') {
+        if (chosen ? !flag(call, 'a') && !flag(call, limit->letter) : limit->letter != 'f') {
             continue;
         }
-        if (text && !flag(flags, 'a')) {
-            status |= set_limit(sh, limit, text, flags);
+        if (text && !flag(call, 'a')) {
+            status |= set_limit(sh, limit, text, call);
         } else {
-            show_limit(sh, limit, flag(flags, 'H') && !flag(flags, 'S'), chosen > 1);
+            show_limit(sh, limit, flag(call, 'H') && !flag(call, 'S'), chosen > 1);
         }
     }
     return status;
 }
 
 int builtin_ulimit(struct shell *sh, struct call *call) {
-    int status;
-    do {
-        struct flags flags;
-        status = call_options(sh, call, "SHacdefilmnpqrstuvxR", &flags)
-                     ? handle_limits(sh, call, &flags)
-                     : STATUS_USAGE;
-    } while (status == 0 && call->count > 0 && **call->args == '-');
+    int status = handle_limits(sh, call);
+    while (status == 0 && call->count > 0 && **call->args == '-') {
+        status = call_options(sh, call, builtin_find(call->name)->letters) ? handle_limits(sh, call)
+                                                                           : STATUS_USAGE;
+    }
     return status;
 }
 
 int builtin_times(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "", &flags)) {
-        return STATUS_USAGE;
-    }
+    (void)call;
     for (int i = 0; i < 4; i++) {
         struct rusage usage = {0};
         getrusage(i < 2 ? RUSAGE_SELF : RUSAGE_CHILDREN, &usage);

@@ -68,21 +68,17 @@ int builtin_set(struct shell *sh, struct call *call) {
 }
 
 int builtin_shopt(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "opqsu", &flags)) {
-        return STATUS_USAGE;
-    }
-    bool on = flag(&flags, 's');
-    bool chooses = on || flag(&flags, 'u');
-    bool shopt = !flag(&flags, 'o');
-    if (on && flag(&flags, 'u')) {
+    bool on = flag(call, 's');
+    bool chooses = on || flag(call, 'u');
+    bool shopt = !flag(call, 'o');
+    if (on && flag(call, 'u')) {
         return shell_error(sh, "cannot set and unset shell options simultaneously");
     }
     for (int option = shopt ? FIRST_SHOPT : 0;
-         call->count == 0 && !flag(&flags, 'q') && option < (shopt ? OPTION_COUNT : FIRST_SHOPT);
+         call->count == 0 && !flag(call, 'q') && option < (shopt ? OPTION_COUNT : FIRST_SHOPT);
          option++) {
         if (!chooses || sh->options[option] == on) {
-            show_option(sh, option, flag(&flags, 'p'));
+            show_option(sh, option, flag(call, 'p'));
         }
     }
     int status = 0;
@@ -95,8 +91,8 @@ int builtin_shopt(struct shell *sh, struct call *call) {
             shell_option_set(sh, option, on);
         } else {
             status |= !sh->options[option];
-            if (!flag(&flags, 'q')) {
-                show_option(sh, option, flag(&flags, 'p'));
+            if (!flag(call, 'q')) {
+                show_option(sh, option, flag(call, 'p'));
             }
         }
     }

@@ -36,11 +36,7 @@ static void show_trap(struct shell *sh, int trap) {
 }
 
 int builtin_trap(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "lp", &flags)) {
-        return STATUS_USAGE;
-    }
-    if (flag(&flags, 'l')) {
+    if (flag(call, 'l')) {
         return list_signals(sh);
     }
     for (int trap = 0; call->count == 0 && trap < TRAP_COUNT; trap++) {
@@ -49,7 +45,7 @@ int builtin_trap(struct shell *sh, struct call *call) {
     const char *action = NULL;
     bool only_resets = call->count == 0 || ((call->count == 1 || is_digit(**call->args)) &&
                                             trap_of_name(sh, *call->args) >= 0);
-    if (!flag(&flags, 'p') && !only_resets) {
+    if (!flag(call, 'p') && !only_resets) {
         action = call_shift(call);
         if (call->count == 0) {
             return call_usage(sh, call);
@@ -60,7 +56,7 @@ int builtin_trap(struct shell *sh, struct call *call) {
         int trap = trap_of_name(sh, name);
         if (trap < 0) {
             status = refuse_signal(sh, name);
-        } else if (flag(&flags, 'p')) {
+        } else if (flag(call, 'p')) {
             show_trap(sh, trap);
         } else {
             trap_set(sh, trap, action && !same_text(action, "-") ? action : NULL);

@@ -40,36 +40,32 @@ static int unset_place(struct shell *sh, struct place *place) {
     return 0;
 }
 
-static int unset_one(struct shell *sh, const char *text, const struct flags *flags) {
+static int unset_one(struct shell *sh, const char *text, const struct call *call) {
     struct parameter_name name;
-    if (flag(flags, 'f')) {
+    if (flag(call, 'f')) {
         return unset_function(sh, text);
     }
     if (!place_parse_name(sh, text, &name)) {
-        return flag(flags, 'v') ? call_invalid_name(sh, text) : unset_function(sh, text);
+        return flag(call, 'v') ? shell_invalid_name(sh, text) : unset_function(sh, text);
     }
     const struct variable *variable = name.symbol->variable;
     if (!variable) {
-        return flag(flags, 'v') || name.subscript ? 0 : unset_function(sh, text);
+        return flag(call, 'v') || name.subscript ? 0 : unset_function(sh, text);
     }
     struct place place = place_of_symbol(name.symbol);
-    if (flag(flags, 'n')) {
+    if (flag(call, 'n')) {
         return variable->attributes & ATTRIBUTE_NAMEREF ? unset_place(sh, &place) : 0;
     }
     return place_resolve(sh, &name, &place) ? unset_place(sh, &place) : 1;
 }
 
 int builtin_unset(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "fnv", &flags)) {
-        return STATUS_USAGE;
-    }
-    if (flag(&flags, 'f') && flag(&flags, 'v')) {
+    if (flag(call, 'f') && flag(call, 'v')) {
         return shell_error(sh, "cannot simultaneously unset a function and a variable");
     }
     int status = 0;
     for (const char *name; !sh->unwind && (name = call_shift(call));) {
-        status |= unset_one(sh, name, &flags);
+        status |= unset_one(sh, name, call);
     }
     return status;
 }
@@ -151,10 +147,6 @@ static bool parse_option(struct shell *sh, const char *letters, const struct arg
 }
 
 int builtin_getopts(struct shell *sh, struct call *call) {
-    struct flags flags;
-    if (!call_options(sh, call, "", &flags)) {
-        return STATUS_USAGE;
-    }
     if (call->count < 2) {
         return call_usage(sh, call);
     }

@@ -50,74 +50,6 @@ int execute_case(struct shell *sh, struct node *node) {
     return status;
 }
 
-enum { CACHED_REGEXES = 16 };
-
-// Loops match against the same few expressions again and again.
-struct regex_cache {
-    struct cached_regex {
-        char *text;
-        unsigned flags;
-        struct regex *regex;
-    } entries[CACHED_REGEXES];
-    size_t oldest;
-};
-
-static void forget_regex(struct cached_regex *entry) {
-    if (entry->regex) {
-        regex_free(entry->regex);
-    }
-    free(entry->text);
-}
-
-void regex_cache_free(struct shell *sh) {
-    for (size_t i = 0; sh->regex_cache && i < CACHED_REGEXES; i++) {
-        forget_regex(&sh->regex_cache->entries[i]);
-    }
-    free(sh->regex_cache);
-}
-
-static struct regex *compiled_regex(struct shell *sh, const char *text) {
-    struct regex_cache *cache = sh->regex_cache =
-        sh->regex_cache ? sh->regex_cache : memory_zeroed(sizeof *cache);
-    unsigned flags = expand_pattern_flags(sh, true);
-    for (const struct cached_regex *entry = cache->entries; entry < cache->entries + CACHED_REGEXES;
-         entry++) {
-        if (entry->text && entry->flags == flags && same_text(entry->text, text)) {
-            return entry->regex;
-        }
-    }
-    struct cached_regex *entry = &cache->entries[cache->oldest++ % CACHED_REGEXES];
-    struct regex_options options = {.syntax = REGEX_EXTENDED,
-                                    .utf8 = sh->utf8,
-                                    .ignore_case = flags & WILDCARD_IGNORE_CASE,
-                                    .strict = true};
-    struct error error;
-    forget_regex(entry);
-    *entry = (struct cached_regex){memory_copy_text(text), flags,
-                                   regex_compile(text, strlen(text), options, &error)};
-    return entry->regex;
-}
-
-static int match_regex(struct shell *sh, const char *text, const char *expression) {
-    struct regex *regex = compiled_regex(sh, expression);
-    if (!regex) {
-        return STATUS_USAGE;
-    }
-    size_t count = regex_group_count(regex);
-    struct regex_group *groups = pool_take(&sh->scratch, count * sizeof *groups);
-    enum regex_result result = regex_search(regex, text, strlen(text), 0, groups, count);
-    if (result == REGEX_TOO_HARD) {
-        shell_error(sh, "%s: the regular expression needs too much work", expression);
-        return STATUS_USAGE;
-    }
-    struct array *array = variable_fill_array(sh, "BASH_REMATCH", false);
-    for (size_t i = 0; array && result == REGEX_MATCH && i < count; i++) {
-        array_push(array, groups[i].start < 0 ? "" : text + groups[i].start,
-                   groups[i].end - groups[i].start);
-    }
-    return result != REGEX_MATCH;
-}
-
 static int compare_integers(struct shell *sh, const char *left, const char *operation,
                             const char *right) {
     int64_t numbers[2];
@@ -153,7 +85,7 @@ static int execute_comparison(struct shell *sh, const struct condition *conditio
         return !test_unary(sh, operation[1], left);
     }
     switch (mode) {
-    case EXPAND_REGEX: return match_regex(sh, left, right);
+    case EXPAND_REGEX: return test_regex(sh, left, right);
     case EXPAND_PATTERN: return matches(sh, left, right, WILDCARD_EXTENDED) == (*operation == '!');
     case EXPAND_ARITHMETIC: return compare_integers(sh, left, operation, right);
     default: return !test_binary(left, operation, right);

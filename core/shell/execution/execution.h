@@ -31,6 +31,10 @@ int execute_arithmetic_for(struct shell *sh, struct node *node);
 int execute_select(struct shell *sh, struct node *node);
 int execute_case(struct shell *sh, struct node *node);
 int execute_condition(struct shell *sh, const struct condition *condition);
+
+// regex.c
+// Also sets BASH_REMATCH.
+int test_regex(struct shell *sh, const char *text, const char *expression);
 void regex_cache_free(struct shell *sh);
 
 // tests.c: the operators of `test` and [[ ]]
@@ -54,6 +58,7 @@ struct call {
     const char **args; // a NULL follows the last
     size_t count;
     const struct list_argument *lists;
+    struct flags *flags;  // while a builtin runs
     bool keeps_redirects; // set by `exec`
 };
 

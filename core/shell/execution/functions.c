@@ -6,7 +6,7 @@
 int execute_definition(struct shell *sh, const struct node *node) {
     sh->line = node->line;
     if (strpbrk(node->name, "$`'\"\\") || (sh->options[OPTION_POSIX] && !is_name(node->name))) {
-        shell_error(sh, "`%s': not a valid identifier", node->name);
+        shell_invalid_name(sh, node->name);
         return sh->options[OPTION_POSIX] ? shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE) : 1;
     }
     struct symbol *symbol = symbol_intern(sh, node->name, strlen(node->name));

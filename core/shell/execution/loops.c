@@ -44,7 +44,7 @@ static bool set_loop_variable(struct shell *sh, struct symbol *symbol, const cha
 static struct symbol *start_loop(struct shell *sh, struct node *node, struct strings *words) {
     sh->line = node->line;
     if (!is_name(node->name)) {
-        shell_error(sh, "`%s': not a valid identifier", node->name);
+        shell_invalid_name(sh, node->name);
         if (sh->options[OPTION_POSIX] && !sh->interactive) {
             shell_unwind(sh, UNWIND_EXIT, STATUS_USAGE);
         }

@@ -152,7 +152,7 @@ bool assignment_run(struct shell *sh, struct assignment *assignment) {
 void assignment_run_temporary(struct shell *sh, struct word *word) {
     struct assignment *assignment = assignment_of_word(sh, word);
     if (assignment->name.subscript) {
-        shell_error(sh, "`%s': not a valid identifier", assignment->name.text);
+        shell_invalid_name(sh, assignment->name.text);
         return;
     }
     struct str value = expand_string(sh, &assignment->value, WORD_VALUE);

@@ -81,7 +81,7 @@ bool place_resolve_slowly(struct shell *sh, const struct parameter_name *name,
             return false;
         }
         if (target.subscript && subscript) {
-            shell_error(sh, "`%s': not a valid identifier", target.text);
+            shell_invalid_name(sh, target.text);
             place->all = same_text(subscript->key.text, "@") ? '@' : 0;
             return false;
         }
@@ -94,7 +94,7 @@ bool place_resolve_slowly(struct shell *sh, const struct parameter_name *name,
 bool place_of_text(struct shell *sh, const char *text, struct place *place) {
     struct parameter_name name;
     if (!place_parse_name(sh, text, &name)) {
-        shell_error(sh, "`%s': not a valid identifier", text);
+        shell_invalid_name(sh, text);
         return false;
     }
     return place_resolve(sh, &name, place);
@@ -238,7 +238,7 @@ bool place_set(struct shell *sh, const struct place *place, const char *text, si
     struct parameter_name target;
     if (variable && variable->attributes & ATTRIBUTE_NAMEREF &&
         !place_parse_name(sh, text, &target)) {
-        shell_error(sh, "`%s': not a valid identifier", text);
+        shell_invalid_name(sh, text);
         return false;
     }
     variable = variable_for_writing(sh, place->symbol);
@@ -271,7 +271,7 @@ struct array *variable_fill_array(struct shell *sh, const char *name, bool keep)
         return NULL;
     }
     if (place.is_element || place.all) {
-        shell_error(sh, "`%s': not a valid identifier", name);
+        shell_invalid_name(sh, name);
         return NULL;
     }
     struct variable *variable = variable_for_writing(sh, place.symbol);

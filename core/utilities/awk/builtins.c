@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/memory.h"
+#include "utilities/awk/awk.h"
 
 #include <string.h>
 
@@ -15,4 +16,22 @@ const struct builtin *awk_builtin_find(const char *name, size_t size) {
         }
     }
     return NULL;
+}
+
+struct view awk_builtin_isarray(struct awk *awk, const struct node *call) {
+    struct value value = awk_any_value(awk, call->first);
+    value_release(value);
+    return number_view(value.type == VALUE_ARRAY);
+}
+
+struct view awk_builtin_typeof(struct awk *awk, const struct node *call) {
+    struct value value = awk_any_value(awk, call->first);
+    struct view view = view_of(value);
+    const char *name = value.type == VALUE_ARRAY              ? "array"
+                       : value.type == VALUE_UNSET            ? "untyped"
+                       : value.type == VALUE_NUMBER           ? "number"
+                       : view_is_numeric(&view, &(double){0}) ? "strnum"
+                                                              : "string";
+    value_release(value);
+    return string_view(awk_string_new(name, strlen(name)));
 }

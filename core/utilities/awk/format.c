@@ -3,22 +3,11 @@
 #include "base/ascii.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "utilities/directive.h"
 
 #include <math.h>
 
-enum { NO_PRECISION = -1, MOST_WIDTH = 1 << 30, USUAL_ARGUMENTS = 8, USUAL_SIZE = 64 };
-
-enum flag { FLAG_LEFT = 1, FLAG_PLUS = 2, FLAG_SPACE = 4, FLAG_ALTERNATE = 8, FLAG_ZERO = 16 };
-
-// In the order of the flags. The last, for thousands, does nothing in this locale.
-static const char flag_letters[] = "-+ #0'";
-
-struct directive {
-    unsigned flags;
-    int width;
-    int precision;
-    char conversion;
-};
+enum { MOST_WIDTH = 1 << 30, USUAL_ARGUMENTS = 8, USUAL_SIZE = 64 };
 
 struct formatter {
     struct awk *awk;
@@ -29,12 +18,6 @@ struct formatter {
     size_t next;
 };
 
-static bool take(struct formatter *formatter, char letter) {
-    bool is_next = formatter->at < formatter->end && *formatter->at == letter;
-    formatter->at += is_next;
-    return is_next;
-}
-
 static const struct view *take_argument(struct formatter *formatter) {
     if (formatter->next >= formatter->count) {
         awk_fail(formatter->awk, "not enough arguments to satisfy format string");
@@ -42,52 +25,24 @@ static const struct view *take_argument(struct formatter *formatter) {
     return &formatter->arguments[formatter->next++];
 }
 
-static int take_count(struct formatter *formatter) {
-    int64_t count = 0;
-    if (take(formatter, '*')) {
-        count = clamped(view_to_number(take_argument(formatter)));
-    } else {
-        while (formatter->at < formatter->end && is_digit(*formatter->at) && count <= MOST_WIDTH) {
-            count = count * 10 + (*formatter->at++ - '0');
-        }
-    }
+static int take_count(struct formatter *formatter, bool is_argument, int written) {
+    int64_t count = is_argument ? clamped(view_to_number(take_argument(formatter))) : written;
     if (count > MOST_WIDTH || count < -MOST_WIDTH) {
         awk_fail(formatter->awk, "a width or precision is larger than %d", MOST_WIDTH);
     }
     return (int)count;
 }
 
-// As in "%2$s".
-static void take_position(struct formatter *formatter) {
-    const char *start = formatter->at;
-    int position = start < formatter->end && is_digit(*start) ? take_count(formatter) : 0;
-    if (position > 0 && take(formatter, '$')) {
-        formatter->next = (size_t)position - 1;
-    } else {
-        formatter->at = start;
-    }
-}
-
 static struct directive take_directive(struct formatter *formatter) {
-    take_position(formatter);
-    struct directive directive = {.precision = NO_PRECISION};
-    for (; formatter->at < formatter->end && *formatter->at <= '0' &&
-           is_one_of(*formatter->at, flag_letters);
-         formatter->at++) {
-        directive.flags |= 1U << (strchr(flag_letters, *formatter->at) - flag_letters);
+    struct directive directive;
+    const char *at = directive_parse(formatter->at, formatter->end, "hjlLtz", &directive);
+    if (directive.letter == '$' && directive.width > 0) { // as in "%2$s"
+        formatter->next = (size_t)directive.width - 1;
+        at = directive_parse(at + 1, formatter->end, "hjlLtz", &directive);
     }
-    directive.width = take_count(formatter);
-    if (directive.width < 0) {
-        directive.width = -directive.width;
-        directive.flags |= FLAG_LEFT;
-    }
-    if (take(formatter, '.')) {
-        directive.precision = take_count(formatter);
-    }
-    while (take(formatter, 'l') || take(formatter, 'h') || take(formatter, 'L') ||
-           take(formatter, 'j') || take(formatter, 'z') || take(formatter, 't')) {
-    }
-    directive.conversion = formatter->at < formatter->end ? *formatter->at++ : '\0';
+    formatter->at = at + (at < formatter->end);
+    directive_set_width(&directive, take_count(formatter, directive.takes_width, directive.width));
+    directive.precision = take_count(formatter, directive.takes_precision, directive.precision);
     return directive;
 }
 
@@ -135,15 +90,9 @@ static void push_character(struct awk *awk, const struct directive *directive,
 // Has the C library convert `integer`, or `number` for a conversion that is not for integers.
 static void push_converted(struct awk *awk, const struct directive *directive, double number,
                            long long integer) {
-    bool is_integer = is_one_of(directive->conversion, "diouxX");
-    char format[16] = "%";
-    char *at = format + 1;
-    for (unsigned i = 0; 1U << i <= FLAG_ZERO; i++) {
-        if (directive->flags & 1U << i) {
-            *at++ = flag_letters[i];
-        }
-    }
-    *stpcpy(at, is_integer ? "*.*ll" : "*.*") = directive->conversion;
+    bool is_integer = is_one_of(directive->letter, "diouxX");
+    char format[DIRECTIVE_FORMAT_SIZE];
+    directive_format(directive, is_integer ? "ll" : "", format);
     for (size_t room = USUAL_SIZE;;) {
         char *out = buffer_reserve(&awk->scratch, room);
 #pragma GCC diagnostic push
@@ -165,9 +114,9 @@ static void push_converted(struct awk *awk, const struct directive *directive, d
 }
 
 static void push_integer(struct awk *awk, struct directive directive, double number) {
-    bool is_signed = directive.conversion == 'd' || directive.conversion == 'i';
+    bool is_signed = directive.letter == 'd' || directive.letter == 'i';
     if (number < -0x1p63 || number >= (is_signed ? 0x1p63 : 0x1p64)) {
-        directive.conversion = is_signed ? 'f' : 'g';
+        directive.letter = is_signed ? 'f' : 'g';
         directive.precision = is_signed ? 0 : directive.precision;
         push_converted(awk, &directive, number, 0);
         return;
@@ -184,12 +133,12 @@ static void push_integer(struct awk *awk, struct directive directive, double num
 
 static void push_number(struct awk *awk, const struct directive *directive, double number) {
     if (!isfinite(number)) {
-        bool is_upper = directive->conversion < 'a';
+        bool is_upper = directive->letter < 'a';
         char name[sizeof "+inf"] = {signbit(number) ? '-' : '+'};
         memcpy(name + 1, isnan(number) ? (is_upper ? "NAN" : "nan") : (is_upper ? "INF" : "inf"),
                sizeof "inf");
         push_padded(awk, directive, name, strlen(name));
-    } else if (is_one_of(directive->conversion, "diouxX")) {
+    } else if (is_one_of(directive->letter, "diouxX")) {
         push_integer(awk, *directive, number);
     } else {
         push_converted(awk, directive, number, 0);
@@ -198,22 +147,22 @@ static void push_number(struct awk *awk, const struct directive *directive, doub
 
 void awk_push_formatted(struct awk *awk, const struct text *format, const struct view *arguments,
                         size_t count) {
-    struct formatter formatter = {awk,       format->data, format->data + format->size,
-                                  arguments, count,        0};
+    struct formatter formatter = {awk, format->data, format->data + format->size, arguments,
+                                  .count = count};
     for (const char *percent;
          (percent = memchr(formatter.at, '%', (size_t)(formatter.end - formatter.at)));) {
         scratch_push(awk, formatter.at, (size_t)(percent - formatter.at));
         formatter.at = percent + 1;
         struct directive directive = take_directive(&formatter);
-        if (directive.conversion == 's') {
+        if (directive.letter == 's') {
             push_string(awk, &directive, take_argument(&formatter));
-        } else if (directive.conversion == 'c') {
+        } else if (directive.letter == 'c') {
             push_character(awk, &directive, take_argument(&formatter));
-        } else if (is_one_of(directive.conversion, "dfgeixouXFGEaA")) {
+        } else if (is_one_of(directive.letter, "dfgeixouXFGEaA")) {
             push_number(awk, &directive, view_to_number(take_argument(&formatter)));
         } else {
             scratch_push(awk, percent,
-                         directive.conversion == '%' ? 1 : (size_t)(formatter.at - percent));
+                         directive.letter == '%' ? 1 : (size_t)(formatter.at - percent));
         }
     }
     scratch_push(awk, formatter.at, (size_t)(formatter.end - formatter.at));

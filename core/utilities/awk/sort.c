@@ -1,4 +1,4 @@
-// Orders of traversal, asort and asorti, and the functions that tell a value's type.
+// Orders of traversal, asort and asorti.
 #include "utilities/awk/awk.h"
 
 #include "base/cleanup.h"
@@ -208,22 +208,4 @@ struct view awk_builtin_asort(struct awk *awk, const struct node *call) {
 
 struct view awk_builtin_asorti(struct awk *awk, const struct node *call) {
     return sort_call(awk, call, "@ind_str_asc", PART_KEYS);
-}
-
-struct view awk_builtin_isarray(struct awk *awk, const struct node *call) {
-    struct value value = awk_any_value(awk, call->first);
-    value_release(value);
-    return number_view(value.type == VALUE_ARRAY);
-}
-
-struct view awk_builtin_typeof(struct awk *awk, const struct node *call) {
-    struct value value = awk_any_value(awk, call->first);
-    struct view view = view_of(value);
-    const char *name = value.type == VALUE_ARRAY              ? "array"
-                       : value.type == VALUE_UNSET            ? "untyped"
-                       : value.type == VALUE_NUMBER           ? "number"
-                       : view_is_numeric(&view, &(double){0}) ? "strnum"
-                                                              : "string";
-    value_release(value);
-    return string_view(awk_string_new(name, strlen(name)));
 }

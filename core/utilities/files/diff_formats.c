@@ -1,8 +1,8 @@
 // --line-format, --changed-group-format and their kin.
 #include "base/ascii.h"
 #include "base/escape.h"
+#include "utilities/directive.h"
 #include "utilities/files/diff.h"
-#include "utilities/files/directive.h"
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
@@ -34,7 +34,7 @@ static const char *print_common(const char *at) {
 // Prints a directive such as %3dn, whose last letter picks one of `numbers`, or else as above.
 static const char *print_other(const char *at, const char *letters, const ptrdiff_t *numbers) {
     struct directive directive;
-    const char *end = *at == '%' ? directive_parse(at + 1, &directive) : "";
+    const char *end = *at == '%' ? directive_parse_plain(at + 1, &directive) : "";
     const char *letter = *end == 'd' && end[1] ? strchr(letters, end[1]) : NULL;
     if (!letter) {
         return print_common(at);

@@ -126,7 +126,7 @@ int find_parse(struct finder *finder, char **words, struct error *error) {
 void find_free(struct finder *finder) {
     for (struct find_node *node; (node = finder->newest); free(node)) {
         finder->newest = node->older;
-        if (node->kind == FIND_REGEX && node->regex) {
+        if (node->kind == FIND_REGEX) {
             regex_free(node->regex);
         }
     }

@@ -1,6 +1,6 @@
 // -printf and -ls.
 #include "base/cleanup.h"
-#include "utilities/files/directive.h"
+#include "utilities/directive.h"
 #include "utilities/files/find.h"
 #include "utilities/files/mode.h"
 #include "utilities/output.h"
@@ -21,7 +21,7 @@ const char *find_check_format(const char *format) {
     while ((format = strpbrk(format, "%\\"))) {
         if (*format++ == '%') {
             struct directive directive;
-            format = directive_parse(format, &directive);
+            format = directive_parse_plain(format, &directive);
             if (!*format || !strchr(NAME_LETTERS STATUS_LETTERS, *format) ||
                 (strchr("ACT", *format) && !*++format)) {
                 return format;
@@ -118,7 +118,7 @@ void find_print(struct finder *finder, const char *format, struct walk_entry *en
             output_byte(*at++);
         } else {
             struct directive directive;
-            at = directive_parse(at + 1, &directive);
+            at = directive_parse_plain(at + 1, &directive);
             if (strchr(NAME_LETTERS, *at)) {
                 print_from_name(finder, &directive, *at, entry);
             } else if (walk_status(&finder->walk, entry)) {

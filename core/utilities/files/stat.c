@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
+#include "utilities/directive.h"
 #include "utilities/files/describe.h"
-#include "utilities/files/directive.h"
 #include "utilities/files/mode.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
@@ -101,7 +101,7 @@ static const char *find_text(const char *path, const struct stat *status, char l
 static const char *print_directive(const char *at, const char *path, const struct stat *status,
                                    const struct options *options) {
     struct directive directive;
-    at = directive_parse(at, &directive);
+    at = directive_parse_plain(at, &directive);
     uintmax_t number;
     if (!*at) {
         output_byte('%');
