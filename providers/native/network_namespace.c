@@ -14,8 +14,8 @@
 enum { HELPER_STACK_SIZE = 64 << 10 };
 
 static pid_t helper;
-static int namespace = -1;
-static struct error failure = {.what = "cannot make namespaces: the helper was killed"};
+static int namespace;
+static struct error failure;
 
 // This shares errno with its parent, which runs meanwhile. So unless it fails it must not write
 // errno, not even to put a value back, as AUTO_CLOSE does.
@@ -34,6 +34,8 @@ static int make(void *unused) {
 
 int network_namespace_begin(struct error *error) {
     static alignas(16) char stack[HELPER_STACK_SIZE];
+    namespace = -1;
+    failure = (struct error){.what = "cannot make namespaces: the helper was killed"};
     helper = clone(make, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
     return helper < 0 ? error_from_errno(error, "cannot make namespaces") : 0;
 }
