@@ -6,7 +6,6 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <nettle/base16.h>
-#include <nettle/base64.h>
 
 #define HASH_CLASS "moonbox.Sha256"
 
@@ -41,16 +40,6 @@ static int l_digest(lua_State *L) {
 static int l_sha256(lua_State *L) {
     static const luaL_Reg methods[] = {{"add", l_add}, {"digest", l_digest}, {0}};
     sha256_init(binding_new(L, HASH_CLASS, sizeof(struct sha256_ctx), 0, methods));
-    return 1;
-}
-
-static int l_base64(lua_State *L) {
-    size_t size;
-    const char *bytes = luaL_checklstring(L, 1, &size);
-    luaL_Buffer text;
-    base64_encode_raw(luaL_buffinitsize(L, &text, BASE64_ENCODE_RAW_LENGTH(size)), size,
-                      (const uint8_t *)bytes);
-    luaL_pushresultsize(&text, BASE64_ENCODE_RAW_LENGTH(size));
     return 1;
 }
 
@@ -113,7 +102,7 @@ static int l_first_names(lua_State *L) {
 
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"sha256", l_sha256},
-                                         {"base64", l_base64},
+
                                          {"unpack", l_unpack},
                                          {"firstNames", l_first_names},
                                          {0}};

@@ -6,21 +6,6 @@
 #include <nettle/memops.h>
 #include <nettle/sha2.h>
 
-static int l_from_base64(lua_State *L) {
-    size_t size;
-    size_t decoded_size;
-    const char *text = luaL_checklstring(L, 1, &size);
-    luaL_Buffer result;
-    char *bytes = luaL_buffinitsize(L, &result, BASE64_DECODE_LENGTH(size));
-    struct base64_decode_ctx decoder;
-    base64_decode_init(&decoder);
-    if (!base64_decode_update(&decoder, &decoded_size, (uint8_t *)bytes, size, text)) {
-        return 0;
-    }
-    luaL_pushresultsize(&result, decoded_size);
-    return 1;
-}
-
 static int l_sha256_base64(lua_State *L) {
     size_t size;
     const char *bytes = luaL_checklstring(L, 1, &size);
@@ -46,7 +31,7 @@ static int l_is_same_secret(lua_State *L) {
 
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"listen", listener_open},
-                                         {"fromBase64", l_from_base64},
+
                                          {"sha256Base64", l_sha256_base64},
                                          {"isSameSecret", l_is_same_secret},
                                          {0}};

@@ -6,17 +6,28 @@ local identity = {}
 
 local KEY_DIGITS, CONFIGURATION_DIGITS = 14, 6
 
+---Sessions and snapshots have names of one form.
 ---@param name any
-function identity.checkSession(name)
-  if type(name) ~= "string" or #name > 128 or not name:find "^%w[%w._:@-]*$" then
+---@param problem string Follows the name in the message.
+---@param reserved? string A pattern that the name must not have.
+function identity.checkName(name, problem, reserved)
+  if
+    type(name) ~= "string"
+    or #name > 128
+    or not name:find "^%w[%w._:@-]*$"
+    or reserved and name:find(reserved)
+  then
     errors.raise(
       "invalid_options",
-      ("%s is not a session name"):format(
-        type(name) == "string" and ("%q"):format(name:sub(1, 140)) or tostring(name)
-      ),
+      ("%s %s"):format(type(name) == "string" and ("%q"):format(name:sub(1, 140)) or tostring(name), problem),
       "use up to 128 letters, digits and . _ : @ -, starting with a letter or a digit"
     )
   end
+end
+
+---@param name any
+function identity.checkSession(name)
+  identity.checkName(name, "is not a session name")
 end
 
 ---@param id any

@@ -46,14 +46,21 @@ function lifecycle.attach(definition, id, record)
   return sandbox:_attach(definition.provider.find or definition.provider.get) and sandbox or nil
 end
 
+---Whether the definition may speak for the sandbox. One with no file only serves to reach it.
 ---@param sandbox moonbox.Sandbox
-local function noteHooks(sandbox)
-  local definition, stored = sandbox._definition, sandbox._record.hooks
-  local hooks = lifecycle.laterHooks(definition)
+---@return boolean
+function lifecycle.isOwn(sandbox)
+  local definition = sandbox._definition
+  return definition.file ~= nil and (sandbox._record.scope or definition.scope) == definition.scope
+end
+
+---Stores which hooks the definition has now.
+---@param sandbox moonbox.Sandbox
+function lifecycle.noteHooks(sandbox)
+  local hooks, stored = lifecycle.laterHooks(sandbox._definition), sandbox._record.hooks
   if
     (hooks or stored)
-    and definition.file
-    and definition.scope == sandbox._record.scope
+    and lifecycle.isOwn(sandbox)
     and identity.canonical(hooks) ~= identity.canonical(stored)
   then
     sandbox:_updateRecord(function(record)
@@ -83,9 +90,9 @@ end
 function lifecycle.wake(sandbox)
   sandbox._definition:_checkCapabilities()
   network.reconcile(sandbox)
+  lifecycle.noteHooks(sandbox)
   local newTerms = (sandbox._record.expiration or lifecycle.expires(sandbox._definition))
     and require("moonbox.expiry").adoptTerms(sandbox)
-  noteHooks(sandbox)
   local leftOut = leftOutOfStart(sandbox)
   local _, started = sandbox:_transport()
   if started and leftOut[1] then

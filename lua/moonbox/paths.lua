@@ -64,6 +64,12 @@ function paths.xdg(variable, default)
   return home and paths.resolve(home .. "/" .. default .. "/moonbox")
 end
 
+---The folder of the `docker` command's settings and logins.
+---@return string
+function paths.dockerSettings()
+  return paths.resolve(paths.variable "DOCKER_CONFIG" or (paths.variable "HOME" or "") .. "/.docker")
+end
+
 ---A program or an extension that is installed with moonbox.
 ---@param name string
 ---@return string

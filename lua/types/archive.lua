@@ -21,10 +21,6 @@ archive.architecture = nil
 ---@return moonbox.archive.Sha256
 function archive.sha256() end
 
----@param bytes string
----@return string
-function archive.base64(bytes) end
-
 ---Blocks until it is done.
 ---@param path string A tar file, compressed or not.
 ---@param folder string

@@ -10,4 +10,13 @@ function base64.encode(bytes) end
 ---@return string? # Nil where it is no base64. White space is passed over.
 function base64.decode(text) end
 
+---With - and _ in the place of + and /.
+---@param bytes string
+---@return string
+function base64.encodeUrl(bytes) end
+
+---@param text string
+---@return string?
+function base64.decodeUrl(text) end
+
 return base64

@@ -25,10 +25,6 @@ local Exchange = {}
 ---@return moonbox.server.Listener
 function server.listen(host, port, mostConnections, idleSeconds) end
 
----@param text string
----@return string? # Nil where the text is not base64.
-function server.fromBase64(text) end
-
 ---@param bytes string
 ---@return string # With no padding.
 function server.sha256Base64(bytes) end

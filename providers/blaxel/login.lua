@@ -54,8 +54,7 @@ end
 ---@return boolean
 local function isYoung(token)
   local encoded = (token or ""):match "^[^.]*%.([^.]*)" or ""
-  encoded = encoded:gsub("[-_]", { ["-"] = "+", _ = "/" }) .. ("="):rep(-#encoded % 4)
-  local _, claims = pcall(moonbox.json.decode, base64.decode(encoded) or "")
+  local _, claims = pcall(moonbox.json.decode, base64.decodeUrl(encoded) or "")
   local issued, expires = tonumber(tables.orEmpty(claims).iat), tonumber(tables.orEmpty(claims).exp)
   return issued ~= nil and expires ~= nil and os.time() < (issued + expires) / 2
 end

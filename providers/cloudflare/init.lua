@@ -22,7 +22,7 @@ moonbox.registerProvider("cloudflare", function(context)
     fixedOptions = { "instanceType" },
     doctor = function()
       require("moonbox.providers.cloudflare.instance_types").memoryOf(options.instanceType)
-      local url = bridge().client.url:gsub("//[^/]*@", "//")
+      local url = bridge().client:address()
       return ("has not tried the bridge at %s; it enforces no egress, and its disk does not last"):format(url)
     end,
   })

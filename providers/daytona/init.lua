@@ -24,7 +24,7 @@ moonbox.registerProvider("daytona", function(context)
       require("moonbox.providers.daytona.network").encode(policy)
     end,
     doctor = function()
-      return ("has a key for %s, and has not tried it"):format(control().client.url:gsub("//[^/]*@", "//"))
+      return ("has a key for %s, and has not tried it"):format(control().client:address())
     end,
   })
 end)

@@ -1,5 +1,6 @@
 ---What the engine says of its sandboxes. Nothing here wakes one.
 local containers = require "moonbox.providers.docker.containers"
+local layout = require "moonbox.providers.docker.layout"
 local records = require "moonbox.providers.docker.records"
 
 local census = {}
@@ -48,7 +49,7 @@ function census.idleSince(engine, id)
   end
   local tar = engine:send("bytes", {
     path = "/containers/" .. found.Id .. "/archive",
-    query = { path = require("moonbox.providers.docker.plan").JOBS .. "/activity" },
+    query = { path = layout.JOBS .. "/activity" },
     tolerate = { 404, 409, 500 },
   }) or ""
   local parse = require("moonbox.timestamp").parse

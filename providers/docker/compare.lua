@@ -2,12 +2,13 @@
 local changes = require "moonbox.snapshots.changes"
 local containers = require "moonbox.providers.docker.containers"
 local fs = require "moonbox.core.fs"
+local layout = require "moonbox.providers.docker.layout"
 local trees = require "moonbox.snapshots.trees"
 
 ---What the engine or the guest has put there, and not the sandbox.
 -- stylua: ignore
 local furniture = {
-  ["/.moonbox"] = true, ["/.moonbox-state"] = true, ["/dev"] = true, ["/proc"] = true, ["/sys"] = true,
+  [layout.DELIVERY] = true, [layout.STATE] = true, ["/dev"] = true, ["/proc"] = true, ["/sys"] = true,
   ["/run"] = true, ["/run/moonbox"] = true, ["/run/.containerenv"] = true, ["/workspace"] = true,
   ["/etc/hosts"] = true, ["/etc/hostname"] = true, ["/etc/resolv.conf"] = true, ["/etc/mtab"] = true,
 }

@@ -3,6 +3,7 @@ local container = require "moonbox.container"
 local errors = require "moonbox.errors"
 local guest = require "moonbox.providers.docker.guest"
 local json = require "moonbox.core.json"
+local layout = require "moonbox.providers.docker.layout"
 local plan = require "moonbox.providers.docker.plan"
 local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
@@ -234,7 +235,7 @@ local function start(engine, id, found)
     tolerate = { 304 },
   }
   local ok, result = pcall(engine.call, engine, request)
-  if not ok and errors.is(result) and result.message:find(guest.PROGRAM, 1, true) then
+  if not ok and errors.is(result) and result.message:find(layout.GUEST, 1, true) then
     guest.install(engine, id, found.Image) -- its volume was made, and never filled
     ok, result = true, engine:call(request)
   end

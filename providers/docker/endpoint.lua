@@ -1,7 +1,9 @@
 ---Where the engine listens, by the rules of the `docker` command.
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
+local json = require "moonbox.core.json"
 local paths = require "moonbox.paths"
+local tables = require "moonbox.tables"
 
 local endpoint = {}
 
@@ -11,24 +13,16 @@ local endpoint = {}
 ---@field transport table Options of moonbox.http.
 ---@field isLocal boolean
 
----@return string
-local function configurationFolder()
-  return paths.resolve(paths.variable "DOCKER_CONFIG" or (paths.variable "HOME" or "") .. "/.docker")
-end
-
 ---@param path string
 ---@return table
 local function readJson(path)
-  local readable, text = pcall(fs.readFile, path)
-  local ok, value =
-    pcall(require("moonbox.core.json").decode, ((readable and text or "{}"):gsub("^\xEF\xBB\xBF", "")))
-  return ok and type(value) == "table" and value or {}
+  return tables.orEmpty(errors.orNil(json.decode, errors.orNil(fs.readFile, path) or "{}"))
 end
 
 ---@return string? host
 ---@return string? certificates
 local function ofContext()
-  local folder = configurationFolder()
+  local folder = paths.dockerSettings()
   local name = paths.variable "DOCKER_CONTEXT" or readJson(folder .. "/config.json").currentContext
   if type(name) ~= "string" or name == "" or name == "default" then
     return nil
@@ -81,7 +75,7 @@ function endpoint.find(host)
   if not host then
     host, certificates = ofContext()
   elseif paths.variable "DOCKER_TLS_VERIFY" or paths.variable "DOCKER_TLS" then
-    certificates = paths.variable "DOCKER_CERT_PATH" or configurationFolder()
+    certificates = paths.variable "DOCKER_CERT_PATH" or paths.dockerSettings()
   end
   host = (host or ofUsualSockets()):match "^%s*(.-)%s*$"
   local scheme, rest = host:match "^(%a+)://(.+)$"
@@ -107,7 +101,7 @@ function endpoint.find(host)
     host = host,
     url = ("%s://%s:%s%s"):format(certificates and "https" or "http", name, port, path),
     transport = tcpOptions(certificates),
-    isLocal = name == "localhost" or name == "[::1]" or name:find "^127%.[%d.]+$" ~= nil,
+    isLocal = require("moonbox.network.url").isLoopback(name),
   }
 end
 

@@ -2,6 +2,7 @@
 local engines = require "moonbox.providers.docker.engine"
 local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
+local layout = require "moonbox.providers.docker.layout"
 local requests = require "moonbox.http.request"
 local tables = require "moonbox.tables"
 local upgrade = require "moonbox.http.upgrade"
@@ -90,7 +91,7 @@ end
 ---@return table stream
 ---@return fun(): string explain
 function exec.dial(target, arguments)
-  local argv = tables.joined({ require("moonbox.providers.docker.guest").PROGRAM }, arguments)
+  local argv = tables.joined({ layout.GUEST }, arguments)
   local transfer, first = start(engines.new(target.endpoint), target.container, argv)
   local output, stream, opening = exec.output(), {}, nil
   function stream.read()

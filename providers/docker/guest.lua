@@ -1,13 +1,10 @@
 ---Gets the guest to the engine, which may be on another machine. Each build of it has one volume,
 ---which every container mounts read-only.
 local errors = require "moonbox.errors"
+local layout = require "moonbox.providers.docker.layout"
 local system = require "moonbox.core.system"
 
 local guest = {}
-
--- At the top, where no folder above the mount can be renamed to put another program in its place.
-guest.FOLDER = "/.moonbox"
-guest.PROGRAM = guest.FOLDER .. "/moonbox-guest"
 
 local BLOCK, LARGEST_GUEST = 512, 256 << 20
 
@@ -33,7 +30,7 @@ function guest.mount(readOnly)
   return {
     Type = "volume",
     Source = guest.volume(),
-    Target = guest.FOLDER,
+    Target = layout.DELIVERY,
     ReadOnly = readOnly,
     VolumeOptions = { NoCopy = true },
   }
@@ -94,7 +91,7 @@ function guest.install(engine, id, image)
   engine:call {
     method = "PUT",
     path = "/containers/" .. carrier.id .. "/archive",
-    query = { path = guest.FOLDER },
+    query = { path = layout.DELIVERY },
     headers = { ["content-type"] = "application/x-tar" },
     body = tarEntry(name, program()) .. tarEntry("moonbox-guest", "", name) .. ("\0"):rep(2 * BLOCK),
     action = "cannot copy the guest to the engine",

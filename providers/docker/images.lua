@@ -20,9 +20,9 @@ local function login(registry)
     username = user,
     password = password,
     identitytoken = found.refreshToken,
-    serveraddress = registry == references.DEFAULT_REGISTRY and "https://index.docker.io/v1/" or registry,
+    serveraddress = references.loginName(registry),
   }
-  return (base64.encode(text):gsub("[+/]", { ["+"] = "-", ["/"] = "_" }))
+  return base64.encodeUrl(text)
 end
 
 ---@param reference moonbox.ImageReference

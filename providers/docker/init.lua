@@ -1,6 +1,7 @@
 ---The `docker` provider: a container for each sandbox, through the Engine API of Docker or Podman.
 ---While a tether is open, a call loads nothing that speaks to the engine.
 local container = require "moonbox.container"
+local layout = require "moonbox.providers.docker.layout"
 local schema = require "moonbox.schema"
 
 local DEFAULT_IMAGE = "debian:13-slim"
@@ -60,7 +61,7 @@ local function instance(site, id, spec, imageUser, isFresh)
     module = "moonbox.providers.docker.exec",
     isBare = true,
     diverts = not (spec.options --[[@as moonbox.docker.Options]]).network,
-    jobs = "/.moonbox-state/jobs",
+    jobs = layout.JOBS,
     wake = function()
       local containerId, life, started = part("containers").wake(site.engine(), id, spec, isFresh)
       isFresh = false

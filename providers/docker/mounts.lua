@@ -1,4 +1,5 @@
 ---Turns the options `mounts` and `volumes` into the engine's mounts, with the same guards as on native.
+local base64 = require "moonbox.extension.base64"
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local host = require "moonbox.host.mounts"
@@ -157,8 +158,7 @@ local function seemsDifferent(engine, containerId, mount)
     tolerate = { 404, 500 },
   })
   local stat = (response.headers or {})["x-docker-container-path-stat"]
-  local text = stat
-    and require("moonbox.extension.base64").decode((stat:gsub("[-_]", { ["-"] = "+", _ = "/" })))
+  local text = stat and (base64.decode(stat) or base64.decodeUrl(stat)) -- engines differ
   local info = text and require("moonbox.core.json").decode(text) or {}
   local seen = (info.mode or LINK) & LINK == 0 and require("moonbox.timestamp").parse(info.mtime) or nil
   return seen ~= nil and (seen // 1000 < before or seen // 1000 > secondOfLastChange(mount.Source))

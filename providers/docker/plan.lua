@@ -3,12 +3,10 @@ local container = require "moonbox.container"
 local errors = require "moonbox.errors"
 local guest = require "moonbox.providers.docker.guest"
 local json = require "moonbox.core.json"
+local layout = require "moonbox.providers.docker.layout"
 local tables = require "moonbox.tables"
 
 local plan = {}
-
-local STATE = "/.moonbox-state"
-plan.JOBS = STATE .. "/jobs"
 
 local HOSTNAME = "sandbox"
 local MB, NANO = 1 << 20, 1e9
@@ -48,7 +46,7 @@ local function mountsOf(engine, id, spec)
   local state = {
     Type = "volume",
     Source = id .. ".state",
-    Target = STATE,
+    Target = layout.STATE,
     VolumeOptions = { Labels = { ["moonbox.id"] = id } },
   }
   local trust = { Type = "tmpfs", Target = "/run/moonbox", TmpfsOptions = { Mode = tonumber("755", 8) } }
@@ -101,7 +99,7 @@ end
 local function commandOf(spec, facts, folders)
   local options = spec.options --[[@as moonbox.docker.Options]]
   local arguments = container.guestArguments(spec, {
-    jobs = plan.JOBS,
+    jobs = layout.JOBS,
     user = options.user or facts.user,
     folders = folders,
     refusesLookups = not options.network,
@@ -149,7 +147,7 @@ end
 function plan.make(engine, id, spec, facts, labels)
   local mounts, folders = mountsOf(engine, id, spec)
   local made = {
-    Entrypoint = { guest.PROGRAM },
+    Entrypoint = { layout.GUEST },
     Cmd = commandOf(spec, facts, folders),
     Env = json.array(facts.env),
     User = "0:0",

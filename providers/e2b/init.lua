@@ -50,7 +50,7 @@ moonbox.registerProvider("e2b", function(context)
       require("moonbox.providers.e2b.network").plan(policy)
     end,
     doctor = function()
-      return ("has a key for %s, and has not tried it"):format(control().client.url:gsub("//[^/]*@", "//"))
+      return ("has a key for %s, and has not tried it"):format(control().client:address())
     end,
   })
 end)

@@ -1,6 +1,5 @@
 ---Network policies as E2B's rules, and back. There an allowance beats a denial, so nothing that a
 ---policy denies may be among what is allowed.
-local addresses = require "moonbox.core.address"
 local egress = require "moonbox.hosted.egress"
 local subnet = require "moonbox.network.subnet"
 local tables = require "moonbox.tables"
@@ -9,53 +8,13 @@ local network = {}
 
 local EVERYWHERE = "0.0.0.0/0"
 local MOST_RULED_HOSTS, MOST_HEADERS = 10, 20
-local IPV4_BITS = 96
-
----The range that shares the first `bits` bits of an address, the last of them flipped if asked.
----@param bytes string
----@param bits integer
----@param flip? boolean
----@return moonbox.Subnet
-local function rangeOf(bytes, bits, flip)
-  local values = { bytes:byte(1, -1) }
-  for index, value in ipairs(values) do
-    local kept = math.max(0, math.min(8, bits - (index - 1) * 8))
-    local isLast = flip and (bits + 7) // 8 == index
-    values[index] = (value & (0xFF00 >> kept) & 0xFF) ~ (isLast and 0x100 >> kept or 0)
-  end
-  local start = string.char(table.unpack(values))
-  local text = addresses.format(start)
-  return {
-    bytes = start,
-    bits = bits,
-    text = ("%s/%d"):format(text, bits - (text:find ":" and 0 or IPV4_BITS)),
-  }
-end
-
----What is left of the ranges without `hole`: at each bit down to it, the half that it is not in.
----@param ranges moonbox.Subnet[]
----@param hole moonbox.Subnet
----@return moonbox.Subnet[]
-local function without(ranges, hole)
-  local left = {}
-  for _, range in ipairs(ranges) do
-    if hole.bits > range.bits and subnet.contains(range, hole.bytes) then
-      for bits = range.bits + 1, hole.bits do
-        left[#left + 1] = rangeOf(hole.bytes, bits, true)
-      end
-    elseif hole.bits > range.bits or not subnet.contains(hole, range.bytes) then
-      left[#left + 1] = range
-    end
-  end
-  return left
-end
 
 ---@param ranges moonbox.Subnet[]
 ---@param list string[]
 ---@return string[] list
 local function addTexts(ranges, list)
   for _, range in ipairs(ranges) do
-    list[#list + 1] = rangeOf(range.bytes, range.bits).text
+    list[#list + 1] = subnet.around(range.bytes, range.bits).text
   end
   return list
 end
@@ -109,10 +68,7 @@ function network.plan(policy)
     end
     holes[#holes + 1] = address
   end
-  local ranges = subnet.parseAll(plan.subnets.allow)
-  for _, hole in ipairs(holes) do
-    ranges = without(ranges, hole)
-  end
+  local ranges = subnet.without(subnet.parseAll(plan.subnets.allow), holes)
   local allowed = addTexts(ranges, tables.copy(plan.allowed))
   return { allowOut = allowed[1] and allowed, denyOut = { EVERYWHERE } }, plan
 end
@@ -150,7 +106,7 @@ end
 ---@return string?
 local function editIn(text)
   local range = subnet.parse(text)
-  local bytes = range and range.bits == IPV4_BITS + 32 and not text:find ":" and range.bytes
+  local bytes = range and subnet.ipv4Bits(range) == 32 and range.bytes
   return bytes and ("%08x"):format((string.unpack(">I4", bytes, -4))):match "^f(.*)" or nil
 end
 

@@ -46,7 +46,7 @@ function kubeconfig.whereabouts(options, resolvePath)
     isNamed = options.kubeconfig ~= nil,
     context = options.context,
     namespace = options.namespace,
-    service = host and ("https://%s:%s"):format(host:find ":" and "[" .. host .. "]" or host, port or 443),
+    service = host and ("https://%s:%s"):format(require("moonbox.network.pattern").join(host), port or 443),
   }
 end
 

@@ -34,7 +34,7 @@ function mounts.addTo(made, staging, spec, user)
       overlays.stage(
         staging,
         spec,
-        { name = overlays.nameOf(mount.point), lower = lower, at = merged, owner = user }
+        { name = host.overlayName(mount.point), lower = lower, at = merged, owner = user }
       )
       steps[#steps + 1] = { "graft", mount.point, "../" .. merged }
     else

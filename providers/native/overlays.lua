@@ -4,18 +4,13 @@
 local fs = require "moonbox.core.fs"
 local ids = require "moonbox.host.ids"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local overlays = {}
 
 overlays.ROOT = "root"
 
 local OPEN_FOLDER = tonumber("755", 8)
-
----@param mountPoint string
----@return string
-function overlays.nameOf(mountPoint)
-  return system.sha256(mountPoint):sub(1, 12)
-end
 
 ---Makes a folder that is either absent or has its owner, whenever this is killed.
 ---@param path string
@@ -67,23 +62,11 @@ end
 
 ---A sandbox's overlays.
 ---@param spec moonbox.SandboxSpec
----@return { name: string, path: string, lowers: string[] }[] # `name` is relative to its folder. The top lower is first.
+---@return moonbox.FilePlace[]
 function overlays.list(spec)
   local layers = require("moonbox.providers.native.image").layersOf(spec.directory)
   local list = { layers and { name = "overlays/root/upper", path = "/", lowers = layers } }
-  for _, mount in ipairs(spec.options.mounts or {}) do
-    local point = require("moonbox.paths").normalize(mount.mountPoint)
-    list[#list + 1] = mount.mode == "overlay"
-        and {
-          name = "overlays/" .. overlays.nameOf(point) .. "/upper",
-          path = point,
-          lowers = {
-            spec.resolvePath(mount.source --[[@as string]]),
-          },
-        }
-      or nil
-  end
-  return list
+  return tables.append(list, require("moonbox.host.mounts").overlayPlaces(spec, "overlays"))
 end
 
 return overlays

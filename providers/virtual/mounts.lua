@@ -5,30 +5,13 @@ local system = require "moonbox.core.system"
 
 local mounts = {}
 
----Not in `overlays`, whose files snapshots reach through a user namespace.
----@param mountPoint string
----@return string # A path in the sandbox's folder.
-local function storeOf(mountPoint)
-  return "layers/" .. system.sha256(mountPoint):sub(1, 12)
-end
+---Not `overlays`, whose files snapshots reach through a user namespace.
+local STORES = "layers"
 
 ---@param spec moonbox.SandboxSpec
 ---@return moonbox.FilePlace[]
 function mounts.places(spec)
-  local places = {}
-  for _, mount in ipairs(spec.options.mounts) do
-    if mount.mode == "overlay" then
-      local point = require("moonbox.paths").normalize(mount.mountPoint)
-      places[#places + 1] = {
-        name = storeOf(point) .. "/upper",
-        path = point,
-        lowers = {
-          spec.resolvePath(mount.source --[[@as string]]),
-        },
-      }
-    end
-  end
-  return places
+  return host.overlayPlaces(spec, STORES)
 end
 
 ---Root works in a mount as its owner, who must then own the store too.
@@ -57,7 +40,7 @@ function mounts.addSteps(add, spec, folder)
     if mount.isLua then
       add("lua", mount.point, mount.mode)
     elseif mount.mode == "overlay" then
-      local store = folder .. "/" .. storeOf(mount.point)
+      local store = ("%s/%s/%s"):format(folder, STORES, host.overlayName(mount.point))
       prepareStore(store, mount)
       add("overlay", mount.point, mount.source, store)
     else

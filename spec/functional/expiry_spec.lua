@@ -109,6 +109,19 @@ for _, provider in ipairs { "native", "local" } do
       assert.equal("kept\n", moonbox.fs.readFile(saved))
     end)
 
+    it("learns from a gc with the definition that onDestroy has come or gone", function()
+      local s = session('ttl = "2d"', "description = ''")
+      local plain = moonbox.fs.readFile(s.file)
+      local folder = s.stopAndAge(DAY)
+      moonbox.fs.writeFile(s.file, (plain:gsub("description = ''", "onDestroy = function() end")))
+      harness.ok { "gc", "-f", s.file }
+      age(folder, 2 * DAY)
+      assert.matches("its onDestroy must run", harness.cli({ "gc" }).stderr)
+      moonbox.fs.writeFile(s.file, plain)
+      harness.ok { "gc", "-f", s.file }
+      assert.is_nil(s.state())
+    end)
+
     it("deletes a running sandbox when its ttl ends, with no caller there", function()
       local saved = harness.folder() .. "/saved"
       local hook = "onDestroy = function(ctx) moonbox.fs.writeFile(%q, ctx.session.id) end"

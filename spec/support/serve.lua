@@ -175,7 +175,7 @@ function serve.gather(events)
   for message in events do
     local event = message.event or {}
     for name, text in pairs(event.data or {}) do
-      result[name] = (result[name] or "") .. require("moonbox.extension.server").fromBase64(text)
+      result[name] = (result[name] or "") .. require("moonbox.extension.base64").decode(text)
     end
     result.exitCode, result.error = event["end"] and event["end"].exitCode or result.exitCode, message.error
   end

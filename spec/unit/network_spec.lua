@@ -184,3 +184,30 @@ describe("a malformed policy", function()
     end
   end)
 end)
+
+describe("ranges less others", function()
+  it("hold just the addresses that are in no hole", function()
+    math.randomseed(5)
+    for _, form in ipairs { { "10.0.0.%d", 24 }, { "fd00::%x", 120 } } do
+      local function randomRanges()
+        local texts = {}
+        for index = 1, math.random(0, 4) do
+          texts[index] = ("%s/%d"):format(form[1]:format(math.random(0, 255)), form[2] + math.random(0, 8))
+        end
+        return subnet.parseAll(texts)
+      end
+      for _ = 1, 50 do
+        local ranges, holes, texts = randomRanges(), randomRanges(), {}
+        for index, range in ipairs(subnet.without(ranges, holes)) do
+          texts[index] = range.text
+        end
+        local left = subnet.parseAll(texts)
+        for last = 0, 255 do
+          local address = addresses.parse(form[1]:format(last))
+          local isLeft = subnet.find(ranges, address) ~= nil and not subnet.find(holes, address)
+          assert(isLeft == (subnet.find(left, address) ~= nil), table.concat(texts, " "))
+        end
+      end
+    end
+  end)
+end)

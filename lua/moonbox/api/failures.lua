@@ -2,6 +2,7 @@
 local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
 local retry = require "moonbox.api.retry"
+local secret = require "moonbox.network.secret"
 local tables = require "moonbox.tables"
 
 local failures = {}
@@ -30,15 +31,6 @@ local codes = {
   [507] = "io_failed",
 }
 
-local transient = { [408] = true, [429] = true, [500] = true, [502] = true, [503] = true, [504] = true }
-
----@param name string
----@return boolean
-local function isCredential(name)
-  name = name:lower()
-  return (name:find "auth" or name:find "key" or name:find "token" or name:find "cookie") ~= nil
-end
-
 ---Services quote requests in their messages.
 ---@param text string
 ---@param request moonbox.api.Request With all of its headers.
@@ -46,10 +38,10 @@ end
 local function redact(text, request)
   local secrets = tables.copy(request.secrets or {})
   for name, value in pairs(request.headers or {}) do
-    secrets[#secrets + 1] = isCredential(name) and tostring(value) or nil
+    secrets[#secrets + 1] = secret.isCredentialName(name) and tostring(value) or nil
   end
-  for _, secret in ipairs(secrets) do
-    local bare = secret:match "^%a+ (%S+)$" or secret -- less a word such as Bearer
+  for _, value in ipairs(secrets) do
+    local bare = value:match "^%a+ (%S+)$" or value -- less a word such as Bearer
     text = #bare >= SHORTEST_SECRET and text:gsub(bare:gsub("%p", "%%%0"), "***") or text
   end
   return text
@@ -79,7 +71,7 @@ function failures.ofAnswer(client, request, response, body)
     codes[status] or "unavailable",
     ("%s%s answered %d%s"):format(request.action and request.action .. ": " or "", client.name, status, quote)
   ) --[[@as moonbox.api.Failure]]
-  failure.status, failure.data, failure.transient = status, data, transient[status]
+  failure.status, failure.data, failure.transient = status, data, retry.isTransient(status) or nil
   failure.untouched = status < 500 and status ~= 408
   failure.retryAfterMs = retry.parseDelay(response.headers["retry-after"])
   if failure.code == "authentication" then

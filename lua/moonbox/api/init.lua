@@ -175,6 +175,12 @@ local function send(client, given, conclude)
   error "unreachable"
 end
 
+---For messages: its URL, less any user and password.
+---@return string
+function Client:address()
+  return (self.url:gsub("//[^/]*@", "//"))
+end
+
 ---Gives the response once its head is there. Close it.
 ---@param request moonbox.api.Request
 ---@return moonbox.http.Response? # Nil for a tolerated status.

@@ -9,6 +9,15 @@ local FIRST_PAUSE_MS, LONGEST_PAUSE_MS = 100, 5000
 local LONGEST_ASKED_MS = 60000
 local MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 
+local transient = { [408] = true, [429] = true, [500] = true, [502] = true, [503] = true, [504] = true }
+
+---Whether what an answer with this status says may pass.
+---@param status integer
+---@return boolean
+function retry.isTransient(status)
+  return transient[status] == true
+end
+
 ---@param header? string Seconds, or a date as HTTP writes it.
 ---@return number? ms
 function retry.parseDelay(header)

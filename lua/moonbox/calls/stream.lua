@@ -1,5 +1,6 @@
 ---The host's end of one call: messages over a relayed byte stream, as `core/guest/call_client.h`
 ---has them. Nothing that arrives is trusted.
+local chunks = require "moonbox.chunks"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
 local tasks = require "moonbox.tasks"
@@ -16,8 +17,7 @@ local STEP, MOST_UNACKNOWLEDGED = 256 << 10, 1 << 20
 ---@field user? string The ids of the calling process, as the guest has seen them.
 ---@field hasEnded? boolean Its process is gone.
 ---@field private channel moonbox.Channel
----@field private chunk string
----@field private position integer Of the first unread byte of the chunk.
+---@field package take fun(size: integer): string
 ---@field private heldBytes integer
 ---@field private unacknowledged integer
 ---@field private waitsAside integer
@@ -30,17 +30,19 @@ Stream.__index = Stream
 ---@param call { call: integer, uid?: integer, gid?: integer }
 ---@return moonbox.CallStream
 function stream.open(server, call)
-  return setmetatable({
+  local self = setmetatable({
     server = server,
     user = call.uid and call.gid and call.uid .. ":" .. call.gid,
     channel = server.link:open("answer", { call = call.call }),
-    chunk = "",
-    position = 1,
     heldBytes = 0,
     unacknowledged = 0,
     waitsAside = 0,
     changed = core.event(),
   }, Stream)
+  self.take = chunks.reader(function()
+    return self:nextChunk()
+  end)
+  return self
 end
 
 ---Counts bytes that are kept until the call ends. False where all calls together keep too many.
@@ -83,42 +85,30 @@ function Stream:retire(size)
   self.retirement = self:hold(math.max(0, size - self.heldBytes)) and self:stepAside() or nil
 end
 
----@private
----@param size integer
+---The next bytes that the process has sent, or nil at their end.
+---@package
 ---@return string?
-function Stream:read(size)
-  local parts = {}
-  while size > 0 do
-    if self.position <= #self.chunk then
-      local part = self.chunk:sub(self.position, self.position + size - 1)
-      parts[#parts + 1], self.position, size = part, self.position + #part, size - #part
-      if #parts > 4096 then -- a sender of single bytes must not cost a slot for each
-        parts = { table.concat(parts) }
-      end
-    else
-      local kind, value = transport.receive(self.channel)
-      if kind == "data" then
-        self.chunk, self.position = value, 1
-      elseif kind == "item" then
-        self.unacknowledged = self.unacknowledged - (value.size or 0)
-        self.changed:wake()
-      else
-        return nil
-      end
-    end
+function Stream:nextChunk()
+  local kind, value = transport.receive(self.channel)
+  while kind == "item" do
+    self.unacknowledged = self.unacknowledged - (value.size or 0)
+    self.changed:wake()
+    kind, value = transport.receive(self.channel)
   end
-  return table.concat(parts)
+  return kind == "data" and value or nil
 end
 
 ---The next message. Nil at the end, and for one that is too large.
 ---@return string? kind
 ---@return string payload
 function Stream:receive()
-  local header = self:read(HEADER_SIZE)
-  if header then
+  local header = self.take(HEADER_SIZE)
+  if #header == HEADER_SIZE then
     local kind, size = HEADER:unpack(header)
-    local payload = size <= LARGEST_MESSAGE and self:read(size)
-    return payload and kind or nil, payload or ""
+    local payload = size <= LARGEST_MESSAGE and self.take(size)
+    if payload and #payload == size then
+      return kind, payload
+    end
   end
   return nil, ""
 end

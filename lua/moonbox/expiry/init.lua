@@ -2,6 +2,7 @@
 ---next opens a sandbox, by `gc`, and by a warden while the sandbox runs.
 local errors = require "moonbox.errors"
 local identity = require "moonbox.identity"
+local lifecycle = require "moonbox.lifecycle"
 local store = require "moonbox.store"
 local system = require "moonbox.core.system"
 local terms = require "moonbox.expiry.terms"
@@ -20,19 +21,11 @@ function expiry.deadlines(definition, id, record)
   return terms.deadlines(record, definition.provider.idleSince(id))
 end
 
----Whether the definition may speak for the sandbox. One with no file only serves to reach it.
----@param sandbox moonbox.Sandbox
----@return boolean
-local function isOwn(sandbox)
-  local definition = sandbox._definition
-  return definition.file ~= nil and (sandbox._record.scope or definition.scope) == definition.scope
-end
-
 ---Stores the definition's terms, where they have changed.
 ---@param sandbox moonbox.Sandbox
 ---@return boolean changed
 function expiry.adoptTerms(sandbox)
-  if not (sandbox._definition.provider.idleSince and isOwn(sandbox)) then
+  if not (sandbox._definition.provider.idleSince and lifecycle.isOwn(sandbox)) then
     return false
   end
   local wanted, stored = terms.ofDefinition(sandbox._definition), sandbox._record.expiration
@@ -57,7 +50,7 @@ local function obstacle(sandbox)
   local now = expiration.digest and terms.digestOf(record.definition)
   if now and now ~= expiration.digest then
     return "its definition has changed"
-  elseif expiration.hook and not sandbox._definition.fields.onDestroy then
+  elseif (record.hooks or {}).onDestroy and not sandbox._definition.fields.onDestroy then
     return "its onDestroy must run"
   end
 end
@@ -169,13 +162,14 @@ function expiry.collect(place, id, given)
     return false
   end
   local definition = inventory.definitionFor(place, record, given)
-  local exists, found = pcall(require("moonbox.lifecycle").find, definition, id)
+  local exists, found = pcall(lifecycle.find, definition, id)
   if not exists and errors.is(found, "not_found") then -- another machine has removed it
     return false
   elseif not exists then
     error(found, 0)
   end
   local sandbox <close> = found
+  lifecycle.noteHooks(sandbox)
   expiry.adoptTerms(sandbox)
   local outcome, reason = expiry.apply(sandbox)
   if outcome == "kept" then

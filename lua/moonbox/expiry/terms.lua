@@ -14,7 +14,6 @@ local terms = {}
 ---@class moonbox.Expiration
 ---@field terms moonbox.Term[]
 ---@field digest? string Of the definition's file. Once that changes, the terms may be outdated.
----@field hook? boolean The definition has an onDestroy.
 ---@field stoppedAt? integer A term to stop acts once; those up to this moment have.
 
 ---@param file? string
@@ -44,7 +43,6 @@ function terms.ofDefinition(definition)
     and {
       terms = list,
       digest = definition.loadable and terms.digestOf(definition.file) or nil,
-      hook = definition.fields.onDestroy ~= nil or nil,
     }
 end
 

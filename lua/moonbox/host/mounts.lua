@@ -110,6 +110,30 @@ function mounts.list(spec)
   return list
 end
 
+---The name of the folder that keeps what is written over an overlay mount.
+---@param point string
+---@return string
+function mounts.overlayName(point)
+  return require("moonbox.core.system").sha256(point):sub(1, 12)
+end
+
+---Where a sandbox's overlay mounts keep their files, for snapshots.
+---@param spec moonbox.SandboxSpec
+---@param parent string The folder in the sandbox's that has one for each.
+---@return moonbox.FilePlace[]
+function mounts.overlayPlaces(spec, parent)
+  local places = {}
+  for _, mount in ipairs(spec.options.mounts or {}) do
+    if mount.mode == "overlay" then
+      local point = paths.normalize(mount.mountPoint)
+      local source = spec.resolvePath(mount.source --[[@as string]])
+      local name = ("%s/%s/upper"):format(parent, mounts.overlayName(point))
+      places[#places + 1] = { name = name, path = point, lowers = { source } }
+    end
+  end
+  return places
+end
+
 ---@param guards moonbox.Guards
 ---@param mount moonbox.HostMount
 ---@param asRoot boolean

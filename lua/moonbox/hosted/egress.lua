@@ -3,6 +3,7 @@
 local errors = require "moonbox.errors"
 local pattern = require "moonbox.network.pattern"
 local policies = require "moonbox.network.policy"
+local secret = require "moonbox.network.secret"
 
 local egress = {}
 
@@ -120,7 +121,7 @@ end
 ---@param policy moonbox.NetworkPolicy
 ---@return moonbox.Egress
 function egress.plan(provider, policy)
-  local fields = type(policy) == "table" and policy or { allow = { policy == "allow-all" and "*" or nil } }
+  local fields = policies.asTable(policy)
   for _, key in ipairs { "onRequest", "caFile", "hosts" } do
     if fields[key] and (key ~= "hosts" or next(fields.hosts)) then
       egress.refuse(provider, key, hostOnly)
@@ -153,20 +154,21 @@ end
 ---@param secrets string[] Gains what no message may show.
 ---@return string
 function egress.value(header, env, secrets)
-  local value = header
-  if type(header) == "table" then
-    value = header.compute and header.compute() or header.variable and env[header.variable] or ""
-    if type(value) ~= "string" or value == "" or value:find "%c" then
-      errors.raise(
-        "provider_misconfigured",
-        ("the secret %s is not set, or is not one line of text"):format(header.variable or "of a header"),
-        "a hosted provider is given its value along with the network policy"
-      )
-    end
+  if type(header) == "string" then
+    secrets[#secrets + 1] = header
+    return header
   end
-  secrets[#secrets + 1] = value --[[@as string]]
-  local before, after = (type(header) == "table" and header.format or "%s"):match "^(.-)%%s(.*)$"
-  return before .. value .. after
+  local value = secret.trimmed(
+    header.compute and header.compute() or header.variable and env[header.variable]
+  ) or error(
+    errors.new(
+      "provider_misconfigured",
+      ("the secret %s is not set, or is not one line of text"):format(header.variable or "of a header"),
+      "a hosted provider is given its value along with the network policy"
+    )
+  )
+  secrets[#secrets + 1] = value
+  return secret.formatted(value, header.format)
 end
 
 return egress

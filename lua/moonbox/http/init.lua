@@ -6,7 +6,7 @@ local text = require "moonbox.core.text"
 local tasks = require "moonbox.tasks"
 
 ---@class moonbox.http
-local http = { escape = requests.escape }
+local http = { escape = require("moonbox.network.url").encode }
 
 local MOST_BODY_BYTES = 64 << 20
 local MOST_REDIRECTS = 10

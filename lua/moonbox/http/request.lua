@@ -3,6 +3,7 @@
 local curl = require "moonbox.extension.http"
 local errors = require "moonbox.errors"
 local system = require "moonbox.core.system"
+local urls = require "moonbox.network.url"
 
 local requests = {}
 
@@ -26,15 +27,6 @@ local forAnyOrigin = { accept = true, ["accept-encoding"] = true, range = true, 
 ---@param problem string
 local function refuse(problem, ...)
   error(errors.new("invalid_options", "moonbox.http: " .. problem:format(...)))
-end
-
----Makes text safe as one segment of a path, or as a name or value of a query.
----@param text string|number|boolean
----@return string
-function requests.escape(text)
-  return (tostring(text):gsub("[^%w._~-]", function(byte)
-    return ("%%%02X"):format(byte:byte())
-  end))
 end
 
 ---@param url moonbox.http.Url
@@ -67,7 +59,7 @@ end
 local function withQuery(url, query)
   local fields = {}
   for name, value in pairs(query) do
-    fields[#fields + 1] = requests.escape(name) .. "=" .. requests.escape(value)
+    fields[#fields + 1] = urls.encode(name) .. "=" .. urls.encode(value)
   end
   table.sort(fields)
   return fields[1] and parseUrl(url.text .. (url.text:find "%?" and "&" or "?") .. table.concat(fields, "&"))
@@ -186,9 +178,7 @@ end
 ---@return string? # Empty for none, and nil for the environment's.
 local function proxyFor(url, options)
   local host = url.host:lower()
-  local isLoopback = ("." .. host):find "%.localhost%.?$"
-    or host:find "^127%.%d+%.%d+%.%d+$"
-    or host == "[::1]"
+  local isLoopback = ("." .. host):find "%.localhost%.?$" or urls.isLoopback(host)
   if options.unixSocket or options.proxy == false or (isLoopback and not options.proxy) then
     return ""
   end

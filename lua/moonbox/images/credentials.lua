@@ -23,15 +23,12 @@ end
 ---@param password any
 ---@return string?
 local function basic(user, password)
-  return text(user)
-    and text(password)
-    and require("moonbox.extension.archive").base64(user .. ":" .. password)
+  return text(user) and text(password) and require("moonbox.extension.base64").encode(user .. ":" .. password)
 end
 
 ---@return table
 local function configuration()
-  local path = (paths.variable "DOCKER_CONFIG" or (paths.variable "HOME" or "") .. "/.docker")
-    .. "/config.json"
+  local path = paths.dockerSettings() .. "/config.json"
   local contents = (fs.readFile(path) or ""):gsub("^\xEF\xBB\xBF", "")
   local ok, value = pcall(json.decode, contents:find "%S" and contents or "{}")
   if not ok or type(value) ~= "table" then
@@ -61,7 +58,7 @@ local function askHelper(helper, registry)
   local program = "docker-credential-" .. helper
   local ok, result = pcall(require("moonbox.host.process").run, {
     argv = { program, "get" },
-    stdin = registry == reference.DEFAULT_REGISTRY and "https://index.docker.io/v1/" or registry,
+    stdin = reference.loginName(registry),
     timeoutMs = HELPER_TIMEOUT_MS,
   })
   if errors.is(result, "cancelled") then

@@ -25,6 +25,13 @@ function reference.normalRegistry(registry)
   return isDefault and reference.DEFAULT_REGISTRY or registry
 end
 
+---What Docker files a registry's login under.
+---@param registry string
+---@return string
+function reference.loginName(registry)
+  return registry == reference.DEFAULT_REGISTRY and "https://index.docker.io/v1/" or registry
+end
+
 ---@param registry string
 ---@return boolean
 local function isHostAndPort(registry)

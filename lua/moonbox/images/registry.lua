@@ -4,13 +4,15 @@ local fs = require "moonbox.core.fs"
 local http = require "moonbox.http"
 local json = require "moonbox.core.json"
 local manifests = require "moonbox.images.manifests"
+local paths = require "moonbox.paths"
 local references = require "moonbox.images.reference"
+local retry = require "moonbox.api.retry"
+local tables = require "moonbox.tables"
+local url = require "moonbox.network.url"
 
 local registry = {}
 
 local TRIES, FIRST_PAUSE_MS, LONGEST_PAUSE_MS, SILENCE_MS = 5, 100, 30000, 60000
-
-local passing = { [408] = true, [429] = true, [500] = true, [502] = true, [503] = true, [504] = true }
 
 local ACCEPT = table.concat({
   "application/vnd.oci.image.index.v1+json",
@@ -31,8 +33,7 @@ Client.__index = Client
 ---@param host string With or without a port.
 ---@return boolean
 local function isLoopback(host)
-  host = host:gsub(":%d+$", "")
-  return host == "localhost" or host == "[::1]" or host:find "^127%.%d+%.%d+%.%d+$" ~= nil
+  return url.isLoopback((host:gsub(":%d+$", "")))
 end
 
 ---Calls `attempt` again while it fails in a way that may pass.
@@ -58,8 +59,7 @@ end
 ---@param response moonbox.http.Response
 ---@return table
 local function jsonOf(response)
-  local ok, value = pcall(json.decode, response:readAll())
-  return ok and type(value) == "table" and value or {}
+  return tables.orEmpty(errors.orNil(json.decode, response:readAll()))
 end
 
 ---Raises for a response that is no success.
@@ -70,7 +70,7 @@ function Client:refuse(response)
   local said = type(listed) == "table" and type(listed[1]) == "table" and listed[1].message
   local code = (status == 401 or status == 403) and "authentication"
     or status == 404 and "not_found"
-    or passing[status] and "unavailable"
+    or retry.isTransient(status) and "unavailable"
     or "io_failed"
   local failure = errors.new(
     code,
@@ -78,8 +78,7 @@ function Client:refuse(response)
     code == "authentication" and ("check the image's name, and log in with `docker login %s`"):format(host)
       or nil
   ) --[[@as table]]
-  local seconds = tonumber((response.headers["retry-after"] or ""):match "^%d+$")
-  failure.pauseMs = seconds and seconds * 1000.0
+  failure.pauseMs = retry.parseDelay(response.headers["retry-after"])
   error(failure)
 end
 
@@ -233,11 +232,9 @@ end
 ---@param host string
 ---@return string?
 local function ownRoots(host)
-  local paths = require "moonbox.paths"
-  local own = paths.variable "DOCKER_CONFIG" or (paths.variable "HOME" or "") .. "/.docker"
-  for _, folder in ipairs { own, "/etc/docker" } do
-    local ok, path = pcall(fs.realPath, ("%s/certs.d/%s/ca.crt"):format(folder, host))
-    if ok and path then
+  for _, folder in ipairs { paths.dockerSettings(), "/etc/docker" } do
+    local path = errors.orNil(fs.realPath, ("%s/certs.d/%s/ca.crt"):format(folder, host))
+    if path then
       return path
     end
   end

@@ -11,23 +11,7 @@ local proxy = {}
 ---@field port integer
 ---@field authorization? string
 
-local BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 local DEFAULT_PORT = 1080 -- as curl has it
-
----@param bytes string
----@return string
-local function base64(bytes)
-  return (
-    bytes:gsub("..?.?", function(group)
-      local number, digits = (">I3"):unpack(group .. "\0\0"), ""
-      for place = 0, #group do
-        local digit = (number >> 18 - 6 * place & 63) + 1
-        digits = digits .. BASE64:sub(digit, digit)
-      end
-      return digits .. ("="):rep(3 - #group)
-    end)
-  )
-end
 
 ---@param variables table<string, string>
 ---@param name string
@@ -80,8 +64,9 @@ function proxy.choose(variables, host, port, isPlainHttp)
   return {
     host = parsed.host,
     port = parsed.port or DEFAULT_PORT,
-    authorization = credentials
-      and "Basic " .. base64(url.decode(credentials:find ":" and credentials or credentials .. ":")),
+    authorization = credentials and "Basic " .. require("moonbox.extension.base64").encode(
+      url.decode(credentials:find ":" and credentials or credentials .. ":")
+    ),
   }
 end
 

@@ -3,6 +3,7 @@ local errors = require "moonbox.errors"
 local pattern = require "moonbox.network.pattern"
 local portable = require "moonbox.network.portable"
 local route = require "moonbox.keeper.route"
+local secret = require "moonbox.network.secret"
 local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local url = require "moonbox.network.url"
@@ -121,24 +122,16 @@ local function valueOf(keeper, name, header)
     value = ok and type(result) == "string" and result
       or refuse("secret", ("the function for the header %s failed, or gave no string"):format(name))
   end
-  value = value:match "^%s*(.*%S)" or ""
-  if value == "" or value:find "%c" then
-    refuse("secret", ("the secret for the header %s is empty, or has a line break in it"):format(name))
-  end
-  local before, after = (header.format or "%s"):match "^(.-)%%s(.*)$"
-  return before .. value .. after
+  value = secret.trimmed(value)
+    or refuse("secret", ("the secret for the header %s is empty, or has a line break in it"):format(name))
+  return secret.formatted(value --[[@as string]], header.format)
 end
 
----@param name string In lower case.
+---@param name string
 ---@param header string|table
 ---@return boolean
 local function isCredential(name, header)
-  for _, word in ipairs { "auth", "cookie", "key", "secret", "token" } do
-    if name:find(word, 1, true) then
-      return true
-    end
-  end
-  return type(header) == "table" and not header.text
+  return secret.isCredentialName(name) or type(header) == "table" and not header.text
 end
 
 ---@param keeper moonbox.Keeper
@@ -150,7 +143,7 @@ local function transform(keeper, rule, request, answer)
   local remark
   for _, step in ipairs(rule.transform or {}) do
     for name, header in pairs(step.headers or {}) do
-      local isSecret = isCredential(name:lower(), header)
+      local isSecret = isCredential(name, header)
       if isSecret and request.method == "TRACE" then
         remark = "no secret is added to TRACE, which would echo it"
       elseif isSecret and not (request.secure or rule.plainHttp) then

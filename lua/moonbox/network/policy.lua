@@ -135,6 +135,12 @@ function policy.rule(value, path)
 end
 
 ---@param value moonbox.NetworkPolicy
+---@return moonbox.PolicyTable
+function policy.asTable(value)
+  return type(value) == "table" and value or { allow = { value == "allow-all" and "*" or nil } }
+end
+
+---@param value moonbox.NetworkPolicy
 ---@return boolean
 function policy.allowsNothing(value)
   if type(value) == "string" then

@@ -42,4 +42,32 @@ function secret.is(value)
   return getmetatable(value) == Secret
 end
 
+---What a variable or a function has given, less the white space that a file or a command puts around it.
+---@param value any
+---@return string? # Nil for what is not one line of text.
+function secret.trimmed(value)
+  local text = type(value) == "string" and value:match "^%s*(.*%S)"
+  return text and not text:find "%c" and text or nil
+end
+
+---@param value string
+---@param format? string
+---@return string # The header's text.
+function secret.formatted(value, format)
+  local before, after = (format or "%s"):match "^(.-)%%s(.*)$"
+  return before .. value .. after
+end
+
+---Whether a header of this name is taken to hold a credential, whatever its value.
+---@param name string
+---@return boolean
+function secret.isCredentialName(name)
+  for _, word in ipairs { "auth", "cookie", "key", "secret", "token" } do
+    if name:lower():find(word, 1, true) then
+      return true
+    end
+  end
+  return false
+end
+
 return secret

@@ -1,5 +1,6 @@
 ---Ranges of addresses, and those that stay closed unless a policy names them.
 local addresses = require "moonbox.core.address"
+local tables = require "moonbox.tables"
 
 local subnet = {}
 
@@ -16,6 +17,12 @@ local OWN_LIFETIME_MS = 1000
 ---@return boolean
 local function isIpv4(address)
   return address:sub(1, #IPV4_PREFIX) == IPV4_PREFIX
+end
+
+---@param range moonbox.Subnet
+---@return integer? # The length of its prefix as IPv4 counts it. Nil for a range that is written as IPv6.
+function subnet.ipv4Bits(range)
+  return not range.text:find ":" and range.bits - IPV4_BITS or nil
 end
 
 ---@param text string "10.0.0.0/8", "fd00::/8", or one address.
@@ -57,6 +64,57 @@ function subnet.find(ranges, address)
       return range
     end
   end
+end
+
+---The range that shares the first `bits` bits of an address, as it is usually written.
+---@param address string
+---@param bits integer
+---@return moonbox.Subnet
+function subnet.around(address, bits)
+  local whole = bits // 8
+  local partial = string.char((address:byte(whole + 1) or 0) & 0xFF00 >> bits % 8)
+  local bytes = (address:sub(1, whole) .. partial .. ("\0"):rep(16)):sub(1, 16)
+  local text = ("%s/%d"):format(addresses.format(bytes), isIpv4(bytes) and bits - IPV4_BITS or bits)
+  return { bytes = bytes, bits = bits, text = text }
+end
+
+---Whether one of the ranges has all of `inner`.
+---@param ranges moonbox.Subnet[]
+---@param inner moonbox.Subnet
+---@return boolean
+function subnet.cover(ranges, inner)
+  for _, range in ipairs(ranges) do
+    if range.bits <= inner.bits and subnet.contains(range, inner.bytes) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param range moonbox.Subnet
+---@return moonbox.Subnet[]
+local function halvesOf(range)
+  local lower, place = subnet.around(range.bytes, range.bits).bytes, range.bits // 8 + 1
+  local upper = lower:sub(1, place - 1) .. string.char(lower:byte(place) | 0x80 >> range.bits % 8)
+  return { subnet.around(lower, range.bits + 1), subnet.around(upper, range.bits + 1) }
+end
+
+---The ranges that make up `ranges` less `holes`.
+---@param ranges moonbox.Subnet[]
+---@param holes moonbox.Subnet[]
+---@return moonbox.Subnet[]
+function subnet.without(ranges, holes)
+  local left = {}
+  for _, range in ipairs(ranges) do
+    if not subnet.cover(holes, range) then
+      local inside = {}
+      for _, hole in ipairs(holes) do
+        inside[#inside + 1] = hole.bits > range.bits and subnet.contains(range, hole.bytes) and hole or nil
+      end
+      tables.append(left, inside[1] and subnet.without(halvesOf(range), inside) or { range })
+    end
+  end
+  return left
 end
 
 -- Connecting to the unspecified address reaches the loopback too.

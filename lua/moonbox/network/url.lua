@@ -1,4 +1,5 @@
----The few URLs that the gateway reads: `forwardURL`, proxies, and targets in absolute form.
+---URLs, for those who do not load libcurl. The gateway reads `forwardURL`, proxies, and targets in
+---absolute form.
 local pattern = require "moonbox.network.pattern"
 
 local url = {}
@@ -33,12 +34,28 @@ function url.parse(text)
     }
 end
 
+---Makes text safe as one segment of a path, or as a name or value of a query.
+---@param text string|number|boolean
+---@return string
+function url.encode(text)
+  return (tostring(text):gsub("[^%w._~-]", function(byte)
+    return ("%%%02X"):format(byte:byte())
+  end))
+end
+
 ---@param text string
 ---@return string
 function url.decode(text)
   return (text:gsub("%%(%x%x)", function(digits)
     return string.char(tonumber(digits, 16))
   end))
+end
+
+---Whether a host is this machine by its text alone, with no look-up.
+---@param host string An IPv6 address may be in brackets.
+---@return boolean
+function url.isLoopback(host)
+  return host == "localhost" or (host:find "^127%.%d+%.%d+%.%d+$" or host:find "^%[?::1%]?$") ~= nil
 end
 
 return url

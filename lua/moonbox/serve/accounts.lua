@@ -1,6 +1,6 @@
 ---The users and groups of a sandbox, from its /etc, and the paths that start at a user's home.
+local base64 = require "moonbox.extension.base64"
 local core = require "moonbox.core.task"
-local extension = require "moonbox.extension.server"
 local jobs = require "moonbox.sandbox.jobs"
 local paths = require "moonbox.paths"
 local refusals = require "moonbox.serve.refusals"
@@ -63,7 +63,7 @@ end
 ---@return string?
 function accounts.userOf(request)
   local encoded = (request.headers.authorization or ""):match "^[Bb]asic +(%S+)$"
-  local user = request.query.username or encoded and (extension.fromBase64(encoded) or ""):match "^[^:]*"
+  local user = request.query.username or encoded and (base64.decode(encoded) or ""):match "^[^:]*"
   return user ~= "" and user or nil
 end
 

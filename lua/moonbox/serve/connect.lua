@@ -1,6 +1,6 @@
 ---The Connect protocol with its JSON codec, which envd's services speak.
+local chunks = require "moonbox.chunks"
 local core = require "moonbox.core.task"
-local join = require("moonbox.core.text").join
 local refusals = require "moonbox.serve.refusals"
 local tasks = require "moonbox.tasks"
 local wire = require "moonbox.serve.wire"
@@ -37,21 +37,9 @@ end
 ---@return fun(): table?
 local function messagesOf(request, rule)
   checkCodec(request)
-  ---@type string?, integer
-  local held, used = "", 0
-  ---@param size integer
-  ---@return string # Shorter at the end of the body.
-  local function take(size)
-    local parts = {}
-    while size > 0 and held do
-      local part = held:sub(used + 1, used + size)
-      parts[#parts + 1], used, size = part, used + #part, size - #part
-      if size > 0 then
-        held, used = request.exchange:read(), 0
-      end
-    end
-    return join(parts)
-  end
+  local take = chunks.reader(function()
+    return request.exchange:read()
+  end)
   return function()
     local header = take(HEADER_SIZE)
     if header == "" then

@@ -69,7 +69,7 @@ end
 ---@param definition moonbox.Definition
 ---@return moonbox.Sandbox
 function Fleet:make(definition)
-  return Replicas.share(definition) and assert(self.replicas):make(definition)
+  return Lease.areShared(definition) and assert(self.replicas):make(definition)
     or definition:create { id = self:newId() }
 end
 
@@ -315,7 +315,7 @@ function Fleet:create(terms, snapshot)
       definition:create { id = self:newId(), snapshot = snapshot.source }, snapshot.ceiling
   else
     sandbox = terms.idempotencyKey
-        and Replicas.share(definition)
+        and Lease.areShared(definition)
         and assert(self.replicas):make(definition, terms.idempotencyKey)
       or self.spares[terms.template]:take()
     terms.ceiling = ceiling.setByHook(sandbox)

@@ -7,8 +7,8 @@ local dispatch = require "moonbox.serve.dispatch"
 local errors = require "moonbox.errors"
 local extension = require "moonbox.extension.server"
 local fs = require "moonbox.core.fs"
-local interrupts = require "moonbox.cli.interrupts"
 local paths = require "moonbox.paths"
+local pattern = require "moonbox.network.pattern"
 local refusals = require "moonbox.serve.refusals"
 local state = require "moonbox.state"
 local tasks = require "moonbox.tasks"
@@ -78,8 +78,8 @@ end
 ---@param showKey boolean
 local function announce(server, showKey)
   local host = server.settings.host
-  local url = ("http://%s:%d"):format(host:find ":" and "[" .. host .. "]" or host, server.listener:port())
-  if not (host:find "^127%.[%d.]+$" or host == "::1" or host == "localhost") then
+  local url = "http://" .. pattern.join(host, server.listener:port())
+  if not require("moonbox.network.url").isLoopback(host) then
     require("moonbox.messages").say(
       "other machines may reach " .. url .. ", and its keys and files travel as plain text",
       "put a proxy with TLS before it"
@@ -123,31 +123,9 @@ local function drain(server, everything, patienceMs)
   end)
 end
 
----Returns at the first signal that asks for an end. A second one ends moonbox at once.
----@return fun() wait
-local function listenForStop()
-  local asked, event = false, core.event()
-  for _, signal in ipairs { interrupts.SIGHUP, interrupts.SIGINT, interrupts.SIGTERM, interrupts.SIGPIPE } do
-    require("moonbox.core.signals").catch(signal, false) -- no request is broken into
-  end
-  function interrupts.handler(signal)
-    if signal ~= interrupts.SIGPIPE then
-      if asked then
-        os.exit(128 + signal)
-      end
-      asked = true
-      event:wake()
-    end
-  end
-  return function()
-    while not asked do
-      event:wait()
-    end
-  end
-end
-
 ---@param settings moonbox.serve.Settings
-function serve.run(settings)
+---@param listenForStop fun(): fun() Gives what waits until the server is to end.
+function serve.run(settings, listenForStop)
   local _ <close> = lockName(settings)
   local key, isOwnKey = findKey(settings.folder)
   local listener <close> =

@@ -106,10 +106,17 @@ function Lease.openDraft(folder)
   return fs.open(folder .. DRAFT, "a", state.PRIVATE_FILE)
 end
 
----Whether its terms are in its record, where the server's replicas read and change them.
+---Whether the terms of a definition's sandboxes are in their records, where the server's replicas read
+---and change them.
+---@param definition moonbox.Definition
+---@return boolean
+function Lease.areShared(definition)
+  return (definition.provider.records or {}).leased ~= nil
+end
+
 ---@return boolean
 function Lease:isShared()
-  return (self.definition.provider.records or {}).leased ~= nil
+  return Lease.areShared(self.definition)
 end
 
 ---Takes over what another replica may have changed.

@@ -19,7 +19,6 @@ local narrowing = {}
 ---@alias moonbox.serve.Allowance { pattern: moonbox.HostPattern, rules: moonbox.NetworkRule[] }
 
 local MOST_ENTRIES = 1000
-local IPV4_BITS = 96 -- of the prefix that an IPv4 address has in its mapped form
 
 ---@param text string
 ---@param cause? string
@@ -30,52 +29,7 @@ end
 ---@param range moonbox.Subnet
 ---@return boolean
 local function isEverything(range)
-  return range.bits == IPV4_BITS and not range.text:find ":"
-end
-
----@param outer moonbox.Subnet
----@param inner moonbox.Subnet
----@return boolean
-local function holds(outer, inner)
-  return outer.bits <= inner.bits and subnet.contains(outer, inner.bytes)
-end
-
----@param ranges moonbox.Subnet[]
----@param inner moonbox.Subnet
----@return boolean
-local function anyHolds(ranges, inner)
-  for _, range in ipairs(ranges) do
-    if holds(range, inner) then
-      return true
-    end
-  end
-  return false
-end
-
----Adds to `texts` the ranges that make up `range` less `holes`, since in moonbox deny wins.
----@param range moonbox.Subnet
----@param holes moonbox.Subnet[]
----@param texts string[]
-local function subtract(range, holes, texts)
-  if anyHolds(holes, range) then
-    return
-  end
-  local inside = {}
-  for _, hole in ipairs(holes) do
-    inside[#inside + 1] = holds(range, hole) and hole or nil
-  end
-  if #inside == 0 then
-    texts[#texts + 1] = range.text
-    return
-  end
-  local place, bit = range.bits // 8 + 1, 128 >> range.bits % 8
-  for _, half in ipairs { 0, bit } do
-    local byte = string.char(range.bytes:byte(place) & -(bit << 1) | half)
-    local bytes = range.bytes:sub(1, place - 1) .. byte .. ("\0"):rep(16 - place)
-    local address, bits = addresses.format(bytes), range.bits + 1
-    local text = ("%s/%d"):format(address, address:find ":" and bits or bits - IPV4_BITS)
-    subtract({ bytes = bytes, bits = bits, text = text }, inside, texts)
-  end
+  return subnet.ipv4Bits(range) == 0
 end
 
 ---The pattern for the hosts that both cover. `wanted` has no port, and a "*" only at its start.
@@ -138,7 +92,7 @@ end
 ---@param extraHosts string[]
 ---@return moonbox.serve.Bounds
 local function boundsOf(policy, extraHosts)
-  local fields = type(policy) == "table" and policy or { allow = { policy == "allow-all" and "*" or nil } }
+  local fields = policies.asTable(policy)
   local allowances, denials, ranges = {}, {}, fields.subnets or {}
   policies.eachAllowed(fields, function(text, rules)
     allowances[#allowances + 1] = { pattern = assert(pattern.parse(text)), rules = rules }
@@ -193,7 +147,7 @@ local function allowsRange(bounds, range)
     end
     allowsAll = allowsAll or (host == "*" and not entry.pattern.port)
   end
-  return anyHolds(bounds.open, range)
+  return subnet.cover(bounds.open, range)
     or (allowsAll and #bounds.denials == 0 and not subnet.overlapsClosed(range))
 end
 
@@ -236,7 +190,7 @@ local function readAllowed(bounds, wish, closed)
     holes[#holes + 1] = range
     if range and isEverything(range) then
       everything = true
-    elseif range and anyHolds(bounds.shut, range) then
+    elseif range and subnet.cover(bounds.shut, range) then
       bounds.refuse(text)
     elseif range and allowsRange(bounds, range) then
       ranges[#ranges + 1] = range
@@ -342,8 +296,9 @@ function narrowing.narrow(ceiling, wish, extraHosts, lenient)
     denyExtras(extraHosts, hosts, deny)
   else
     ranges = bounds.open
-    for _, range in ipairs(everything and {} or denied) do
-      subtract(range, holes, shut)
+    -- In moonbox deny wins, so what is asked for is cut out of the denials.
+    for index, range in ipairs(subnet.without(everything and {} or denied, holes)) do
+      shut[index] = range.text
     end
   end
   for index, range in ipairs(ranges) do

@@ -1,9 +1,9 @@
 ---envd's process service, on the guest's jobs. The guest keeps all that must outlast this server.
 local accounts = require "moonbox.serve.accounts"
+local base64 = require "moonbox.extension.base64"
 local connect = require "moonbox.serve.connect"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
-local extension = require "moonbox.extension.server"
 local jobs = require "moonbox.sandbox.jobs"
 local json = require "moonbox.core.json"
 local refusals = require "moonbox.serve.refusals"
@@ -264,8 +264,8 @@ end)
 ---@param input? table
 local function write(request, job, input)
   local text = input and (input.stdin or input.pty) or ""
-  local bytes = extension.fromBase64(text)
-    or extension.fromBase64((text:gsub("[-_]", { ["-"] = "+", _ = "/" }))) -- protobuf takes both alphabets
+  local bytes = base64.decode(text)
+    or base64.decodeUrl(text) -- protobuf takes both alphabets
     or error(refusals.new(400, "the input is not base64"))
   local ok, failure = pcall(jobs.input, request.sandbox, job, bytes)
   if not ok then

@@ -35,12 +35,6 @@ local LONGEST_PAUSE_MS = 60000
 local UNCLAIMED_LIFE_MS = 3600000
 local SEARCH_PAUSE_MS = 200
 
----@param definition moonbox.Definition
----@return boolean
-function Replicas.share(definition)
-  return (definition.provider.records or {}).leased ~= nil
-end
-
 ---@param id? string
 ---@return boolean
 function Replicas:owns(id)
@@ -229,7 +223,7 @@ end
 function Replicas.open(fleet, name)
   local places, seen = {}, {}
   for _, definition in pairs(fleet.templates) do
-    if Replicas.share(definition) then
+    if Lease.areShared(definition) then
       local fixed = { definition.providerName }
       for _, key in ipairs(definition.provider.fixedOptions or {}) do
         fixed[key] = definition.options[key]

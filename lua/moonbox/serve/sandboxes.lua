@@ -5,6 +5,7 @@ local schema = require "moonbox.schema"
 local system = require "moonbox.core.system"
 local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
+local url = require "moonbox.network.url"
 local usage = require "moonbox.serve.usage"
 local wire = require "moonbox.serve.wire"
 
@@ -175,8 +176,8 @@ end
 ---@return string once
 ---@return string twice
 local function unescapeFilter(text)
-  local once = wire.unescape((text:gsub("%+", " ")))
-  return once, wire.unescape(once)
+  local once = url.decode((text:gsub("%+", " ")))
+  return once, url.decode(once)
 end
 
 ---@param query table<string, string>

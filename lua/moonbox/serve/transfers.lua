@@ -5,6 +5,7 @@ local filesystem = require "moonbox.serve.filesystem"
 local json = require "moonbox.core.json"
 local paths = require "moonbox.paths"
 local refusals = require "moonbox.serve.refusals"
+local url = require "moonbox.network.url"
 local wire = require "moonbox.serve.wire"
 
 local transfers = {}
@@ -23,9 +24,7 @@ end
 function transfers.download(request)
   local exchange, path = request.exchange, givenPath(request)
   local reader <close> = contents.reader(request.sandbox, filesystem.fields(request, path))
-  local name = select(2, paths.split(path)):gsub("[^%w.-]", function(character)
-    return ("%%%02X"):format(character:byte())
-  end)
+  local name = url.encode(select(2, paths.split(path)))
   local headers = {
     ["Content-Type"] = "application/octet-stream",
     ["Content-Disposition"] = "attachment; filename*=UTF-8''" .. name,

@@ -113,27 +113,8 @@ end
 ---@param text string As RFC 3339 has it.
 ---@return number ms
 function wire.parseTime(text)
-  local year, month, day, hour, minute, second, zone =
-    text:upper():match "^(%d%d%d%d)%-(%d%d)%-(%d%d)T(%d%d):(%d%d):(%d%d%.?%d*)(.*)$"
-  local zoneHours, zoneMinutes = (zone == "Z" and "+00:00" or zone or ""):match "^([+-]%d%d):(%d%d)$"
-  if not zoneHours then
-    refusals.raise(400, ("%q is not a time such as 2030-01-31T12:00:00Z"):format(text:sub(1, 80)))
-  end
-  local offset = tonumber(zoneHours) * 60
-    + tonumber(zone:sub(1, 1) == "-" and "-" .. zoneMinutes or zoneMinutes)
-  -- Years are counted from March, which puts the leap day last.
-  local years, months = tonumber(year) - (tonumber(month) < 3 and 1 or 0), (tonumber(month) + 9) % 12
-  local days = years * 365 + years // 4 - years // 100 + years // 400 + (153 * months + 2) // 5
-  local minutes = ((days + tonumber(day) - 719469) * 24 + tonumber(hour)) * 60 + tonumber(minute) - offset
-  return minutes * 60000 + math.floor(tonumber(second) * 1000 + 0.5)
-end
-
----@param text string
----@return string
-function wire.unescape(text)
-  return (text:gsub("%%(%x%x)", function(digits)
-    return string.char(tonumber(digits, 16))
-  end))
+  return require("moonbox.timestamp").parse(text)
+    or error(refusals.new(400, ("%q is not a time such as 2030-01-31T12:00:00Z"):format(text:sub(1, 80))))
 end
 
 ---Answers with one page of a list, newest first unless the query says otherwise.

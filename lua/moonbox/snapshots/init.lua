@@ -41,15 +41,7 @@ end
 
 ---@param name any
 function snapshots.checkName(name)
-  if type(name) ~= "string" or #name > 128 or not name:find "^%w[%w._:@-]*$" or name:find(ID) then
-    errors.raise(
-      "invalid_options",
-      ("%s cannot be a snapshot's name"):format(
-        type(name) == "string" and ("%q"):format(name:sub(1, 140)) or tostring(name)
-      ),
-      "use up to 128 letters, digits and . _ : @ -, starting with a letter or a digit"
-    )
-  end
+  require("moonbox.identity").checkName(name, "cannot be a snapshot's name", ID)
 end
 
 ---@param saved moonbox.SavedFiles

@@ -28,22 +28,12 @@ end
 ---@param clean fun(kind: string, path: string, text: string): string
 ---@return string
 local function converse(output, input, clean)
-  local unread = ""
-  ---@param size integer
-  ---@return string # Padded, where the program has ended.
-  local function take(size)
-    local chunks, count = { unread }, #unread
-    while count < size do
-      chunks[#chunks + 1] = output:read() or ("\0"):rep(size - count)
-      count = count + #chunks[#chunks]
-    end
-    local all = table.concat(chunks)
-    unread = all:sub(size + 1)
-    return all:sub(1, size)
-  end
-  ---@return string
+  local take = require("moonbox.chunks").reader(function()
+    return output:read()
+  end)
+  ---@return string # Cut short, where the program has ended.
   local function text()
-    return take((string.unpack("<I4", take(4))))
+    return take((string.unpack("<I4", take(4) .. "\0\0\0\0")))
   end
   local first = take(1)
   while first == "?" do
@@ -51,7 +41,7 @@ local function converse(output, input, clean)
     pcall(input.write, input, answer) -- a program that has ended says why itself
     first = take(1)
   end
-  return first .. unread .. readAll(output)
+  return first .. take(math.maxinteger)
 end
 
 ---@param failure any

@@ -15,6 +15,7 @@ describe("times on the wire", function()
     assert.equal(0, wire.parseTime "1970-01-01T05:30:00+05:30")
     assert.equal(0, wire.parseTime "1969-12-31T23:30:00-00:30")
     assert.matches("is not a time", harness.failure(wire.parseTime, "1970-01-01 00:00").message)
+    assert.matches("is not a time", harness.failure(wire.parseTime, "1970-13-01T00:00:00Z").message)
   end)
 
   it("writes a file's time from any year in a form that clients can read", function()

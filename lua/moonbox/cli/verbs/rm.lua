@@ -19,7 +19,10 @@ return {
       if (record.hooks or {}).onDestroy and not definition.file then
         errors.raise(
           "invalid_options",
-          ("the sandbox %s is kept, because the onDestroy of %s must run first"):format(id, record.definition),
+          ("the sandbox %s is kept, because the onDestroy of %s must run first"):format(
+            id,
+            record.definition or "its definition"
+          ),
           "name its definition with -f, or skip the hook with --force"
         )
       end

@@ -1,4 +1,5 @@
 local arguments = require "moonbox.cli.arguments"
+local interrupts = require "moonbox.cli.interrupts"
 
 local DEFAULT_ADDRESS = "127.0.0.1:7878"
 local NAME = "^%w[%w._-]*$"
@@ -50,6 +51,29 @@ local function loadTemplates(options)
   return templates
 end
 
+---Returns at the first signal that asks for an end. A second one ends moonbox at once.
+---@return fun() wait
+local function listenForStop()
+  local asked, event = false, require("moonbox.core.task").event()
+  for _, signal in ipairs { interrupts.SIGHUP, interrupts.SIGINT, interrupts.SIGTERM, interrupts.SIGPIPE } do
+    require("moonbox.core.signals").catch(signal, false) -- no request is broken into
+  end
+  function interrupts.handler(signal)
+    if signal ~= interrupts.SIGPIPE then
+      if asked then
+        os.exit(128 + signal)
+      end
+      asked = true
+      event:wake()
+    end
+  end
+  return function()
+    while not asked do
+      event:wait()
+    end
+  end
+end
+
 ---@type moonbox.Verb
 return {
   summary = "serve sandboxes over HTTP, with E2B's API",
@@ -85,7 +109,7 @@ return {
       arguments.misuse(("--name %s is not up to 64 letters, digits and . _ -"):format(name))
     end
     local host, port = splitAddress(options.listen or DEFAULT_ADDRESS)
-    require("moonbox.serve").run {
+    require("moonbox.serve").run({
       name = name,
       folder = require("moonbox.paths").home() .. "/servers/" .. name,
       host = host,
@@ -95,6 +119,6 @@ return {
       mostConnections = count(options, "max-connections", 1) or 2048,
       mostUploadBytes = (count(options, "max-upload", 1) or 16384) << 20,
       templates = loadTemplates(options),
-    }
+    }, listenForStop)
   end,
 }
