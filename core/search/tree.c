@@ -3,12 +3,8 @@
 #include "base/directory.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static int list_directory(const struct tree *tree, const char *path, struct buffer *entries) {

@@ -4,7 +4,6 @@
 #include "base/escape.h"
 #include "utilities/output.h"
 
-#include <ctype.h>
 #include <error.h>
 #include <limits.h>
 #include <stdlib.h>

@@ -5,7 +5,6 @@
 #include "utilities/quote.h"
 #include "utilities/utility.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <error.h>
 #include <fcntl.h>

@@ -5,10 +5,8 @@
 #include "utilities/count.h"
 #include "utilities/utility.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 int option_next(int argc, char **argv, const char *letters, const struct option *words) {

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio_ext.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { LARGEST_COPY = 1 << 30 };

@@ -4,8 +4,6 @@
 #include "shell/builtins/builtins.h"
 #include "shell/expansion/expansion.h"
 
-#include <dirent.h>
-
 // In the order of their results. Those with a digit can be asked for only by name.
 static const struct {
     char letter;

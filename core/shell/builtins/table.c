@@ -1,5 +1,4 @@
 // The table of builtins, and how one is run.
-#include "base/file.h"
 #include "base/memory.h"
 #include "shell/builtins/builtins.h"
 

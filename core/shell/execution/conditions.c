@@ -1,11 +1,7 @@
 // case and [[ ]].
-#include "base/memory.h"
-#include "regex/regex.h"
 #include "shell/arithmetic/arithmetic.h"
 #include "shell/execution/execution.h"
 #include "shell/expansion/expansion.h"
-
-#include <stdlib.h>
 
 static const char *expand_operand(struct shell *sh, struct word *word, enum expansion_mode mode) {
     word_compile(sh, word, WORD_PLAIN);

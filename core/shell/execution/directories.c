@@ -1,7 +1,6 @@
 // The logical working directory, which keeps the symbolic links that led to it.
 #include "shell/execution/execution.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <sys/param.h>
 #include <sys/stat.h>

@@ -5,7 +5,6 @@
 #include "shell/execution/execution.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 #include <time.h>

@@ -1,5 +1,4 @@
 // The table of names. A symbol lives as long as the shell.
-#include "base/memory.h"
 #include "shell/variables/variables.h"
 
 #include <stdlib.h>

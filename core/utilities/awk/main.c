@@ -1,7 +1,6 @@
 #include "utilities/awk/awk.h"
 
 #include "base/ascii.h"
-#include "base/memory.h"
 #include "base/utf8.h"
 #include "utilities/options.h"
 #include "utilities/utility.h"

@@ -2,7 +2,6 @@
 
 #include "base/ascii.h"
 #include "base/utf8.h"
-#include "utilities/awk/number.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,5 +1,4 @@
 // chown and chgrp. The sandbox has one user, who can keep a file but not give it away.
-#include "utilities/count.h"
 #include "utilities/files/describe.h"
 #include "utilities/options.h"
 #include "utilities/quote.h"
@@ -8,9 +7,6 @@
 
 #include <errno.h>
 #include <error.h>
-#include <grp.h>
-#include <pwd.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { UNCHANGED = -1 };

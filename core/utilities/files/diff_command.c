@@ -1,6 +1,5 @@
 #include <sys/param.h>
 
-#include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/files/diff.h"
 #include "utilities/match.h"

@@ -8,12 +8,9 @@
 #include "utilities/quote.h"
 #include "utilities/time/moment.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <grp.h>
 #include <math.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

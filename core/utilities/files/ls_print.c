@@ -9,7 +9,6 @@
 
 #include <sys/param.h>
 #include <sys/sysmacros.h>
-#include <wchar.h>
 
 enum field { INODE, BLOCKS, LINKS, USER, GROUP, SIZE, FIELD_COUNT };
 enum { GAP = 2, NARROWEST_COLUMN = 3, TAB = 8, HALF_A_YEAR = 31556952 / 2 };

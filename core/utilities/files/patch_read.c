@@ -4,7 +4,6 @@
 #include "utilities/files/patch.h"
 #include "utilities/time/moment.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 static struct span take_line(struct patch_reader *reader) {

@@ -7,7 +7,6 @@
 #include "utilities/options.h"
 #include "utilities/path.h"
 #include "utilities/quote.h"
-#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "utilities/files/describe.h"
-#include "utilities/files/file_set.h"
 #include "utilities/files/question.h"
 #include "utilities/path.h"
 #include "utilities/quote.h"

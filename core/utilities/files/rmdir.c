@@ -7,7 +7,6 @@
 #include <error.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 struct options {

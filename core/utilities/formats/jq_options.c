@@ -5,7 +5,6 @@
 #include "utilities/utility.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>

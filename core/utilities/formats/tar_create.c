@@ -10,8 +10,6 @@
 
 #include <error.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <pwd.h>
 #include <search.h>
 #include <string.h>
 

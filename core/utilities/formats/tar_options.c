@@ -6,7 +6,6 @@
 #include "utilities/time/moment.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

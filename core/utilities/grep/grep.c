@@ -1,5 +1,4 @@
 #include "base/ascii.h"
-#include "base/memory.h"
 #include "base/utf8.h"
 #include "utilities/count.h"
 #include "utilities/grep/query.h"

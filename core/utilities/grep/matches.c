@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 struct matches matches_in(const struct query *query, struct span line) {

@@ -6,7 +6,6 @@
 #include "search/sieve.h"
 #include "utilities/grep/string_set.h"
 #include "utilities/match.h"
-#include "utilities/utility.h"
 
 enum {
     MOST_SIEVED = 16,            // for more patterns, a set of strings is quicker than a sieve

@@ -5,7 +5,6 @@
 #include "utilities/grep/printer.h"
 #include "utilities/grep/selection.h"
 #include "utilities/grep/statistics.h"
-#include "utilities/output.h"
 #include "utilities/utility.h"
 
 #include <errno.h>

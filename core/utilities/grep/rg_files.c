@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "search/ignore.h"
 #include "utilities/grep/printer.h"
-#include "utilities/time/moment.h"
 #include "utilities/utility.h"
 #include "utilities/walk.h"
 

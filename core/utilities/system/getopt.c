@@ -3,7 +3,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum { STATUS_USAGE = 2, STATUS_ENHANCED = 4, OPERAND = 1 };

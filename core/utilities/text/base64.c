@@ -5,7 +5,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum { DEFAULT_WIDTH = 76, GROUP_BYTES = 3, GROUP_DIGITS = 4, DIGIT_BITS = 6, DIGITS = 64 };

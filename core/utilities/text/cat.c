@@ -4,7 +4,6 @@
 #include "utilities/utility.h"
 
 #include <error.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

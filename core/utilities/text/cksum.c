@@ -4,7 +4,6 @@
 #include "utilities/utility.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { POLYNOMIAL = 0x04c11db7 };
 

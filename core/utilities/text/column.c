@@ -9,7 +9,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <wchar.h>
 
 enum { TAB_WIDTH = 8 };
 

@@ -3,7 +3,6 @@
 #include "utilities/utility.h"
 
 #include <error.h>
-#include <stdlib.h>
 
 enum { JOINER = PAIRING_OPTIONS_END, TOTAL };
 enum { BOTH = 2, COLUMNS };

@@ -5,7 +5,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <ctype.h>
 #include <sys/param.h>
 
 enum { COMPLEMENT = OPTION_LONG, JOINER };

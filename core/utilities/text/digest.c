@@ -2,7 +2,6 @@
 #include "base/ascii.h"
 #include "utilities/options.h"
 #include "utilities/output.h"
-#include "utilities/quote.h"
 #include "utilities/utility.h"
 
 #include <errno.h>
@@ -10,7 +9,6 @@
 #include <md5.h>
 #include <sha1.h>
 #include <sha2.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { IGNORE_MISSING = OPTION_LONG, QUIET, STATUS, STRICT, TAG };

@@ -3,8 +3,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
-
 enum { FIRST_ONLY = OPTION_LONG, DEFAULT_INTERVAL = 8 };
 
 struct tabs {

@@ -4,7 +4,6 @@
 #include "utilities/utility.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 enum { USUAL_WIDTH = 75, WIDEST = 2500, TAB_WIDTH = 8, GOAL_PER_200 = 187 };
 

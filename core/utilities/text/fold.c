@@ -2,8 +2,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
-
 enum { DEFAULT_WIDTH = 80, TAB_WIDTH = 8 };
 
 struct fold {

@@ -4,9 +4,6 @@
 #include "utilities/text/ends.h"
 #include "utilities/utility.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 static void show_first(const struct ends *ends, struct input *input) {
     struct span block;
     int64_t left = ends->count;

@@ -5,7 +5,6 @@
 #include "utilities/utility.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { ROW_SIZE = 16 };
 

@@ -6,7 +6,6 @@
 #include "utilities/utility.h"
 
 #include <error.h>
-#include <stdlib.h>
 
 enum { HEADER = PAIRING_OPTIONS_END, KEY_SIDE = -1 };
 

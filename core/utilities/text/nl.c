@@ -1,6 +1,4 @@
 #include "base/ascii.h"
-#include "base/utf8.h"
-#include "regex/regex.h"
 #include "utilities/count.h"
 #include "utilities/match.h"
 #include "utilities/options.h"

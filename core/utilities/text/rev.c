@@ -3,8 +3,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
-
 static void reverse(struct span line, bool utf8, char *reversed) {
     size_t size = line.size - (line.data[line.size - 1] == '\n');
     reversed[line.size - 1] = '\n'; // overwritten where the line has none

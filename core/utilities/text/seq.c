@@ -5,7 +5,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <sys/param.h>
 

@@ -7,7 +7,6 @@
 #include "utilities/utility.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -3,7 +3,6 @@
 #include "utilities/utility.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -8,7 +8,6 @@
 #include "utilities/text/ends.h"
 #include "utilities/utility.h"
 
-#include <ctype.h>
 #include <error.h>
 #include <limits.h>
 #include <poll.h>

@@ -4,7 +4,6 @@
 #include "utilities/text/sort_order.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum { GROUP = OPTION_LONG, COUNT_WIDTH = 7 };

@@ -4,7 +4,6 @@
 #include "utilities/output.h"
 #include "utilities/utility.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -7,7 +7,6 @@
 #include <error.h>
 #include <getopt.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { SMALLEST_WRITE = 16 << 10 };

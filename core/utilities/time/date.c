@@ -1,4 +1,3 @@
-#include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "utilities/input.h"
