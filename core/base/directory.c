@@ -89,3 +89,13 @@ bool directory_next(const struct buffer *entries, struct directory_entry *entry)
     entry->next += strlen(entry->name) + 2;
     return true;
 }
+
+void directory_stat_names(const char *path, char *const *names, size_t count,
+                          struct stat *statuses) {
+    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (size_t i = 0; i < count; i++) {
+        if (fstatat(folder, names[i], &statuses[i], AT_SYMLINK_NOFOLLOW) < 0) {
+            statuses[i].st_mode = 0;
+        }
+    }
+}

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 // Appends each entry but "." and "..", as its DT_ type, its name and a NUL. Both return -1 and set
 // errno on failure.
@@ -13,6 +14,10 @@ int directory_read_at(int directory, const char *path, struct buffer *entries);
 // The same through opendir, so that it also works in the virtual filesystem.
 int directory_list(const char *path, struct buffer *entries);
 void directory_add(struct buffer *entries, unsigned char type, const char *name);
+
+// lstat for several names in one folder, which is found only once. A failure leaves a mode of 0.
+void directory_stat_names(const char *path, char *const *names, size_t count,
+                          struct stat *statuses);
 
 // Zeroed, it stands before the first entry.
 struct directory_entry {

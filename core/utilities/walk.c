@@ -10,6 +10,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum { STATUSES_AT_ONCE = 64 };
 
 static int compare_names(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
@@ -19,6 +22,7 @@ int listing_read(struct listing *listing, const char *path, bool sorted) {
     if (directory_list(path, &listing->text) < 0) {
         return -1;
     }
+    listing->path = memory_copy_text(path);
     struct buffer names = {0};
     for (struct directory_entry entry = {0}; directory_next(&listing->text, &entry);
          listing->count++) {
@@ -32,9 +36,27 @@ int listing_read(struct listing *listing, const char *path, bool sorted) {
     return 0;
 }
 
+bool listing_status(struct listing *listing, size_t index, struct stat *status) {
+    if (index < listing->first_status || index >= listing->end_status) {
+        size_t count = MIN(listing->count - index, STATUSES_AT_ONCE);
+        listing->statuses = memory_resize(listing->statuses, count * sizeof *status);
+        listing->first_status = index;
+        listing->end_status = index + count;
+        directory_stat_names(listing->path, listing->names + index, count, listing->statuses);
+    }
+    const struct stat *found = &listing->statuses[index - listing->first_status];
+    if (found->st_mode == 0 || S_ISLNK(found->st_mode)) {
+        return false;
+    }
+    *status = *found;
+    return true;
+}
+
 void listing_free(struct listing *listing) {
     buffer_free(&listing->text);
     free(listing->names);
+    free(listing->path);
+    free(listing->statuses);
     *listing = (struct listing){0};
 }
 
@@ -57,16 +79,25 @@ static bool follows(const struct walk *walk, const struct walk_entry *entry) {
     return walk->follow == WALK_FOLLOW_ALL || (walk->follow == WALK_FOLLOW_ROOT && !entry->parent);
 }
 
-const struct stat *walk_status(struct walk *walk, struct walk_entry *entry) {
-    if (entry->has_status) {
-        return &entry->status;
+static bool find_status(const struct walk *walk, struct walk_entry *entry) {
+    // Many walks need the status of folders alone, and none of the files that follow.
+    if (walk->changes_nothing && entry->listing && entry->type != DT_DIR &&
+        listing_status(entry->listing, entry->index, &entry->status)) {
+        return true;
     }
     bool follow = follows(walk, entry);
     int result = follow ? stat(entry->path, &entry->status) : -1;
     if (result < 0 && (!follow || errno == ENOENT || errno == ENOTDIR)) {
         result = lstat(entry->path, &entry->status); // a dangling link stands for itself
     }
-    if (result < 0) {
+    return result == 0;
+}
+
+const struct stat *walk_status(struct walk *walk, struct walk_entry *entry) {
+    if (entry->has_status) {
+        return &entry->status;
+    }
+    if (!find_status(walk, entry)) {
         fail(walk, entry, WALK_CANNOT_STAT);
         return NULL;
     }
@@ -113,6 +144,8 @@ static void visit_contents(struct walk *walk, struct walk_entry *folder, char *p
             .depth = folder->depth + 1,
             .type = listing_type(listing.names[i]),
             .parent = folder,
+            .listing = &listing,
+            .index = i,
         };
         visit(walk, &child, path);
     }

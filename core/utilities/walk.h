@@ -15,8 +15,10 @@ struct walk_entry {
     size_t depth;
     unsigned char type; // DT_REG and so on; DT_LNK only for a link that is not followed
     struct walk_entry *parent;
-    void *data;         // the caller's own
-    bool is_incomplete; // it or something below it could not be visited
+    void *data;              // the caller's own
+    bool is_incomplete;      // it or something below it could not be visited
+    struct listing *listing; // which holds it at `index`; NULL for the root
+    size_t index;
     bool has_status;
     struct stat status;
 };
@@ -27,6 +29,7 @@ enum walk_problem { WALK_CANNOT_STAT, WALK_CANNOT_LIST, WALK_LOOP };
 struct walk {
     enum walk_follow follow;
     bool sorted;
+    bool changes_nothing; // so that statuses can be read ahead
     bool one_file_system; // another one's top folder is entered and left, but not listed
 
     // Called for everything. Returning false skips a folder's contents, and its `leave`.
@@ -54,11 +57,19 @@ struct listing {
     struct buffer text;
     char **names;
     size_t count;
+    char *path;
+    struct stat *statuses; // of the names from `first_status` to `end_status`
+    size_t first_status, end_status;
 };
 
 // Returns -1 and sets errno on failure.
 int listing_read(struct listing *listing, const char *path, bool sorted);
 void listing_free(struct listing *listing);
+
+// lstat for the name at `index`, for a caller that goes through them in order and changes nothing:
+// those that follow are looked at along with it. False after a failure and for a link, where the
+// caller asks for itself.
+bool listing_status(struct listing *listing, size_t index, struct stat *status);
 
 // The d_type of one of `names`, which is DT_UNKNOWN only if it could not be looked up.
 static inline unsigned char listing_type(const char *name) {

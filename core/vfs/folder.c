@@ -54,8 +54,43 @@ static struct entry entry_of(int root, const char *name) {
     return (struct entry){opened, opened, slash + 1};
 }
 
+static struct {
+    bool is_on;
+    int parent; // the first folder that was opened in it
+    int root;
+    size_t path_size;
+    char path[PATH_MAX];
+} batch;
+
+void folder_begin_batch(void) {
+    batch.is_on = true;
+    batch.parent = -1;
+}
+
+void folder_end_batch(void) {
+    batch.is_on = false;
+    fd_close(&batch.parent);
+}
+
+static struct entry entry_in_batch(int root, const char *name) {
+    const char *slash = strrchr(name, '/');
+    size_t size = slash ? (size_t)(slash - name) : 0;
+    if (batch.parent >= 0 && root == batch.root && size == batch.path_size &&
+        memcmp(name, batch.path, size) == 0) {
+        return (struct entry){batch.parent, -1, name + size + 1};
+    }
+    struct entry entry = entry_of(root, name);
+    if (batch.parent < 0) {
+        batch.parent = fd_take(&entry.opened);
+        batch.root = root;
+        batch.path_size = size;
+        memcpy(batch.path, name, size);
+    }
+    return entry;
+}
+
 int folder_stat(int root, const char *name, struct stat *status) {
-    AUTO_ENTRY struct entry entry = entry_of(root, name);
+    AUTO_ENTRY struct entry entry = batch.is_on ? entry_in_batch(root, name) : entry_of(root, name);
     bool is_root = strcmp(name, ".") == 0; // which may be closed to a search
     return entry.parent < 0 ? -1
                             : fstatat(entry.parent, is_root ? "" : entry.name, status,

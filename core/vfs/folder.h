@@ -5,6 +5,12 @@
 
 int folder_open(int root, const char *name, int flags, mode_t mode);
 int folder_stat(int root, const char *name, struct stat *status);
+
+// Between these two, folder_stat finds a folder once for all the names in it. They must enclose
+// no wait and no change, and only one thread may run.
+void folder_begin_batch(void);
+void folder_end_batch(void);
+
 int folder_list(int root, const char *name, struct buffer *entries);
 ssize_t folder_read_link(int root, const char *name, char *target, size_t size);
 int folder_change(int root, const char *name, const struct change *change);

@@ -33,6 +33,20 @@ int __wrap_lstat(const char *path, struct stat *status) {
     return resolve_and_call(path, ends_in_slash(path), stat_link, status);
 }
 
+void __wrap_directory_stat_names(const char *folder, char *const *names, size_t count,
+                                 struct stat *statuses) {
+    char path[PATH_MAX + NAME_MAX + 1]; // lstat refuses what is too long
+    char *name = stpcpy(mempcpy(path, folder, strnlen(folder, PATH_MAX - 1)), "/");
+    folder_begin_batch();
+    for (size_t i = 0; i < count; i++) {
+        *(char *)mempcpy(name, names[i], strnlen(names[i], NAME_MAX)) = '\0';
+        if (lstat(path, &statuses[i]) < 0) {
+            statuses[i].st_mode = 0;
+        }
+    }
+    folder_end_batch();
+}
+
 int __wrap_fstat(int fd, struct stat *status) {
     int result = fd < 0 ? fail_with(EBADF) : fstatat(fd, "", status, AT_EMPTY_PATH);
     status->st_uid = status->st_gid = VFS_USER_ID;

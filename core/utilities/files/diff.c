@@ -172,8 +172,7 @@ static int compare_links(const struct diff_file files[2]) {
     return differs;
 }
 
-static int compare(const struct diff_command *command, const char *old, const char *new,
-                   const struct pair *parent);
+static int compare(const struct diff_command *command, struct pair *pair);
 
 static bool is_loop(const struct pair *pair) {
     bool repeats[2] = {!pair->files[0].status.st_mode, !pair->files[1].status.st_mode};
@@ -186,13 +185,16 @@ static bool is_loop(const struct pair *pair) {
 }
 
 static int compare_entries(const struct diff_command *command, const struct pair *pair,
-                           char **names[2]) {
+                           struct listing *listings[2]) {
     int worst = DIFF_SAME;
-    while (*names[0] || *names[1]) {
-        int order = !*names[0] ? 1 : !*names[1] ? -1 : strcmp(*names[0], *names[1]);
-        const char *name = *names[order > 0];
-        names[0] += order <= 0;
-        names[1] += order >= 0;
+    for (size_t at[2] = {0}; at[0] < listings[0]->count || at[1] < listings[1]->count;) {
+        int order = at[0] == listings[0]->count ? 1
+                    : at[1] == listings[1]->count
+                        ? -1
+                        : strcmp(listings[0]->names[at[0]], listings[1]->names[at[1]]);
+        const char *name = listings[order > 0]->names[at[order > 0]];
+        at[0] += order <= 0;
+        at[1] += order >= 0;
         if (globs_match(&command->excluded, name, 0)) {
             continue;
         }
@@ -200,7 +202,11 @@ static int compare_entries(const struct diff_command *command, const struct pair
         if (order == 0 || command->absent_is_empty) {
             AUTO_FREE char *old = path_join(pair->files[0].name, name);
             AUTO_FREE char *new = path_join(pair->files[1].name, name);
-            result = compare(command, old, new, pair);
+            struct pair child = {.files = {{.name = old}, {.name = new}}, .parent = pair};
+            for (int side = 0; side < 2 && order == 0; side++) {
+                listing_status(listings[side], at[side] - 1, &child.files[side].status);
+            }
+            result = compare(command, &child);
         } else {
             printf("Only in %s: %s\n", pair->files[order > 0].name, name);
         }
@@ -221,16 +227,13 @@ static int compare_folders(const struct diff_command *command, const struct pair
     }
     AUTO_LISTING struct listing old = {0};
     AUTO_LISTING struct listing new = {0};
-    char *nothing = NULL;
     for (int side = 0; side < 2; side++) {
         if (files[side].status.st_mode &&
             listing_read(side ? &new : &old, files[side].name, true) < 0) {
             return trouble(files[side].name);
         }
     }
-    return compare_entries(
-        command, pair,
-        (char **[]){old.names ? old.names : &nothing, new.names ? new.names : &nothing});
+    return compare_entries(command, pair, (struct listing *[]){&old, &new});
 }
 
 static bool examine(const struct diff_command *command, struct pair *pair) {
@@ -239,7 +242,8 @@ static bool examine(const struct diff_command *command, struct pair *pair) {
         struct diff_file *file = &pair->files[side];
         if (is_input(pair, side)) {
             file->status = (struct stat){.st_mode = S_IFIFO, .st_mtim = moment_now()};
-        } else if ((command->no_follow ? lstat : stat)(file->name, &file->status) < 0) {
+        } else if (!file->status.st_mode &&
+                   (command->no_follow ? lstat : stat)(file->name, &file->status) < 0) {
             causes[side] = errno;
         }
     }
@@ -254,27 +258,26 @@ static bool examine(const struct diff_command *command, struct pair *pair) {
     return ok;
 }
 
-static int compare(const struct diff_command *command, const char *old, const char *new,
-                   const struct pair *parent) {
-    struct pair pair = {.files = {{.name = old}, {.name = new}}, .parent = parent};
-    const struct diff_file *files = pair.files;
-    if (!examine(command, &pair)) {
+static int compare(const struct diff_command *command, struct pair *pair) {
+    const struct diff_file *files = pair->files;
+    if (!examine(command, pair)) {
         return DIFF_TROUBLE;
     }
     mode_t first =
         files[!files[0].status.st_mode].status.st_mode; // what is absent is of the other's type
     mode_t second = files[files[1].status.st_mode != 0].status.st_mode;
     if (S_ISDIR(first) && S_ISDIR(second)) {
-        return compare_folders(command, &pair);
+        return compare_folders(command, pair);
     }
     if (S_ISLNK(first) && S_ISLNK(second)) {
         return compare_links(files);
     }
-    if ((S_ISREG(first) && S_ISREG(second)) || (!parent && !S_ISLNK(first) && !S_ISLNK(second))) {
-        return compare_files(command, &pair);
+    if ((S_ISREG(first) && S_ISREG(second)) ||
+        (!pair->parent && !S_ISLNK(first) && !S_ISLNK(second))) {
+        return compare_files(command, pair);
     }
-    printf("File %s is a %s while file %s is a %s\n", old, describe_type(&files[0].status), new,
-           describe_type(&files[1].status));
+    printf("File %s is a %s while file %s is a %s\n", files[0].name,
+           describe_type(&files[0].status), files[1].name, describe_type(&files[1].status));
     return DIFF_DIFFERENT;
 }
 
@@ -290,7 +293,8 @@ static int diff_main(int argc, char **argv) {
             names[side] = path_join(names[side], path_last(names[!side]));
         }
     }
-    utility_exit(compare(&command, names[0], names[1], NULL));
+    utility_exit(
+        compare(&command, &(struct pair){.files = {{.name = names[0]}, {.name = names[1]}}}));
 }
 
 UTILITY("diff", diff_main);

@@ -142,7 +142,7 @@ static void parse_options(struct usage *usage, struct walk *walk, int argc, char
 
 static int du_main(int argc, char **argv) {
     struct usage usage = {.format.unit = 1024, .deepest = INT64_MAX, .end = '\n'};
-    struct walk walk = {.enter = enter, .leave = leave, .context = &usage};
+    struct walk walk = {.changes_nothing = true, .enter = enter, .leave = leave, .context = &usage};
     parse_options(&usage, &walk, argc, argv);
     usage.notes_all = argc - optind > 1 || walk.follow == WALK_FOLLOW_ALL;
     for (int i = optind; i < argc || i == optind; i++) {

@@ -231,6 +231,15 @@ static void open_files(const struct finder *finder) {
     }
 }
 
+static bool only_looks(const struct finder *finder) {
+    for (const struct find_node *node = finder->newest; node; node = node->older) {
+        if (node->kind == FIND_DELETE || node->kind == FIND_EXEC || node->file_name) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static int find_main(int argc, char **argv) {
     (void)argc;
     struct finder finder = {.walk = {.enter = enter, .report = report, .context = &finder},
@@ -247,6 +256,7 @@ static int find_main(int argc, char **argv) {
     }
     open_files(&finder);
     signal(SIGCHLD, SIG_DFL);
+    finder.walk.changes_nothing = only_looks(&finder);
     finder.walk.leave = finder.contents_first ? visit : NULL;
     for (size_t i = 0; (i < count || i == 0) && !finder.walk.stopped; i++) {
         finder.root = count > 0 ? roots[i] : ".";

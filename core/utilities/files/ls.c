@@ -113,7 +113,7 @@ static bool examine(struct lister *lister, struct ls_file *file, const char *pat
     bool follows =
         options->links == 'L' ||
         (is_operand && (options->links == 'H' || (options->links == 'D' && path_is_folder(path))));
-    if ((follows ? stat : lstat)(path, &file->status) < 0) {
+    if (!file->is_known && (follows ? stat : lstat)(path, &file->status) < 0) {
         complain(lister, is_operand, "cannot access", path);
         return false;
     }
@@ -136,8 +136,12 @@ static bool needs_status(const struct ls_options *options, unsigned char type) {
                                (options->links == 'L' && (options->recursive || options->marks))));
 }
 
-static void add_entry(struct lister *lister, struct file_list *list, const char *folder,
-                      const char *name, unsigned char type) {
+#define NOT_LISTED SIZE_MAX
+
+// `index` is the name's place in the listing, or NOT_LISTED.
+static void add_entry(struct lister *lister, struct file_list *list, struct listing *listing,
+                      size_t index, const char *name) {
+    unsigned char type = index == NOT_LISTED ? DT_DIR : listing_type(name);
     const struct ls_options *options = &lister->options;
     if ((!options->hidden &&
          (*name == '.' || globs_match(&options->hidden_too, name, FNM_PERIOD))) ||
@@ -148,7 +152,9 @@ static void add_entry(struct lister *lister, struct file_list *list, const char 
     *file =
         (struct ls_file){.name = name, .is_folder = type == DT_DIR, .status.st_mode = DTTOIF(type)};
     if (needs_status(options, type)) {
-        AUTO_FREE char *path = path_join(strcmp(folder, ".") == 0 ? "" : folder, name);
+        AUTO_FREE char *path =
+            path_join(strcmp(listing->path, ".") == 0 ? "" : listing->path, name);
+        file->is_known = index != NOT_LISTED && listing_status(listing, index, &file->status);
         examine(lister, file, path, false);
     }
 }
@@ -196,11 +202,11 @@ static void list_folder(struct lister *lister, const char *path, const struct an
     }
     struct file_list list = new_list(listing.count + 2);
     if (options->hidden == 'a') {
-        add_entry(lister, &list, path, ".", DT_DIR);
-        add_entry(lister, &list, path, "..", DT_DIR);
+        add_entry(lister, &list, &listing, NOT_LISTED, ".");
+        add_entry(lister, &list, &listing, NOT_LISTED, "..");
     }
     for (size_t i = 0; i < listing.count; i++) {
-        add_entry(lister, &list, path, listing.names[i], listing_type(listing.names[i]));
+        add_entry(lister, &list, &listing, i, listing.names[i]);
     }
     sort_list(options, &list);
     print_total(options, &list);

@@ -157,6 +157,22 @@ describe("a mount in a virtual sandbox", function()
     assert.equal("a\n", output(sandbox, "rmdir /mnt/x/d && ls /mnt/x"))
   end)
 
+  it("shows the same statuses, whether they are read ahead or one by one", function()
+    local source = sample()
+    host("touch d/$(seq -s ' d/' 150); ln -s /etc d/link", source)
+    local sandbox <close> = virtual.create {
+      mounts = {
+        { source = source, mountPoint = "/workspace/over", mode = "overlay" },
+        { source = source .. "/a", mountPoint = "/workspace/over/d/70" },
+      },
+    }
+    output(sandbox, "cd over/d; rm 1?; echo more >>80; touch new; chmod 600 99")
+    local listing = "find /workspace %s -printf '%%p %%y %%s %%m %%i %%U\\n'"
+    local ahead = output(sandbox, listing:format "")
+    checks.contains(ahead, "/d/70 f 2 ", "/d/80 f 5 ", "/d/link l 4 ", "/d/99 f 0 600 ")
+    assert.equal(output(sandbox, listing:format "-false -exec true {} + -o"), ahead)
+  end)
+
   it("is reached through folders like any others", function()
     local sandbox <close> = virtual.create {
       mounts = {
