@@ -36,7 +36,10 @@ void job_kill_check(struct job *job) {
         return;
     }
     int64_t now = clock_ms(CLOCK_MONOTONIC);
-    int left = signal_tree(job, now >= job->kill_at ? SIGKILL : 0);
+    // Counting reads all of /proc, and can wait until the job's own process has ended.
+    int left = now >= job->kill_at ? signal_tree(job, SIGKILL)
+               : job->alive        ? 1
+                                   : signal_tree(job, 0);
     if (left == 0 && job->alive) {
         left = 1; // dead, and about to be reaped
     }

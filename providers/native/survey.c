@@ -1,5 +1,6 @@
 // Looks through a host folder, before it is mounted, for what must be guarded or hidden.
 #include "base/cleanup.h"
+#include "base/directory.h"
 #include "runtime/binding.h"
 #include "runtime/offload.h"
 
@@ -45,12 +46,13 @@ static bool describes_the_host(int directory) {
 
 static void visit_folder(struct survey *survey, int parent, const char *name, int depth);
 
-static void visit(struct survey *survey, int parent, const struct dirent *entry, int depth) {
-    struct stat status = {.st_mode = DTTOIF(entry->d_type)};
-    if (entry->d_type == DT_UNKNOWN || (entry->d_type == DT_REG && survey->set_ids)) {
-        fstatat(parent, entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
+static void visit(struct survey *survey, int parent, const struct directory_entry *entry,
+                  int depth) {
+    struct stat status = {.st_mode = DTTOIF(entry->type)};
+    if (entry->type == DT_REG && survey->set_ids) {
+        fstatat(parent, entry->name, &status, AT_SYMLINK_NOFOLLOW);
     }
-    if (strcmp(entry->d_name, ".git") == 0) {
+    if (strcmp(entry->name, ".git") == 0) {
         note(survey, CHECKOUT);
     }
     if (S_ISSOCK(status.st_mode) || S_ISFIFO(status.st_mode)) {
@@ -58,7 +60,7 @@ static void visit(struct survey *survey, int parent, const struct dirent *entry,
     } else if (S_ISREG(status.st_mode) && survey->set_ids && status.st_mode & (S_ISUID | S_ISGID)) {
         note(survey, SET_ID);
     } else if (S_ISDIR(status.st_mode) && strcmp(survey->path, survey->skipped) != 0) {
-        visit_folder(survey, parent, entry->d_name, depth + 1);
+        visit_folder(survey, parent, entry->name, depth + 1);
     }
 }
 
@@ -69,21 +71,19 @@ static void visit_folder(struct survey *survey, int parent, const char *name, in
         return;
     }
     bool within_limits = depth < DEEPEST && length < sizeof survey->path / 2;
-    DIR *listing = fd >= 0 && within_limits && !describes_the_host(fd) ? fdopendir(fd) : NULL;
-    if (!listing) {
+    AUTO_BUFFER struct buffer entries = {0};
+    if (fd < 0 || !within_limits || describes_the_host(fd) ||
+        (directory_read(fd, &entries) < 0 && errno != ENOENT)) {
         note(survey, UNSEEN);
         return;
     }
-    int directory = fd_take(&fd);
-    for (const struct dirent *entry; !survey->overflowed && (entry = readdir(listing));) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            survey->path[length] = '/';
-            memcpy(survey->path + length + 1, entry->d_name, strlen(entry->d_name) + 1);
-            visit(survey, directory, entry, depth);
-        }
+    survey->path[length] = '/';
+    for (struct directory_entry entry = {0};
+         !survey->overflowed && directory_next(&entries, &entry);) {
+        memcpy(survey->path + length + 1, entry.name, strlen(entry.name) + 1);
+        visit(survey, fd, &entry, depth);
     }
     survey->path[length] = '\0';
-    closedir(listing);
 }
 
 static void work(void *argument) {
