@@ -27,7 +27,7 @@ endfunction()
 
 moonbox_part(base core/base)
 moonbox_part(protocol core/protocol base)
-moonbox_part(runtime core/runtime protocol lua uv cjson md)
+moonbox_part(runtime core/runtime protocol lua uv cjson md xxhash)
 target_compile_definitions(runtime PRIVATE MOONBOX_VERSION="${PROJECT_VERSION}"
                                            MOONBOX_PARTS_FROM_BIN="${parts_from_bin}")
 moonbox_part(native providers/native runtime)

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <xxhash.h>
 
 #define TAIL_CLASS "moonbox.Tail"
 #define CUT_MARK " [truncated]"
@@ -204,6 +205,15 @@ static int l_find_invalid(lua_State *L) {
     return valid < size;
 }
 
+static int l_checksum(lua_State *L) {
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    XXH128_canonical_t sum;
+    XXH128_canonicalFromHash(&sum, XXH3_128bits(bytes, size));
+    lua_pushlstring(L, (const char *)sum.digest, sizeof sum.digest);
+    return 1;
+}
+
 // table.concat fills a buffer and then copies that. lua_concat writes straight into the result.
 static int l_join(lua_State *L) {
     enum { MOST_AT_ONCE = 50000 }; // the stack has room for a million
@@ -227,6 +237,7 @@ int luaopen_moonbox_core_text(lua_State *L) {
                                          {"quoteJson", l_quote_json},
                                          {"findInvalid", l_find_invalid},
                                          {"join", l_join},
+                                         {"checksum", l_checksum},
                                          {0}};
     luaL_newlib(L, functions);
     lua_pushinteger(L, MOST_BYTES);

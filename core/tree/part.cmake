@@ -1,5 +1,4 @@
 # A program of its own: it can be killed at any point, and can run with rights that its caller lacks.
-moonbox_library(xxhash PACKAGES libxxhash ARCHIVES libxxhash.a)
 find_package(Threads REQUIRED)
 file(GLOB tree_sources CONFIGURE_DEPENDS core/tree/*.c)
 list(FILTER tree_sources EXCLUDE REGEX "/main\\.c$")

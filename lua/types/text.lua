@@ -30,6 +30,11 @@ function text.quoteJson(json) end
 ---@return integer?
 function text.findInvalid(bytes) end
 
+---16 bytes that tell one text from another, unless somebody has made the two collide.
+---@param bytes string
+---@return string
+function text.checksum(bytes) end
+
 ---As `table.concat`, with half the copying and none for a single part.
 ---@param parts string[]
 ---@return string

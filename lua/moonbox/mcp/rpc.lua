@@ -1,6 +1,7 @@
 ---The serving side of JSON-RPC, one message a line. Each request is a task of its own.
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
+local join = require("moonbox.core.text").join
 local json = require "moonbox.core.json"
 local tasks = require "moonbox.tasks"
 
@@ -174,7 +175,7 @@ function Rpc:serve(input)
     if size > LARGEST_MESSAGE then
       self:send(refusal(nil, INVALID_REQUEST, "the message is over the limit of 64 MiB"))
     else
-      self:acceptLine(table.concat(parts))
+      self:acceptLine(join(parts))
     end
     parts, size = {}, 0
   end

@@ -9,7 +9,7 @@ local system = require "moonbox.core.system"
 
 local stamps = {}
 
-stamps.of = system.sha256
+stamps.of = require("moonbox.core.text").checksum
 
 ---@param sandbox moonbox.Sandbox
 ---@return string
