@@ -96,7 +96,7 @@ local function make(sandbox, saved)
     )
   elseif saved and not definition.provider.startsFromSnapshot then
     local restore = sandbox._instance.restore
-      or errors.unsupported(definition.providerName, "restore", "a copy of a sandbox") --[[@as function]]
+      or error(errors.lacking(definition.providerName, "restore", "a copy of a sandbox"))
     restore(saved)
   end
 end

@@ -1,4 +1,5 @@
 ---What killed callers have left half made. `gc` clears all of it, and janitors and `rm` do so in passing.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local store = require "moonbox.store"
 
@@ -30,11 +31,11 @@ function debris.clearSandbox(place, id)
   local folder = place.directory .. "/" .. id
   local lock <close> = store.isUnfinished(folder) and fs.tryLock(folder)
   if lock and store.isUnfinished(folder) then
-    local isKnown, definition = pcall(require("moonbox.inventory").definitionOf, place)
-    if isKnown then
+    local definition = errors.orNil(require("moonbox.inventory").definitionOf, place)
+    if definition then
       require("moonbox.tasks").shielded(require("moonbox.removal").wipe, definition, id, true, true)
     end
-    return isKnown
+    return definition ~= nil
   elseif not store.isWhole(folder) and store.isPrivate(folder) then
     removeIfEmpty(folder)
   end
@@ -45,14 +46,10 @@ end
 ---@param folder string
 ---@param clear fun(name: string)
 local function visitSome(folder, clear)
-  local isListed, names = pcall(fs.list, folder)
-  names = isListed and names or {}
+  local names = errors.orNil(fs.list, folder) or {}
   local first = math.random(0, #names)
   for step = 1, math.min(#names, MOST_LOOKED_AT) do
-    local ok, failure = pcall(clear, names[(first + step) % #names + 1])
-    if not ok and require("moonbox.errors").is(failure, "cancelled") then
-      error(failure)
-    end
+    errors.orNil(clear, names[(first + step) % #names + 1])
   end
 end
 

@@ -294,8 +294,7 @@ function Definition:_checkCapabilities()
         has = not package.loaded["moonbox.providers." .. self.providerName]
       end
       if asked and not has and not (provider.options or {})[key] then
-        local _, failure = pcall(errors.unsupported, self.providerName, capability, key)
-        ---@cast failure moonbox.Error
+        local failure = errors.lacking(self.providerName, capability, key)
         path[1] = key
         if capability == "templates" then
           failure.hint = "it cannot clone a template: do this work in onSession, or put it into the image"

@@ -87,16 +87,24 @@ function errors.naming(failure, path)
   return failure
 end
 
+---@param provider string
+---@param capability string
+---@param feature string
+---@return moonbox.Error
+function errors.lacking(provider, capability, feature)
+  return errors.new(
+    "capability_unsupported",
+    ("%s needs the capability %s, which the provider %s lacks"):format(feature, capability, provider),
+    "`moonbox providers` shows what each provider can do"
+  )
+end
+
 ---Refuses something that a provider cannot do.
 ---@param provider string
 ---@param capability string
 ---@param feature string
 function errors.unsupported(provider, capability, feature)
-  errors.raise(
-    "capability_unsupported",
-    ("%s needs the capability %s, which the provider %s lacks"):format(feature, capability, provider),
-    "`moonbox providers` shows what each provider can do"
-  )
+  error(errors.lacking(provider, capability, feature))
 end
 
 ---The innermost call in the user's own code. moonbox's modules have no "@" in their names.

@@ -35,6 +35,13 @@ function inventory.places(definition)
   return places
 end
 
+---@param place moonbox.Place
+---@param provider? string As the user has written it. Nil for any.
+---@return boolean
+function inventory.isOf(place, provider)
+  return not provider or require("moonbox.registry").normalize(provider) == place.provider
+end
+
 ---A definition through which the place's sandboxes can be reached.
 ---@param place moonbox.Place
 ---@return moonbox.Definition

@@ -2,6 +2,7 @@
 local errors = require "moonbox.errors"
 local paths = require "moonbox.paths"
 local schema = require "moonbox.schema"
+local tables = require "moonbox.tables"
 
 local options = {}
 
@@ -122,10 +123,7 @@ local function withPassthrough(envs)
     end
     merged[name] = value
   end
-  for name, value in pairs(envs or {}) do
-    merged[name] = value
-  end
-  return merged
+  return tables.copy(merged, envs)
 end
 
 ---@return integer?
@@ -158,7 +156,7 @@ end
 ---@param providerName string
 ---@return moonbox.Options
 function options.resolve(written, providerName)
-  local resolved = {
+  local resolved = tables.copy({
     region = paths.variable "MOONBOX_REGION",
     idleTimeoutMs = 300000,
     allowUnenforcedEgress = consentVariable(),
@@ -168,10 +166,7 @@ function options.resolve(written, providerName)
     journalBytes = 64 << 20,
     namePrefix = "moonbox",
     backendName = providerName,
-  }
-  for key, value in pairs(written) do
-    resolved[key] = value
-  end
+  }, written)
   resolved.envs = withPassthrough(written.envs)
   return resolved
 end

@@ -10,9 +10,8 @@ local applyAtStart = { "memory", "cpus", "pids", "mounts", "volumes" }
 ---@param definition moonbox.Definition
 ---@return table<string, any>
 function resources.of(definition)
-  local written, found =
-    definition.written, --[[@as table]]
-    {}
+  local written = definition.written --[[@as table]]
+  local found = {}
   for _, keys in ipairs { kept, definition.provider.fixedOptions } do
     for _, key in ipairs(keys) do
       found[key] = written[key]

@@ -103,10 +103,8 @@ local guestCodes = {
 function transport.receive(channel, stdout, stderr)
   local kind, value, stream = channel:receive(stdout, stderr)
   if kind == "fail" then
-    local failure =
-      errors.new(guestCodes[value.code] and value.code or "io_failed", value.message or "the request failed")
-    failure.reason = value.reason
-    error(failure)
+    local code = guestCodes[value.code] and value.code or "io_failed"
+    errors.raise(code, value.message or "the request failed", nil, value.reason)
   end
   return kind, value, stream
 end

@@ -5,6 +5,7 @@ local fs = require "moonbox.core.fs"
 local paths = require "moonbox.paths"
 local state = require "moonbox.state"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local trust = {}
 
@@ -17,8 +18,7 @@ end
 ---@param definitionFile string
 ---@return table<string, string> # The digest of each trusted file, by the digest of its path.
 local function trustedFiles(definitionFile)
-  local ok, record = pcall(state.read, recordPath(definitionFile))
-  return ok and record and type(record.files) == "table" and record.files or {}
+  return tables.orEmpty((errors.orNil(state.read, recordPath(definitionFile)) or {}).files)
 end
 
 ---A guard for `moonbox.source`. It asks `decide` about a file that is new or has changed, and
@@ -36,14 +36,13 @@ function trust.guard(definitionFile, decide)
     local changed = files[key] ~= nil
     if not (decide and decide(path, changed)) then
       local others = path == definitionFile and "" or " " .. path
-      local failure = errors.new(
+      errors.raise(
         "authentication",
         path .. (changed and " has changed since it was trusted" or " is not trusted"),
         ("a definition runs on the host as you: read it, then run `moonbox trust%s`, or name it with -f"):format(
           others
         )
       )
-      error(failure)
     end
     files[key] = digest
     state.write(recordPath(definitionFile), { files = files })

@@ -82,8 +82,7 @@ local function start(engine, id, argv)
       ("Docker answered %d: %s"):format(response.status, response.body:match "[^\n]*")
     )
   end
-  return transfer, --[[@as moonbox.http.Transfer]]
-    response.body
+  return assert(transfer), response.body
 end
 
 ---@param target { endpoint: moonbox.docker.Endpoint, container: string }

@@ -124,6 +124,7 @@ local function isTethered(context, id)
 end
 
 require("moonbox.registry").register("kubernetes", function(context)
+  local options = context.options --[[@as moonbox.kubernetes.Options]]
   local made
   local function sandboxes()
     made = made or require("moonbox.providers.kubernetes.sandboxes").new(context)
@@ -139,9 +140,7 @@ require("moonbox.registry").register("kubernetes", function(context)
 
   return {
     capabilities = {
-      edgeEgressEnforcement = context
-        .options --[[@as moonbox.kubernetes.Options]]
-        .gateway ~= false,
+      edgeEgressEnforcement = options.gateway ~= false,
       streamingExec = true,
       backgroundProcesses = true,
       terminals = true,

@@ -1,16 +1,19 @@
 ---The `native` provider: Linux namespaces and seccomp, with no root and no daemon.
 local guest = require "moonbox.host.guest"
 
+---@param failure any
+---@return any
+local function explain(failure)
+  return require("moonbox.host.obstacles").explain(failure)
+end
+
 ---@param folder string
 ---@param spec? moonbox.SandboxSpec
 local function prepare(folder, spec)
   local ok, failure = pcall(require("moonbox.providers.native.plan").prepare, folder, spec)
   if not ok then
     local lacksIds = tostring(failure):find "^cannot set the attributes"
-    error(
-      lacksIds and require("moonbox.host.obstacles").explain(failure --[[@as moonbox.Error]]) or failure,
-      0
-    )
+    error(lacksIds and explain(failure) or failure, 0)
   end
 end
 
@@ -24,17 +27,11 @@ end
 ---@param spec moonbox.SandboxSpec
 ---@return moonbox.Instance
 local function instance(spec)
-  ---@param failure moonbox.Error
-  ---@return moonbox.Error
-  local function explain(failure)
-    return require("moonbox.host.obstacles").explain(failure)
-  end
-
   ---@param plan table
   ---@return moonbox.core.Child, moonbox.core.Stream?
   local function carryOut(plan)
     local ok, result, gate = pcall(require("moonbox.core.native").launch, plan)
-    return ok and result or error(explain(result --[[@as moonbox.Error]])), gate
+    return ok and result or error(explain(result)), gate
   end
 
   ---@type moonbox.Launcher

@@ -3,6 +3,7 @@ local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
 local ids = require "moonbox.host.ids"
+local tables = require "moonbox.tables"
 
 local plan = {}
 
@@ -44,7 +45,7 @@ function plan.places(spec)
   local overlays = fs.stat(spec.directory .. "/overlays")
       and require("moonbox.providers.native.overlays").list(spec)
     or {}
-  return table.move(overlays, 1, #overlays, #places + 1, places)
+  return tables.append(places, overlays)
 end
 
 local fixedSteps = {
@@ -108,7 +109,7 @@ function plan.make(spec, argv, streams)
   else
     host.addSteps(steps, folder)
   end
-  table.move(fixedSteps, 1, #fixedSteps, #steps + 1, steps)
+  tables.append(steps, fixedSteps)
   for _, own in ipairs(ownFolders) do
     steps[#steps + 1] = own.path
         and not (image and own.inImage)

@@ -35,6 +35,9 @@ describe("limits with no cgroup", function()
     assert.same({ 7, "" }, { cap("-f", file, "-s", "edit") })
     harness.ok { "stop", "-f", file, "-s", "edit" }
     -- Waking it with no definition at hand must not lift its limits.
-    assert.same({ 7, "" }, { cap("--id", moonbox.load(file):list()[1].id) })
+    local id = moonbox.load(file):list()[1].id
+    assert.same({ 7, "" }, { cap("--id", id) })
+    harness.ok { "stop", "--id", id }
+    assert.same({ 7, "" }, { cap("--id", id, "--provider", "Native") })
   end)
 end)

@@ -4,7 +4,8 @@ local busted = require "busted"
 -- A skip for one of these reasons runs in another of CI's passes, needs files that the project does
 -- not hold, or is a contract case for a capability that the provider does not claim. In CI any other
 -- skip is a failure.
-local excuses = { "only as root", "not as root", "not under the sanitizers", "shared/", "the provider lacks" }
+local excuses =
+  { "only as root", "not as root", "not under the sanitizers", "SPEC_DATA lacks", "the provider lacks" }
 
 local function isAllowed(reason)
   for _, excuse in ipairs(excuses) do

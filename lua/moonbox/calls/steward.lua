@@ -1,5 +1,6 @@
 ---A process that answers a sandbox's calls whether or not a caller is there. It loads the definition
 ---for itself, and lives until the guest ends or a caller posts a newer one.
+local channels = require "moonbox.companion.channel"
 local companion = require "moonbox.companion"
 local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
@@ -51,8 +52,7 @@ function steward.post(sandbox, currentNote)
     local _ <close> = far
     companion.start("steward", far, (require("moonbox.paths").split(file)))
   end
-  local channel = require("moonbox.keeper.channel").new(near)
-  channel:send {
+  local reply, refusal = channels.new(near):ask {
     id = sandbox.id,
     file = file,
     flags = definition.flags,
@@ -61,9 +61,9 @@ function steward.post(sandbox, currentNote)
     needsTrust = source.guard ~= nil,
     environment = system.environment(),
   }
-  local reply = channel:receive() or { code = "unavailable", message = "their process has ended" }
-  if reply.code then
-    errors.raise(reply.code, "cannot serve the definition's functions: " .. reply.message, reply.hint)
+  if not reply then
+    refusal = refusal or errors.new("unavailable", "their process has ended")
+    errors.raise(refusal.code, "cannot serve the definition's functions: " .. refusal.message, refusal.hint)
   end
 end
 
@@ -118,13 +118,11 @@ end
 
 ---The steward's own life. Its standard input is a socket to the caller that posted it.
 function steward.serve()
-  local channel = require("moonbox.keeper.channel").new(require("moonbox.core.stream").standard(0))
+  local channel = channels.new(require("moonbox.core.stream").standard(0))
   local order = assert(channel:receive())
   local ok, result = pcall(takeUp, order)
   if not ok then
-    local failure = errors.is(result) and result or errors.new("unavailable", tostring(result))
-    ---@cast failure moonbox.Error
-    channel:send { code = failure.code, message = failure.message, hint = failure.hint }
+    channel:send(channels.refusal(result))
     return
   end
   channel:send {}

@@ -1,5 +1,6 @@
 ---Parses a verb's command line from the same table that its help is written from.
 local errors = require "moonbox.errors"
+local tables = require "moonbox.tables"
 
 local arguments = {}
 
@@ -29,9 +30,7 @@ local sandboxOptions = {
 ---@param verb moonbox.Verb
 ---@return moonbox.CliOption[]
 function arguments.optionsOf(verb)
-  local own = verb.options or {}
-  local all = verb.sandbox and table.move(sandboxOptions, 1, #sandboxOptions, 1, {}) or {}
-  table.move(own, 1, #own, #all + 1, all)
+  local all = tables.joined(verb.sandbox and sandboxOptions or {}, verb.options or {})
   all[#all + 1] = { long = "help", short = "h", help = "show this help" }
   return all
 end
@@ -42,6 +41,16 @@ function arguments.misuse(message, hint)
   local failure = errors.new("invalid_options", message, hint) --[[@as table]]
   failure.usage = true
   error(failure)
+end
+
+---@param options { timeout?: string }
+---@return integer? ms
+function arguments.timeout(options)
+  if options.timeout then
+    local duration = require "moonbox.duration"
+    return duration.parse(options.timeout)
+      or arguments.misuse(("--timeout must be %s, not %q"):format(duration.expected, options.timeout))
+  end
 end
 
 ---@param known moonbox.CliOption[]

@@ -1,6 +1,7 @@
 ---The options that `run` and `shell` share.
 local arguments = require "moonbox.cli.arguments"
 local paths = require "moonbox.paths"
+local tables = require "moonbox.tables"
 
 local command = {}
 
@@ -19,7 +20,7 @@ function command.sandboxOptions(own)
     { long = "workspace", value = "DIR", help = "copy a folder of the host into a new sandbox" },
     { long = "image", value = "IMAGE", help = "the image of a new sandbox" },
   }
-  return table.move(shared, 1, #shared, #own + 1, own)
+  return tables.append(own, shared)
 end
 
 ---@param own moonbox.CliOption[]
@@ -30,7 +31,7 @@ function command.options(own)
     { long = "workdir", short = "w", value = "DIR", help = "start in this folder of the sandbox" },
     { long = "user", short = "u", value = "NAME", help = "run as this user, such as root" },
   }
-  return command.sandboxOptions(table.move(shared, 1, #shared, #own + 1, own))
+  return command.sandboxOptions(tables.append(own, shared))
 end
 
 ---@param options table
@@ -52,11 +53,7 @@ function command.fromOptions(options, onTerminal)
     end
     made.env[name] = value
   end
-  if options.timeout then
-    local duration = require "moonbox.duration"
-    made.timeoutMs = duration.parse(options.timeout)
-      or arguments.misuse(("--timeout must be %s, not %q"):format(duration.expected, options.timeout))
-  end
+  made.timeoutMs = arguments.timeout(options)
   return made
 end
 

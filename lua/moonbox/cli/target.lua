@@ -51,12 +51,7 @@ function target.definitionForListing(options)
   if not ok and options.file then
     error(result, 0)
   elseif not ok then
-    require("moonbox.messages").say(
-      "./sandbox.lua is left out: "
-        .. (
-          errors.is(result) and (result --[[@as moonbox.Error]]).message or tostring(result)
-        )
-    )
+    require("moonbox.messages").say("./sandbox.lua is left out: " .. errors.messageOf(result))
   end
   local definition = ok and result or options.provider and definitions.bare(options.provider) or nil
   return definition and definition:_with { provider = options.provider }
@@ -104,12 +99,12 @@ local function definitionForId(options)
   local given = target.definitionFile(options)
   for _, place in ipairs(inventory.places(given)) do
     local folder = place.directory .. "/" .. options.id
-    local ours = paths.isInside(folder, paths.home()) and fs.stat(folder)
+    local ours = store.isPrivate(folder) and fs.stat(folder)
       or store.isWhole(folder)
       or store.isUnfinished(folder)
-    if ours and (options.provider or place.provider) == place.provider then
-      local readable, record = pcall(store.read, folder)
-      return inventory.definitionFor(place, readable and record or {}, given, options.file ~= nil)
+    if ours and inventory.isOf(place, options.provider) then
+      local record = errors.orNil(store.read, folder) or {}
+      return inventory.definitionFor(place, record, given, options.file ~= nil)
     end
   end
   return (given or definitions.bare(options.provider)):_with { provider = options.provider }

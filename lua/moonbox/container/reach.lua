@@ -59,13 +59,9 @@ local function throughTether(folder, way)
   -- It loads its libraries while the container starts.
   local tether <close> = require("moonbox.container.tether").start(folder, way)
   local note, started = wake(folder, way)
-  local reply = tether:send { note = note } and tether:receive()
-  local failure = reply and reply.failure
-  return failure and errors.new(failure.code, failure.message, failure.hint) or reply and sockets.connect(
-    folder,
-    container.CALLERS_SOCKET
-  ) or errors.new("not_running", "the sandbox's tether has ended"),
-    started
+  local reply, refusal = tether:ask { note = note }
+  socket = reply and sockets.connect(folder, container.CALLERS_SOCKET)
+  return socket or refusal or errors.new("not_running", "the sandbox's tether has ended"), started
 end
 
 ---@param spec moonbox.SandboxSpec

@@ -1,20 +1,18 @@
 ---A tether is a process that holds a container's tunnel open between callers, so that only the first
 ---of them pays for the engine's exec. It ends with the tunnel, and holds nothing that would be missed.
-local channels = require "moonbox.keeper.channel"
+local channels = require "moonbox.companion.channel"
+local companion = require "moonbox.companion"
 local container = require "moonbox.container"
-local errors = require "moonbox.errors"
 local sockets = require "moonbox.core.socket"
 local streams = require "moonbox.core.stream"
 local tasks = require "moonbox.tasks"
 
 local tether = {}
 
-local ACCEPT_AGAIN_MS = 50
-
 ---Needs the container's lock. The tether waits for a note on the channel, and answers once it serves.
 ---@param folder string
 ---@param way moonbox.ContainerWay
----@return moonbox.KeeperChannel
+---@return moonbox.CompanionChannel
 function tether.start(folder, way)
   local ours, theirs <close> = streams.socketPair()
   require("moonbox.core.child").spawn {
@@ -38,14 +36,9 @@ local function open(folder, note)
   local sign = assert(state.lock(container.signOfLife(folder)))
   local listener = sockets.listen(folder, container.CALLERS_SOCKET)
   tasks.spawn(function()
-    while tunnel:isOpen() do
-      local ok, socket = pcall(sockets.accept, listener)
-      if ok then
-        tunnel:carry(socket)
-      else -- out of descriptors
-        require("moonbox.core.task").sleep(ACCEPT_AGAIN_MS)
-      end
-    end
+    companion.accept(listener, function(socket)
+      tunnel:carry(socket)
+    end)
   end)
   return tunnel, sign
 end
@@ -72,8 +65,7 @@ function tether.serve(folder, module)
   local ok, result = pcall(opened.join, opened)
   watching:cancel()
   if not ok then
-    local failure = errors.is(result) and result or errors.new("unavailable", tostring(result))
-    caller:send { failure = { code = failure.code, message = failure.message, hint = failure.hint } }
+    caller:send(channels.refusal(result))
     return
   end
   local tunnel, _ <close> = result[1], result[2]

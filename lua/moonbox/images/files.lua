@@ -5,10 +5,10 @@ local fs = require "moonbox.core.fs"
 local json = require "moonbox.core.json"
 local manifests = require "moonbox.images.manifests"
 local paths = require "moonbox.paths"
+local tables = require "moonbox.tables"
 
 local files = {}
 
-local tableOf = manifests.tableOf
 local NAMES_TO_JUDGE_BY = 8
 
 ---@param blob moonbox.ImageBlob
@@ -71,13 +71,13 @@ end
 local function tagged(entries, tag, namesOf)
   local chosen, known, firstNames = {}, {}, {}
   for _, entry in ipairs(entries) do
-    local names, matches = namesOf(tableOf(entry)), not tag
+    local names, matches = namesOf(tables.orEmpty(entry)), not tag
     for _, name in ipairs(names) do
       known[#known + 1] = tostring(name)
       matches = matches or name == tag
     end
     firstNames[names[1] or false] = true
-    chosen[#chosen + 1] = matches and tableOf(entry) or nil
+    chosen[#chosen + 1] = matches and tables.orEmpty(entry) or nil
   end
   firstNames[false] = nil
   if not chosen[1] or (not tag and next(firstNames, (next(firstNames)))) then
@@ -101,8 +101,8 @@ function files.openLayout(folder, tag, confined)
     return member(folder, "blobs/" .. digest:gsub(":", "/"), confined)
   end
   local index = manifests.decode(document(member(folder, "index.json", confined)), "index.json")
-  local entries = tagged(tableOf(index.manifests), tag, function(entry)
-    return { tableOf(entry.annotations)["org.opencontainers.image.ref.name"] }
+  local entries = tagged(tables.orEmpty(index.manifests), tag, function(entry)
+    return { tables.orEmpty(entry.annotations)["org.opencontainers.image.ref.name"] }
   end)
   local description = manifests.resolve(json.encode { manifests = entries }, function(digest)
     return document(blobPath(digest))
@@ -119,13 +119,13 @@ end
 local function openSaved(folder, tag)
   local list = manifests.decode(document(member(folder, "manifest.json", true)), "manifest.json")
   local entries = tagged(list, tag, function(entry)
-    return tableOf(entry.RepoTags)
+    return tables.orEmpty(entry.RepoTags)
   end)
   if entries[2] then
     manifests.refuse("it holds several images", "save one alone")
   end
   local blobs = {}
-  for index, name in ipairs(tableOf(entries[1].Layers)) do
+  for index, name in ipairs(tables.orEmpty(entries[1].Layers)) do
     local path = member(folder, name, true)
     blobs[index] = { path = path, size = fs.stat(path).size }
   end

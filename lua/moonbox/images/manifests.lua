@@ -4,6 +4,7 @@ local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
 local references = require "moonbox.images.reference"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local manifests = {}
 
@@ -48,13 +49,6 @@ function manifests.checkText(digest, text)
   return text
 end
 
----@param value any
----@return table # Empty for what is no table.
-function manifests.tableOf(value)
-  return type(value) == "table" and value or {}
-end
-local tableOf = manifests.tableOf
-
 ---@param text string
 ---@param what string
 ---@return table
@@ -92,11 +86,11 @@ end
 local function choose(entries)
   local offered, best, bestVariant = {}, nil, nil
   for _, entry in ipairs(entries) do
-    local platform = tableOf(tableOf(entry).platform)
+    local platform = tables.orEmpty(tables.orEmpty(entry).platform)
     local name = platform.os and platformName(platform) or ownPlatform()
     local variant = type(platform.variant) == "string" and platform.variant or platform.os and "" or "~"
     if name == ownPlatform() and not (bestVariant and bestVariant <= variant) then
-      best, bestVariant = tableOf(entry), variant
+      best, bestVariant = tables.orEmpty(entry), variant
     end
     offered[#offered + 1] = name ~= "unknown/unknown" and #offered < 20 and name or nil
   end
@@ -116,7 +110,8 @@ end
 ---@return moonbox.ImageDescription
 function manifests.describe(configText, blobs)
   local config = manifests.decode(configText, "configuration")
-  local contents, settings = tableOf(tableOf(config.rootfs).diff_ids), tableOf(config.config)
+  local contents, settings =
+    tables.orEmpty(tables.orEmpty(config.rootfs).diff_ids), tables.orEmpty(config.config)
   if #blobs == 0 or #contents ~= #blobs then
     manifests.refuse(
       ("it has %d layers and its configuration lists %d, so it is no image that can run"):format(
@@ -133,7 +128,7 @@ function manifests.describe(configText, blobs)
     blob.content = checked(contents[index])
   end
   local env = {}
-  for _, variable in ipairs(tableOf(settings.Env)) do
+  for _, variable in ipairs(tables.orEmpty(settings.Env)) do
     env[#env + 1] = type(variable) == "string" and variable:find "^[^=%z]+=%Z*$" and variable or nil
   end
   local user = type(settings.User) == "string" and settings.User:match "^%Z+$" or nil
@@ -146,7 +141,7 @@ end
 ---@return moonbox.ImageDescription
 function manifests.resolve(text, read)
   local function fetch(descriptor, kind)
-    local digest = checked(tableOf(descriptor).digest)
+    local digest = checked(tables.orEmpty(descriptor).digest)
     return manifests.checkText(digest, read(digest, kind))
   end
   local document = manifests.decode(text, "manifest")
@@ -162,7 +157,7 @@ function manifests.resolve(text, read)
   end
   local blobs = {}
   for index, layer in ipairs(document.layers) do
-    local size = math.type(tableOf(layer).size) and math.tointeger(layer.size)
+    local size = math.type(tables.orEmpty(layer).size) and math.tointeger(layer.size)
     if not size or size < 0 then
       manifests.refuse "its manifest has a layer with no size"
     elseif size > MOST_LAYER_GIB << 30 then

@@ -82,12 +82,9 @@ end
 function client.update(sandbox, mayStart)
   local plumbing = require(sandbox._instance.plumbing).open(sandbox._folder)
     or error(errors.new("not_running", "the sandbox stopped while its network was being set up"))
-  if sandbox._definition.provider.records and not sandbox._instance.reachOutpost then
-    local running <close> =
-      require("moonbox.core.socket").connect(sandbox._folder .. "/network", "keeper.sock")
-    if not running then -- another machine may have ended it, with a policy that this copy lacks
-      sandbox:_currentRecord()
-    end
+  local isShared = sandbox._definition.provider.records and not sandbox._instance.reachOutpost
+  if isShared and not require("moonbox.keeper.remote").isRunning(sandbox) then
+    sandbox:_currentRecord() -- another machine may have ended it, with a policy that this copy lacks
   end
   local order, functions = client.makeOrder(sandbox)
   if sandbox._instance.reachOutpost then -- this keeper is only for the ports

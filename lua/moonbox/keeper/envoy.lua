@@ -1,6 +1,6 @@
 ---A caller's side of an outpost: tells it the policy and the secrets, and reads its log. The policy's
 ---functions are host code, so they stay here and the outpost asks.
-local channels = require "moonbox.keeper.channel"
+local channels = require "moonbox.companion.channel"
 local errors = require "moonbox.errors"
 local network = require "moonbox.network"
 local remote = require "moonbox.keeper.remote"
@@ -11,15 +11,12 @@ local envoy = {}
 local MOST_ATTEMPTS = 3
 
 ---Nil where the outpost has gone.
----@param channel moonbox.KeeperChannel
+---@param channel moonbox.CompanionChannel
 ---@param message table
 ---@return table?
 local function ask(channel, message)
-  local reply = channel:send(message) and channel:receive() or nil
-  if reply and reply.failure then
-    errors.raise(reply.failure.code, reply.failure.message, reply.failure.hint)
-  end
-  return reply
+  local reply, refusal = channel:ask(message)
+  return refusal and error(refusal) or reply
 end
 
 ---@param sandbox moonbox.Sandbox
@@ -34,7 +31,7 @@ local function noteEnforcement(sandbox, isUnenforced)
 end
 
 ---@param sandbox moonbox.Sandbox
----@param channel moonbox.KeeperChannel
+---@param channel moonbox.CompanionChannel
 ---@return table<string, function>? functions Nil where the outpost has gone.
 local function sendOrder(sandbox, channel)
   local order, functions = require("moonbox.keeper.client").makeOrder(sandbox)

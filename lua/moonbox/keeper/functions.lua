@@ -34,7 +34,7 @@ function functions.load(code)
 end
 
 ---Puts calls to the caller at the other end, until it is gone.
----@param channel moonbox.KeeperChannel
+---@param channel moonbox.CompanionChannel
 function functions.askThrough(channel)
   local replies, lastId, arrived, isGone = {}, 0, core.event(), false
   ---@param key string
@@ -70,7 +70,7 @@ function functions.askThrough(channel)
 end
 
 ---The other end of `askThrough`.
----@param channel moonbox.KeeperChannel
+---@param channel moonbox.CompanionChannel
 ---@param held table<string, any>
 function functions.answerThrough(channel, held)
   local _ <close> = channel

@@ -1,5 +1,5 @@
 ---Reaches a keeper that is a process of its own, and starts one where there is none.
-local channels = require "moonbox.keeper.channel"
+local channels = require "moonbox.companion.channel"
 local errors = require "moonbox.errors"
 local paths = require "moonbox.paths"
 local sockets = require "moonbox.core.socket"
@@ -28,6 +28,13 @@ local function start(folder, workingDirectory)
   return socket
 end
 
+---@param sandbox moonbox.Sandbox
+---@return boolean
+function remote.isRunning(sandbox)
+  local socket <close> = sockets.connect(sandbox._folder .. "/network", SOCKET)
+  return socket ~= nil
+end
+
 ---@param file string
 ---@param functions table<string, function>
 ---@return moonbox.PolicyCode
@@ -47,10 +54,10 @@ end
 
 ---@param socket? moonbox.core.Stream To the keeper.
 ---@param functions table<string, function>
----@return moonbox.KeeperChannel?
+---@return moonbox.CompanionChannel?
 function remote.offerFunctions(socket, functions)
   local channel = socket and channels.new(socket)
-  if channel and channel:send { answers = true } and channel:receive() then
+  if channel and channel:ask { answers = true } then
     tasks.spawn(function()
       require("moonbox.keeper.functions").answerThrough(channel, functions)
     end)
@@ -59,7 +66,7 @@ function remote.offerFunctions(socket, functions)
 end
 
 ---@param socket moonbox.core.Stream
----@param answering? moonbox.KeeperChannel
+---@param answering? moonbox.CompanionChannel
 ---@return moonbox.KeeperHandle
 function remote.handleOn(socket, answering)
   return {
@@ -79,7 +86,7 @@ end
 ---@param sandbox moonbox.Sandbox
 ---@param socket moonbox.core.Stream
 ---@param ports table<string, integer>
----@param answering? moonbox.KeeperChannel
+---@param answering? moonbox.CompanionChannel
 local function keep(sandbox, socket, ports, answering)
   local handle = remote.handleOn(socket, answering)
   local release = handle.release --[[@as fun()]]
@@ -97,6 +104,21 @@ local function hasNewerPolicy(sandbox)
   local known = (sandbox._record.network or {}).revision
   return not sandbox._definition.provider.records
     and (sandbox:_currentRecord().network or {}).revision ~= known
+end
+
+---@param socket moonbox.core.Stream Closed after a refusal, which is raised.
+---@param message table
+---@param patienceMs integer
+---@return table? reply Nil where the keeper has gone.
+local function deliver(socket, message, patienceMs)
+  local reply, refusal = tasks.within(patienceMs, "while the sandbox's keeper starts", function()
+    return channels.new(socket):ask(message)
+  end)
+  if refusal then
+    socket:close()
+    error(refusal)
+  end
+  return reply
 end
 
 ---@param sandbox moonbox.Sandbox
@@ -134,22 +156,11 @@ function remote.update(sandbox, life, order, functions, mayStart)
         return require("moonbox.keeper.client").update(sandbox, true)
       end
     end
-    local channel = socket and channels.new(socket)
-    local reply = channel
-      and tasks.within(definition.options.startupTimeoutMs, "while the sandbox's keeper starts", function()
-        return channel:send(message) and channel:receive()
-      end)
-    if socket and reply and reply.failure then
-      socket:close()
-      errors.raise(reply.failure.code, reply.failure.message, reply.failure.hint)
-    elseif socket and reply then
-      return keep(
-        sandbox,
-        socket,
-        reply.ports,
-        next(functions) and not file and remote.offerFunctions(sockets.connect(folder, SOCKET), functions)
-          or nil
-      )
+    local reply = socket and deliver(socket, message, definition.options.startupTimeoutMs)
+    if socket and reply then
+      local isAsked = next(functions) and not file
+      local answering = isAsked and remote.offerFunctions(sockets.connect(folder, SOCKET), functions) or nil
+      return keep(sandbox, socket, reply.ports, answering)
     end
   end
   errors.raise("unavailable", "the sandbox's keeper does not start, so it has no network")

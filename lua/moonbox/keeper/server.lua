@@ -1,9 +1,9 @@
 ---The life of a keeper that is a process of its own: `moonbox keeper`. Its standard input is its
 ---listening socket, and all else comes from its callers.
-local channels = require "moonbox.keeper.channel"
+local channels = require "moonbox.companion.channel"
+local companion = require "moonbox.companion"
 local core = require "moonbox.core.task"
 local errors = require "moonbox.errors"
-local sockets = require "moonbox.core.socket"
 local tasks = require "moonbox.tasks"
 
 local server = {}
@@ -41,7 +41,7 @@ local function keeperFor(message)
 end
 
 ---@param message table
----@param caller moonbox.KeeperChannel
+---@param caller moonbox.CompanionChannel
 ---@return table?
 local function obeyHere(message, caller)
   local keeper = keeperFor(message)
@@ -53,7 +53,7 @@ local function obeyHere(message, caller)
   return { ports = keeper:configure(message.order, caller) }
 end
 
----@alias moonbox.KeeperDuty fun(message: table, caller: moonbox.KeeperChannel): table?
+---@alias moonbox.KeeperDuty fun(message: table, caller: moonbox.CompanionChannel): table?
 
 ---The caller that starts a keeper has connected beforehand, so its death before any order shows here.
 local function onHangUp()
@@ -78,9 +78,7 @@ local function attend(socket, obey)
       return obey(message, channel)
     end)
     if not ok then
-      local failure = errors.is(reply) and reply or errors.new("unavailable", tostring(reply))
-      ---@cast failure moonbox.Error
-      reply = { failure = { code = failure.code, message = failure.message, hint = failure.hint } }
+      reply = channels.refusal(reply)
     elseif not reply then
       over:wake()
       return core.sleep(math.huge) -- the caller tries again once this process is gone
@@ -97,16 +95,11 @@ end
 ---@param obey moonbox.KeeperDuty
 local function accept(listener, obey)
   tasks.spawn(function()
-    while true do
-      local ok, socket = pcall(sockets.accept, listener)
-      if ok then
-        tasks.spawn(function()
-          attend(socket, obey)
-        end)
-      else
-        core.sleep(50) -- out of descriptors
-      end
-    end
+    companion.accept(listener, function(socket)
+      tasks.spawn(function()
+        attend(socket, obey)
+      end)
+    end)
   end)
 end
 

@@ -23,9 +23,6 @@ local jobs = {}
 ---@field limit? "memory"|"pids"|"fileSize"|"outputSize" The limit that struck while a command that failed ran.
 ---@field lost? boolean The sandbox died while the process ran.
 
----@class moonbox.Instance
----@field soleUser? string A call may name this user though the provider lacks `users`.
-
 jobs.STREAM_NAMES = { "stdout", "stderr" }
 jobs.KILL_GRACE_MS = 500
 

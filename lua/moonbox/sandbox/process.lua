@@ -26,7 +26,7 @@ local transport = require "moonbox.transport"
 local Process = {}
 Process.__index = Process
 
-local RUNNING = 0
+local RUNNING, SIGKILL = 0, 9
 local READER_CHECK_MS = 100
 
 ---@param sandbox moonbox.Sandbox
@@ -201,7 +201,7 @@ end
 ---@param signal? string|integer
 function Process:kill(signal)
   local number = signal and require("moonbox.signal").number(signal)
-  if number and number ~= 9 then
+  if number and number ~= SIGKILL then
     transport.call(self.sandbox, "signal", { job = self.job, signal = number })
   else
     transport.call(

@@ -4,14 +4,14 @@ local text = require "moonbox.core.text"
 
 local command = {}
 
-local STATUS_TIMED_OUT = 124
+local STATUS_TIMED_OUT, SIGKILL = 124, 9
 local LONGEST_TIMEOUT_S = 30 * 24 * 3600
 
 ---The status that a shell would give.
 ---@param status moonbox.ExitStatus
 ---@return integer
 function command.exitCode(status)
-  return status.timedOut and STATUS_TIMED_OUT or status.exitCode or 128 + (status.signal or 9)
+  return status.timedOut and STATUS_TIMED_OUT or status.exitCode or 128 + (status.signal or SIGKILL)
 end
 
 ---Fills in `stdout`, `stderr` and `truncated`.

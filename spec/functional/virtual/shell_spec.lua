@@ -157,9 +157,9 @@ describe("the virtual shell", function()
   end)
 
   it("agrees with bash on 97% of the Oils project's cases", function()
-    local text = moonbox.fs.readFile(harness.root .. "/../shared/data/shell-cases.jsonl")
+    local text = moonbox.fs.readFile(harness.data .. "/data/shell-cases.jsonl")
     if not text then
-      return pending "shared/data/shell-cases.jsonl is absent"
+      return pending "SPEC_DATA lacks data/shell-cases.jsonl"
     end
     local total, failed = 0, {}
     for line in text:gmatch "[^\n]+" do

@@ -32,7 +32,7 @@ function cases.use(busted, start)
   end)
   busted.it("has the vendor's OpenAPI files to check requests against", function()
     if not require("spec.support.hosted.stand_in").hasSpecs then
-      busted.pending "shared/reference/specs is absent"
+      busted.pending "SPEC_DATA lacks reference/specs"
     end
     moonbox.http.request { url = standIn.url .. (standIn.checkedRoot or "") .. "/unpublished" }
     busted.assert.matches("no such operation", harness.failure(standIn.report, standIn))

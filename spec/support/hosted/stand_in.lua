@@ -7,7 +7,7 @@ local tables = require "moonbox.tables"
 local hosted = {}
 
 -- The vendors' OpenAPI files are not the project's. Without them requests are not checked.
-hosted.specs = harness.root .. "/../shared/reference/specs"
+hosted.specs = harness.data .. "/reference/specs"
 hosted.hasSpecs = require("moonbox.core.fs").stat(hosted.specs, true) ~= nil
 
 local StandIn = {}

@@ -23,12 +23,7 @@ end
 ---@param name string
 ---@return moonbox.ContractSuite
 local function newSuite(options, name)
-  local definitions, duration = require "moonbox.definition", require "moonbox.duration"
-  local patienceMs = options.timeout
-    and (
-      duration.parse(options.timeout)
-      or arguments.misuse(("--timeout must be %s, not %q"):format(duration.expected, options.timeout))
-    )
+  local definitions, patienceMs = require "moonbox.definition", arguments.timeout(options)
   local base = options.file and definitions.loadFile(options.file, true):_with { provider = name }
   return require("moonbox.contract.suite").new(base or definitions.bare(name), patienceMs)
 end

@@ -11,7 +11,7 @@ return {
     local definition = require("moonbox.cli.target").definitionForListing(options)
     local places = {}
     for _, place in ipairs(inventory.places(definition)) do
-      places[#places + 1] = (options.provider or place.provider):lower() == place.provider and place or nil
+      places[#places + 1] = inventory.isOf(place, options.provider) and place or nil
     end
     local listings = inventory.list(places, options.file and definition and definition.scope)
     for _, listing in ipairs(options.json and listings or {}) do

@@ -1,13 +1,18 @@
----What the processes that run a definition's functions beside a sandbox have in common. Their real
----environment stays empty of secrets, since other processes can read it.
+---What the processes beside a sandbox have in common: keeper, steward and tether.
+local errors = require "moonbox.errors"
 local paths = require "moonbox.paths"
+local sockets = require "moonbox.core.socket"
 local system = require "moonbox.core.system"
 
 local companion = {}
 
+local ACCEPT_AGAIN_MS = 50
+
 ---What the programs that the functions start may need. None of these is a secret.
 local passedOn = { "PATH", "HOME", "LANG", "MOONBOX_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME" }
 
+---Starts one that runs a definition's functions. Its real environment stays empty of secrets, since
+---other processes can read it.
 ---@param verb string
 ---@param input moonbox.core.Stream
 ---@param workingDirectory string
@@ -43,6 +48,20 @@ function companion.loadDefinition(code)
   companion.adoptEnvironment(code.environment)
   require("moonbox.source").guard = code.needsTrust and require("moonbox.trust").guard(code.file) or nil
   return require("moonbox.definition").loadFile(code.file, true)
+end
+
+---Gives `attend` each connection that comes, for ever.
+---@param listener moonbox.core.Stream
+---@param attend fun(socket: moonbox.core.Stream)
+function companion.accept(listener, attend)
+  while true do
+    local socket = errors.orNil(sockets.accept, listener)
+    if socket then
+      attend(socket)
+    else -- out of descriptors
+      require("moonbox.core.task").sleep(ACCEPT_AGAIN_MS)
+    end
+  end
 end
 
 return companion

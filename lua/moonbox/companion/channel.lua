@@ -1,11 +1,11 @@
----Messages between a keeper and its callers: JSON, each after its length.
+---Messages between a companion and its callers: JSON, each after its length.
 local errors = require "moonbox.errors"
 local json = require "moonbox.core.json"
 local tasks = require "moonbox.tasks"
 
 local channel = {}
 
----@class moonbox.KeeperChannel
+---@class moonbox.CompanionChannel
 ---@field socket moonbox.core.Stream
 ---@field private writing moonbox.Mutex
 local Channel = {}
@@ -14,7 +14,7 @@ Channel.__index = Channel
 local LARGEST_MESSAGE = 64 << 20
 
 ---@param socket moonbox.core.Stream
----@return moonbox.KeeperChannel
+---@return moonbox.CompanionChannel
 function channel.new(socket)
   return setmetatable({ socket = socket, writing = tasks.mutex() }, Channel)
 end
@@ -52,6 +52,26 @@ function Channel:receive()
   local size = head and (">I4"):unpack(head)
   local text = size and size <= LARGEST_MESSAGE and self:read(size)
   return text and json.decode(text) or nil
+end
+
+---The reply that stands for whatever was raised.
+---@param raised any
+---@return table
+function channel.refusal(raised)
+  local failure = errors.is(raised) and raised or errors.new("unavailable", tostring(raised))
+  return { failure = { code = failure.code, message = failure.message, hint = failure.hint } }
+end
+
+---Sends a message and waits for the reply.
+---@param message table
+---@return table? reply Nil after a refusal, and where the other end is gone.
+---@return moonbox.Error? refusal
+function Channel:ask(message)
+  local reply = self:send(message) and self:receive() or nil
+  if reply and reply.failure then
+    return nil, errors.new(reply.failure.code, reply.failure.message, reply.failure.hint)
+  end
+  return reply
 end
 
 function Channel:close()

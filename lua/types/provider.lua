@@ -1,0 +1,72 @@
+---@meta
+-- What a provider is given, and what it gives. docs/plugins.md has the guide.
+
+---@class moonbox.ProviderContext
+---@field name string
+---@field options moonbox.Options With the defaults filled in.
+---@field env table<string, string> The host's environment.
+---@field directory string Holds one folder per sandbox, named by its id.
+---@field resolvePath fun(path: string): string The absolute form of a host path in `options`.
+
+---@class moonbox.SandboxSpec
+---@field options moonbox.Options
+---@field directory string A folder that is the sandbox's own, and is removed with it.
+---@field networkPolicy moonbox.NetworkPolicy
+---@field session? string
+---@field resolvePath fun(path: string): string The absolute form of a host path in `options`.
+---@field snapshot? moonbox.SavedFiles What a new sandbox starts from.
+---@field record moonbox.Record
+---@field isOwn boolean The caller has the definition that made the sandbox.
+---@field isResident? boolean The caller is a server, which holds its connections itself.
+---@field neverStarts? boolean `connect` is to fail for a sandbox that has stopped.
+---@field throwaway boolean Nobody but this caller will ever connect.
+
+---@class moonbox.Provider
+---@field capabilities table<string, boolean>
+---@field options? table<string, moonbox.Rule> Its own keys.
+---@field fixedOptions? string[] Keys that cannot change on an existing sandbox.
+---@field get fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance Attaches or creates.
+---@field find? fun(id: string, spec: moonbox.SandboxSpec): moonbox.Instance? Never creates.
+---@field list? fun(): string[], table<string, { record?: moonbox.Record, state: string }>? Ids, and what it has learnt of each.
+---@field records? moonbox.SharedRecords Where callers on several machines share its sandboxes.
+---@field state? fun(id: string): string Such as "running". Must not wake the sandbox.
+---@field idleSince? fun(id: string): integer? Bundled providers on this host have it, and moonbox expires their sandboxes.
+---@field waitUntilStopped? fun(id: string) With `idleSince`, for a guest that is no process of this host.
+---@field destroy fun(id: string) Can be repeated.
+---@field checkPolicy? fun(policy: moonbox.NetworkPolicy) Raises for a policy that it cannot enforce.
+---@field startsFromSnapshot? boolean Its `get` heeds `spec.snapshot`. Otherwise `restore` follows it.
+---@field deleteSnapshot? fun(snapshot: moonbox.SavedFiles) Can be repeated.
+---@field imageId? fun(definition: moonbox.Definition): string? What its image stands for now.
+---@field ownFiles? moonbox.OwnFiles Where its sandboxes are folders of this host.
+---@field doctor? fun(): string? Raises if the provider cannot work here; may return a remark.
+
+---@class moonbox.Instance
+---@field workingDirectory? string Default "/workspace".
+---@field env? table<string, string> Variables for every command.
+---@field user? string Who commands run as by default.
+---@field soleUser? string A call may name this user though the provider lacks `users`.
+---@field mostOutputBytes? integer A command whose output is collected is killed past this.
+---@field whyNotMountable? string Takes the place of the advice to mount a program that only the host has.
+---@field connect? fun(): table|userdata, moonbox.GuestStart? A byte stream to a guest.
+---@field exec? fun(command: string, options: moonbox.ExecOptions): moonbox.ExecResult
+---@field readFile? fun(path: string, options: { user?: string }): string?
+---@field writeFile? fun(path: string, bytes: string, options: { user?: string })
+---@field spawn? fun(command: string, options: table): moonbox.PluginProcess
+---@field setFollowing? fun(following: boolean) False after `sb:shutdown()`, until the next call.
+---@field stop? fun()
+---@field exposesOnDemand? boolean `exposePort` can wait until somebody asks for the port's address.
+---@field setNetworkPolicy? fun(policy: moonbox.NetworkPolicy, edit?: { written?: moonbox.NetworkPolicy }) `edit` tells that the definition's policy has changed, and to what.
+---@field plumbing? string The module by which moonbox's own gateway enforces the policy and exposes ports.
+---@field reachOutpost? fun(): moonbox.core.Stream? To a gateway beside the sandbox; nil where it has none. `plumbing` is then only for ports.
+---@field release? fun() Closes what a handle's streams ran over.
+---@field exposePort? fun(port: integer): { url: string }
+---@field pause? fun()
+---@field resume? fun()
+---@field snapshot? fun(snapshot: moonbox.SavedFiles): any
+---@field restore? fun(snapshot: moonbox.SavedFiles)
+---@field diff? fun(snapshot: moonbox.SavedFiles?, options: { patch?: boolean, prefix?: string, source?: string }): moonbox.Change[]|string
+---@field becomeTemplate? fun(snapshot: moonbox.SavedFiles): any As `snapshot`, but may take the files away.
+---@field describe? fun(): table More facts for `inspect`.
+---@field raw? fun(): any
+
+---@alias moonbox.ProviderFactory fun(ctx: moonbox.ProviderContext): moonbox.Provider
