@@ -72,4 +72,12 @@ for flow in flows + flows[:1]:
     assert.equal(("x"):rep(1101), printed)
     assert.equal(1024, select(2, open:gsub("\n", "")))
   end)
+
+  it("refuses a head of over 64 KiB, of a request or of a response", function()
+    local printed = python [[
+for page, padding in (b"padded/60000", 60000), (b"padded/0", 70000), (b"padded/70000", 0):
+    request = b"GET /%s HTTP/1.1\r\nHost: b.test\r\nX-Padding: %s\r\n\r\n" % (page, b"x" * padding)
+    print(asking(("b.test", 80), request).recv(12)[9:].decode(), end=" ")]]
+    assert.equal("200 400 502 ", printed)
+  end)
 end)

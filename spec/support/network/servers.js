@@ -41,6 +41,7 @@ const pages = {
   wait: (_, response) => response.on("close", () => note("abandoned")),
   close: (_, response) => response.setHeader("connection", "close").end("last"),
   status: (_, response, status) => response.writeHead(Number(status)).end(),
+  padded: (_, response, size) => response.setHeader("x-padding", "x".repeat(size)).end(),
   cut(_, response) {
     response.write("part");
     release = () => response.destroy(new Error("cut"));
@@ -121,7 +122,7 @@ const both = () => http2.createSecureServer({ ...tls, allowHTTP1: true }, serve)
 const servers = {
   7: net.createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket)),
   25: net.createServer((socket) => (socket.write("220 ready\n"), socket.pipe(socket))),
-  80: http.createServer(serve).on("upgrade", upgrade),
+  80: http.createServer({ maxHeaderSize: 1 << 20 }, serve).on("upgrade", upgrade),
   82: http2.createServer(serve),
   443: both(),
   3128: proxy(),
