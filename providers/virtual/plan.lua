@@ -17,14 +17,19 @@ local defaultLimits = { memory = 2048, pids = 512, fileSize = 4096, outputSize =
 local ownFolders = {
   { name = "workspace", path = "/workspace" },
   { name = "home", path = "/home/user" },
-  { name = "tmp", path = "/tmp" },
+  { name = "tmp", path = "/tmp", mode = "1777" },
   { name = "rest", path = "/" },
 }
 
 ---@param folder string
 function plan.prepare(folder)
   for _, own in ipairs(ownFolders) do
-    fs.makeDir(folder .. "/" .. own.name)
+    local path = folder .. "/" .. own.name
+    local needsMode = own.mode and not fs.stat(path) -- a snapshot's folder keeps its own
+    fs.makeDir(path)
+    if needsMode then
+      fs.setAttributes(path, { mode = tonumber(own.mode, 8) })
+    end
   end
   fs.makeDir(guest.jobsFolder(folder), require("moonbox.state").PRIVATE_FOLDER)
 end
