@@ -194,6 +194,19 @@ describe("the commands of a file", function()
     end)
   end)
 
+  it("come back after their process is killed, through a handle that was open all along", function()
+    local file = harness.definition [[{
+      commands = { pid = function() return moonbox.fs.readFile("/proc/self/stat"):match "%d+" end },
+    }]]
+    local sandbox <close> = moonbox.load(file):createScoped()
+    local first = sandbox:run("pid").stdout
+    assert.equal(0, moonbox.process.run({ argv = { "kill", "-KILL", first } }).exitCode)
+    harness.eventually(function()
+      local result = sandbox:run "pid"
+      return result.exitCode == 0 and result.stdout ~= first
+    end, "a new steward")
+  end)
+
   it("finish a call that was under way when the file was edited", function()
     local gate = harness.folder() .. "/gate"
     local file = harness.definition(([[{ commands = { slow = function()

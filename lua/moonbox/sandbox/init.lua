@@ -23,6 +23,7 @@ local tasks = require "moonbox.tasks"
 ---@field _neverStarts? boolean
 ---@field _networkIsStale? boolean|table The gateway has yet to hear from this handle.
 ---@field _networkTurn? moonbox.Mutex
+---@field _stewardSeenAt? number
 ---@field _onlyObserves? boolean It runs no command, so its environment replaces no secret.
 ---@field _connecting moonbox.Mutex
 ---@field _resuming? boolean Its onResume is under way.
@@ -153,6 +154,9 @@ end
 function Sandbox:_transport()
   if self._link and self._link:isOpen() then
     require("moonbox.network").connect(self)
+    if self._stewardSeenAt then
+      require("moonbox.calls").keepSteward(self, self._link)
+    end
     return self._link
   end
   local watched = self._record.expiration and not (self._lock or self._destroyed)

@@ -21,6 +21,10 @@ for provider, file in pairs(checks.hostProviders()) do
       local times = harness.isSanitized and 100 or 1000
       local result = checks.shell(("for i in {1..%d}; do %s -- printf 'a\n\n\r\nb'; done"):format(times, run))
       assert.equal(("a\n\n\r\nb"):rep(times), result.stdout)
+      local sandbox <close> = moonbox.load(file):createScoped()
+      for _ = 1, times do
+        assert.equal("a\n\n\r\nb", sandbox:run({ argv = { "printf", "a\n\n\r\nb" } }).stdout)
+      end
     end)
 
     it("passes all byte values through stdin, stdout and stderr", function()

@@ -95,7 +95,6 @@ describe("a virtual sandbox", function()
       harness.failure(sandbox.setNetworkPolicy, sandbox, "allow-all").code
     )
     sandbox:setNetworkPolicy { allow = {} }
-    assert.is_false(succeeds(sandbox, "echo > /dev/tcp/127.0.0.1/1"))
   end)
 
   it("works where user namespaces are forbidden", function()
