@@ -46,6 +46,28 @@ function files.unlessMissing(body, ...)
   error(failure, 0)
 end
 
+---The entries of a folder, sorted by name.
+---@param sandbox moonbox.Sandbox
+---@param request table
+---@param enough? integer Stops after this many.
+---@return moonbox.FileInfo[]
+function files.list(sandbox, request, enough)
+  local entries = transport.collect(sandbox, "list", request, enough)
+  local byName, names = {}, {}
+  for index, entry in ipairs(entries) do
+    -- Callers join these names to paths of the host.
+    if not (entry.name and entry.name:find "^[^/]+$") or entry.name:find "^%.%.?$" or byName[entry.name] then
+      errors.raise("unavailable", "the sandbox's guest listed an impossible name")
+    end
+    byName[entry.name], names[index] = entry, entry.name
+  end
+  table.sort(names)
+  for index, name in ipairs(names) do
+    entries[index] = byName[name]
+  end
+  return entries
+end
+
 local userRules = { user = schema.text }
 local statRules = { user = schema.text, follow = "boolean" }
 local removeRules = { user = schema.text, force = "boolean", recursive = "boolean" }
@@ -65,24 +87,7 @@ end
 ---@param options? { user?: string }
 ---@return moonbox.FileInfo[]
 function Sandbox:listDir(path, options)
-  local entries = transport.collect(
-    self,
-    "list",
-    files.request(self, path or ".", schema.options(options, userRules, "sb:listDir"))
-  )
-  local byName, names = {}, {}
-  for index, entry in ipairs(entries) do
-    -- Callers join these names to paths of the host.
-    if not (entry.name and entry.name:find "^[^/]+$") or entry.name:find "^%.%.?$" or byName[entry.name] then
-      errors.raise("unavailable", "the sandbox's guest listed an impossible name")
-    end
-    byName[entry.name], names[index] = entry, entry.name
-  end
-  table.sort(names)
-  for index, name in ipairs(names) do
-    entries[index] = byName[name]
-  end
-  return entries
+  return files.list(self, files.request(self, path or ".", schema.options(options, userRules, "sb:listDir")))
 end
 
 ---Makes a folder and its parents. One that exists is fine.

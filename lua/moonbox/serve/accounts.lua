@@ -10,14 +10,14 @@ local accounts = {}
 local LARGEST_FILE = 1 << 20
 local REREAD_AFTER_MS = 1000 -- for an id with no name, of which a listing can have many
 
----@alias moonbox.serve.AccountFile { readAt: number, rows: table<string, { name: string, home: string }> }
+---@alias moonbox.serve.AccountFile { readAt: number, rows: table<string|integer, { name: string, home: string }> }
 
 ---@type table<moonbox.Sandbox, table<string, moonbox.serve.AccountFile>>
 local cache = setmetatable({}, { __mode = "k" })
 
 ---@param sandbox moonbox.Sandbox
 ---@param path string
----@param key string A name or an id.
+---@param key string|integer A name, or an id as text or as a number.
 ---@param staleAfterMs number How old the file must be to be read again for a key that it lacks.
 ---@return { name: string, home: string }?
 local function lookUp(sandbox, path, key, staleAfterMs)
@@ -29,7 +29,9 @@ local function lookUp(sandbox, path, key, staleAfterMs)
       local name, id, rest = line:match "^([^:]+):[^:]*:(%d+):(.*)$"
       if name then
         local row = { name = name, home = rest:match "^[^:]*:[^:]*:(/[^:]*)" or "/" }
-        file.rows[name], file.rows[id] = file.rows[name] or row, file.rows[id] or row
+        for _, each in ipairs { name, id, tonumber(id) } do
+          file.rows[each] = file.rows[each] or row
+        end
       end
     end
     cache[sandbox][path] = file
@@ -42,7 +44,7 @@ end
 ---@param id? integer
 ---@return string?
 function accounts.name(sandbox, file, id)
-  local row = id and lookUp(sandbox, "/etc/" .. file, tostring(id), REREAD_AFTER_MS)
+  local row = id and lookUp(sandbox, "/etc/" .. file, id, REREAD_AFTER_MS)
   return row and row.name or id and tostring(id)
 end
 

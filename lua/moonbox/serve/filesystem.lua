@@ -19,11 +19,11 @@ local typeNames =
 local typeLetters = { directory = "d", symlink = "L" }
 local triples = { [0] = "---", "--x", "-w-", "-wx", "r--", "r-x", "rw-", "rwx" }
 
----@param labels? string[]
+---@param labels string[]
 ---@return table<string, string>?
 local function metadataOf(labels)
   local metadata
-  for _, label in ipairs(labels or {}) do
+  for _, label in ipairs(labels) do
     local key, value = label:match "^e2b%.([^=]+)=(.*)$"
     if key then
       metadata = metadata or {}
@@ -38,7 +38,7 @@ end
 ---@param info table As the guest describes a file.
 ---@return table
 local function entryOf(sandbox, path, info)
-  local folder, name = paths.split(path)
+  local name = info.name or select(2, paths.split(path))
   local mode = (info.mode or 0) & 511
   return {
     name = name ~= "" and name or "/",
@@ -53,8 +53,8 @@ local function entryOf(sandbox, path, info)
     owner = accounts.name(sandbox, "passwd", info.uid),
     group = accounts.name(sandbox, "group", info.gid),
     modifiedTime = info.modifiedAt and wire.time(info.modifiedAt),
-    symlinkTarget = info.target and paths.resolve(info.target, folder),
-    metadata = metadataOf(info.labels),
+    symlinkTarget = info.target and paths.resolve(info.target, (paths.split(path))),
+    metadata = info.labels and metadataOf(info.labels),
   }
 end
 
@@ -125,14 +125,11 @@ end)
 ---@return integer room
 local function walk(request, folder, depth, entries, room)
   local fields = filesystem.fields(request, folder, { withLabels = true })
-  local listed = transport.collect(request.sandbox, "list", fields, room + 1)
+  local listed = files.list(request.sandbox, fields, room + 1)
   room = room - #listed
   if room < 0 then
     refusals.raise(413, ("the listing is over the limit of %d entries"):format(MOST_ENTRIES))
   end
-  table.sort(listed, function(a, b)
-    return a.name < b.name
-  end)
   for _, info in ipairs(listed) do
     local path = (folder == "/" and "" or folder) .. "/" .. info.name
     entries[#entries + 1] = entryOf(request.sandbox, path, info)

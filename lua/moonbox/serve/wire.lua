@@ -1,4 +1,5 @@
 ---JSON bodies, and the forms that values take in them.
+local join = require("moonbox.core.text").join
 local json = require "moonbox.core.json"
 local refusals = require "moonbox.serve.refusals"
 local schema = require "moonbox.schema"
@@ -49,7 +50,7 @@ function wire.read(request, rule, most)
     pieces[#pieces + 1], size = piece, size + #piece
     wire.checkSize(size, most)
   end
-  return wire.decode(table.concat(pieces), rule)
+  return wire.decode(join(pieces), rule)
 end
 
 ---@param request moonbox.serve.Request
@@ -98,16 +99,8 @@ end
 ---@return string
 function wire.time(ms)
   ms = math.max(-62135596800000, math.min(ms, 253402300799999)) -- the years 1 to 9999
-  local date = os.date("!*t", ms // 1000)
-  return ("%04d-%02d-%02dT%02d:%02d:%02d.%03dZ"):format(
-    date.year,
-    date.month,
-    date.day,
-    date.hour,
-    date.min,
-    date.sec,
-    ms % 1000
-  )
+  local text = os.date("!%Y-%m-%dT%H:%M:%S", ms // 1000) --[[@as string]]
+  return ("%s%s.%03dZ"):format(("0"):rep(#"YYYY-MM-DDThh:mm:ss" - #text), text, ms % 1000)
 end
 
 ---@param text string As RFC 3339 has it.
