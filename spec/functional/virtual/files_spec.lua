@@ -27,6 +27,14 @@ describe("a virtual sandbox's files", function()
     assert.equal("bin\ndev\nhome\ntmp\nusr\nworkspace\n", output(sandbox, "ls /"))
   end)
 
+  it("have a /tmp with the usual mode, in a fork too", function()
+    local sandbox <close> = virtual.create()
+    local copy = sandbox:fork(harness.unique "fork")
+    assert.equal("1777\n1777\n", output(sandbox, "stat -c %a /tmp") .. output(copy, "stat -c %a /tmp"))
+    assert.same({}, sandbox:diff())
+    copy:destroy()
+  end)
+
   it("have no path or link that leads to the host", function()
     local outside = harness.folder { secret = "secret" }
     local sandbox <close> = virtual.create { envs = { OUT = outside } }

@@ -38,6 +38,19 @@ local function needsOperation(t, sandbox, name)
 end
 
 ---@type moonbox.ContractCase[]
+---`sb:rename` and `mv` copy a folder that rename(2) refuses. An engine's overlayfs does refuse, so only
+---where moonbox keeps the files itself must the call alone succeed.
+---@param t moonbox.ContractTrial
+---@param sandbox moonbox.Sandbox
+local function renameFolder(t, sandbox)
+  if not t.provider.ownFiles then
+    return sandbox:rename("d", "renamed")
+  end
+  local fields = { target = sandbox:resolvePath "renamed" }
+  local request = require("moonbox.sandbox.files").request(sandbox, "d", {}, fields)
+  require("moonbox.transport").call(sandbox, "rename", request)
+end
+
 return {
   {
     name = "a snapshot outlives its sandbox, and new ones start from it",
@@ -68,7 +81,7 @@ return {
       output(t, sandbox, "rm -r d; touch newer")
       sandbox:restore(snapshot)
       t:same(expected, output(t, sandbox, DESCRIBE), "the restored files")
-      sandbox:rename("d", "renamed")
+      renameFolder(t, sandbox)
     end,
   },
   {
@@ -85,7 +98,8 @@ return {
       local fork = sandbox:fork(t:newSession(definition))
       t:same(expected, output(t, fork, DESCRIBE), "the fork's files")
       t:same("once\n", fork:readFile "log", "what onSession wrote")
-      output(t, fork, "echo two > d/f; mv d renamed")
+      output(t, fork, "echo two > d/f")
+      renameFolder(t, fork)
       t:same(expected, output(t, sandbox, DESCRIBE), "the original's files")
     end,
   },
@@ -129,7 +143,8 @@ return {
         require("moonbox.host.fs").writeFile(folder .. "/" .. path, text)
       end
       local first = t:create(definition)
-      local built = output(t, first, "cat built; mv d renamed")
+      local built = output(t, first, "cat built")
+      renameFolder(t, first)
       t:same(
         "seed\n" .. built,
         output(t, t:create(definition), "cat d/seed built"),
