@@ -1,8 +1,8 @@
-// Reads any text as a mode of chmod, as a size, and as a directive of stat or find.
+// Reads any text as a mode of chmod, as a size, and as a directive of printf.
 //
 // libraries: utility_objects
 #include "utilities/count.h"
-#include "utilities/files/directive.h"
+#include "utilities/directive.h"
 #include "utilities/files/mode.h"
 
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static bool count_is_also_size(const char *text) {
 
 static bool directive_ends_within(const char *text) {
     struct directive directive;
-    const char *letter = directive_parse(text, &directive);
+    const char *letter = directive_parse_plain(text, &directive);
     return letter >= text && letter <= text + strlen(text) && directive.width >= 0;
 }
 

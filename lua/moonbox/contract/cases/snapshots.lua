@@ -37,7 +37,6 @@ local function needsOperation(t, sandbox, name)
   end
 end
 
----@type moonbox.ContractCase[]
 ---`sb:rename` and `mv` copy a folder that rename(2) refuses. An engine's overlayfs does refuse, so only
 ---where moonbox keeps the files itself must the call alone succeed.
 ---@param t moonbox.ContractTrial
@@ -51,6 +50,7 @@ local function renameFolder(t, sandbox)
   require("moonbox.transport").call(sandbox, "rename", request)
 end
 
+---@type moonbox.ContractCase[]
 return {
   {
     name = "a snapshot outlives its sandbox, and new ones start from it",
