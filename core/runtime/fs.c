@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/remove_tree.h"
 #include "runtime/binding.h"
 #include "runtime/offload.h"
@@ -180,13 +181,23 @@ static int l_try_lock(lua_State *L) {
 
 static int l_commit(lua_State *L) {
     struct error error;
-    struct replacement *replacement = luaL_checkudata(L, 1, REPLACEMENT_CLASS);
-    luaL_argcheck(L, replacement->fd >= 0, 1, "is closed");
+    struct replacement *replacement =
+        *(struct replacement **)luaL_checkudata(L, 1, REPLACEMENT_CLASS);
+    luaL_argcheck(L, replacement && replacement->fd >= 0, 1, "is closed");
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, timespec_from_ms(luaL_optinteger(L, 2, 0))};
+    if (!lua_isnoneornil(L, 2) && futimens(replacement->fd, times) < 0) {
+        return failure_raise_errno(L, "cannot set the time of %s", replacement->target);
+    }
     return replacement_commit(replacement, &error) < 0 ? failure_raise_error(L, &error) : 0;
 }
 
 static int l_abandon(lua_State *L) {
-    replacement_abandon(luaL_checkudata(L, 1, REPLACEMENT_CLASS));
+    struct replacement **owned = luaL_checkudata(L, 1, REPLACEMENT_CLASS);
+    if (*owned) {
+        replacement_abandon(*owned);
+        free(*owned);
+        *owned = NULL;
+    }
     return 0;
 }
 
@@ -196,8 +207,9 @@ static int l_replace(lua_State *L) {
     int mode = (int)luaL_optinteger(L, 2, -1);
     bool follow = lua_toboolean(L, 3);
     struct error error;
-    struct replacement *replacement =
-        binding_new(L, REPLACEMENT_CLASS, sizeof *replacement, 0, methods);
+    // Its paths are large, and would have the collector run every few files of a tree.
+    struct replacement **owned = binding_new(L, REPLACEMENT_CLASS, sizeof(void *), 0, methods);
+    struct replacement *replacement = *owned = memory_resize(NULL, sizeof *replacement);
     if (replacement_begin(replacement, path, mode, follow, &error) < 0) {
         return failure_raise_error(L, &error);
     }

@@ -11,7 +11,7 @@
 
 #define LINK_CLASS "moonbox.Link"
 
-enum { STAGING_STEP = 4096, SOCKET_BUFFER = 1 << 20 };
+enum { FIRST_STAGING_STEP = 4096, LAST_STAGING_STEP = 64 << 10, SOCKET_BUFFER = 1 << 20 };
 
 static const char sandbox_stopped[] = "the sandbox has stopped";
 static const char rule_broken[] = "the sandbox's guest broke the protocol";
@@ -109,9 +109,10 @@ static void unpack_staged(struct link *link) {
 static void receive(struct link *link) {
     struct packet *packet = link->arriving;
     size_t missing = packet ? packet->header.size - packet->done : 0;
+    size_t step = missing > LAST_STAGING_STEP ? FIRST_STAGING_STEP : link->staging_step;
     struct iovec parts[] = {
         {packet ? packet->payload + packet->done : NULL, missing},
-        {buffer_reserve(&link->staged, STAGING_STEP), STAGING_STEP},
+        {buffer_reserve(&link->staged, step), step},
     };
     ssize_t count = readv(link->fd, parts, COUNT_OF(parts));
     if (count <= 0) {
@@ -125,6 +126,9 @@ static void receive(struct link *link) {
         return;
     }
     buffer_commit(&link->staged, (size_t)count - missing);
+    if ((size_t)count == missing + step && step < LAST_STAGING_STEP) {
+        link->staging_step = 2 * step; // many small frames are coming
+    }
     if (packet) {
         link->arriving = NULL;
         deliver(link, packet);
@@ -227,6 +231,7 @@ static int l_new(lua_State *L) {
     struct stream *stream = stream_check(L, 1);
     struct link *link = binding_new(L, LINK_CLASS, sizeof *link, 0, methods);
     TAILQ_INIT(&link->channels);
+    link->staging_step = FIRST_STAGING_STEP;
     link->fd = stream_take_fd(stream);
     uv_poll_t *poll = memory_zeroed(sizeof *poll);
     if (setsockopt(link->fd, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER}, sizeof(int)) < 0 ||

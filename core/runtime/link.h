@@ -32,6 +32,7 @@ struct link {
     const char *problem;
     uint32_t last_channel;
     struct buffer staged;
+    size_t staging_step;
     struct packet *arriving;
     struct buffer unsent;
     struct waitlist waiters;             // for the hello, or for room to send

@@ -80,8 +80,7 @@ function copy.onHost()
       if not ok then
         error(errors.naming(failure, path), 0)
       end
-      replacement:commit()
-      fs.setAttributes(path, { modifiedAt = info.modifiedAt })
+      replacement:commit(info.modifiedAt)
     end,
   }
 end

@@ -3,7 +3,8 @@
 ---@class moonbox.core.Replacement
 local Replacement = {}
 
-function Replacement:commit() end
+---@param modifiedAt? integer
+function Replacement:commit(modifiedAt) end
 
 ---Abandons what is not committed.
 function Replacement:close() end
