@@ -68,8 +68,7 @@ static int l_next(lua_State *L) {
     struct gateway *gateway = *(struct gateway **)luaL_checkudata(L, 1, GATEWAY_CLASS);
     for (struct event *event; (event = STAILQ_FIRST(&gateway->events));) {
         bool pushed = question_push(L, gateway, event);
-        STAILQ_REMOVE_HEAD(&gateway->events, link);
-        free(event);
+        gateway_drop_event(gateway);
         if (pushed) {
             return 1;
         }

@@ -69,7 +69,7 @@ void lookup_answer(struct gateway *gateway, struct lookup *lookup, const uint8_t
     free(lookup);
 }
 
-void datagram_flow_free(struct datagram_flow *flow) {
+static void datagram_flow_free(struct datagram_flow *flow) {
     struct gateway *gateway = flow->worker.gateway;
     gateway_tell(gateway, EVENT_CLOSED, flow->subject.id, "");
     subject_remove(gateway, &flow->subject);

@@ -36,7 +36,6 @@ void datagrams_close(struct gateway *gateway);
 
 // With no `server` its datagrams are dropped.
 void datagram_flow_answer(struct datagram_flow *flow, const struct endpoint *server);
-void datagram_flow_free(struct datagram_flow *flow);
 
 // Sends the reply under the query's id, and frees the look-up.
 void lookup_answer(struct gateway *gateway, struct lookup *lookup, const uint8_t *bytes,

@@ -13,7 +13,13 @@ enum { HTTP2_CLIENT_PATIENCE_MS = 10000, ROUNDS_AT_ONCE = 8 };
 static uint8_t peeked[SNIFF_MOST_BYTES];
 
 void flow_report(struct flow *flow, enum event_kind kind, const char *text) {
+    flow->unlogged += event_is_mishap(kind);
     gateway_tell(flow->worker.gateway, kind, flow->subject.id, text);
+}
+
+void flow_note_logged(struct flow *flow) {
+    flow->unlogged--;
+    worker_wake(&flow->worker);
 }
 
 static bool give_up(struct flow *flow, enum event_kind kind, const char *why) {
@@ -213,10 +219,10 @@ static bool step(struct flow *flow) {
 static void work(struct worker *worker) {
     struct flow *flow = CONTAINER_OF(worker, struct flow, worker);
     int rounds = 0;
-    while (rounds < ROUNDS_AT_ONCE && step(flow)) {
+    while (rounds < ROUNDS_AT_ONCE && !flow->unlogged && step(flow)) {
         rounds++;
     }
-    if (flow->state >= FLOW_OVER) {
+    if (flow->state >= FLOW_OVER && !flow->unlogged) {
         flow_free(flow, flow->state == FLOW_CUT);
     } else if (rounds == ROUNDS_AT_ONCE) {
         worker_wake(worker);

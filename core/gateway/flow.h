@@ -33,6 +33,7 @@ struct flow {
     enum scrutiny scrutiny;
     char host[HOST_NAME_SIZE]; // the name or address that was asked for, then the server name
     bool may_name_others;      // it went unchecked, and is of a kind that can name a host
+    int unlogged;              // refusals and failures that Lua has yet to take
     uint64_t dial_at;
     uint64_t sniff_until;
     struct first_line first_line;
@@ -60,5 +61,8 @@ void flow_admit_name(struct flow *flow);
 void flow_check_names(struct flow *flow);
 void flow_cut(struct flow *flow);
 
+// After a refusal or a failure the flow stands still until `flow_note_logged`. So the log has the
+// cause by the time that the client fails, and its caller looks there.
 void flow_report(struct flow *flow, enum event_kind kind, const char *text);
+void flow_note_logged(struct flow *flow);
 void flow_free(struct flow *flow, bool abrupt);

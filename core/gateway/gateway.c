@@ -69,9 +69,8 @@ void gateway_close(struct gateway *gateway) {
             flow_free(CONTAINER_OF(gateway->subjects[i], struct flow, subject), true);
         }
     }
-    for (struct event *event; (event = STAILQ_FIRST(&gateway->events));) {
-        STAILQ_REMOVE_HEAD(&gateway->events, link);
-        free(event);
+    while (!STAILQ_EMPTY(&gateway->events)) {
+        gateway_drop_event(gateway);
     }
     task_discard_handle(&gateway->poll);
     task_discard_handle(&gateway->idle);
@@ -100,6 +99,16 @@ void gateway_tell(struct gateway *gateway, enum event_kind kind, int64_t id, con
     memcpy(event->text, text, size);
     STAILQ_INSERT_TAIL(&gateway->events, event, link);
     waitlist_wake(&gateway->listeners_for_events);
+}
+
+void gateway_drop_event(struct gateway *gateway) {
+    struct event *event = STAILQ_FIRST(&gateway->events);
+    struct subject *subject = subject_find(gateway, event->id);
+    if (subject && event_is_mishap(event->kind)) {
+        flow_note_logged(CONTAINER_OF(subject, struct flow, subject));
+    }
+    STAILQ_REMOVE_HEAD(&gateway->events, link);
+    free(event);
 }
 
 uint64_t gateway_now(void) {

@@ -51,6 +51,10 @@ enum event_kind {
     EVENT_CLOSED,
 };
 
+static inline bool event_is_mishap(enum event_kind kind) {
+    return kind == EVENT_REFUSED || kind == EVENT_FAILED;
+}
+
 struct event {
     STAILQ_ENTRY(event) link;
     enum event_kind kind;
@@ -80,6 +84,8 @@ void gateway_close(struct gateway *gateway);
 int gateway_watch(struct gateway *gateway, int fd, struct watcher *watcher);
 void gateway_close_watched(struct gateway *gateway, int *fd);
 void gateway_tell(struct gateway *gateway, enum event_kind kind, int64_t id, const char *text);
+// For the first of `events`, once Lua has it.
+void gateway_drop_event(struct gateway *gateway);
 uint64_t gateway_now(void);
 
 void worker_wake(struct worker *worker);

@@ -200,6 +200,9 @@ static bool step_exchange(struct peer *peer) {
     const struct http_message *in = &exchange->from[peer->side];
     const struct http_message *out = &exchange->from[other_side(peer->side)];
     bool changed = read_message(peer);
+    if (peer->flow->unlogged) {
+        return changed;
+    }
     changed |= write_message(peer);
     changed |= wire_flush(wire);
     if (peer->side == SERVER) {

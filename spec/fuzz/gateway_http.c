@@ -95,9 +95,8 @@ static void settle(struct trial *trial) {
         bool is_quiet = STAILQ_EMPTY(&gateway.events) && TAILQ_EMPTY(&gateway.due);
         quiet_turns = is_quiet ? quiet_turns + 1 : 0;
         for (struct event *event; (event = STAILQ_FIRST(&gateway.events));) {
-            STAILQ_REMOVE_HEAD(&gateway.events, link);
             answer(trial, event);
-            free(event);
+            gateway_drop_event(&gateway);
         }
         drain(trial, CLIENT);
         drain(trial, SERVER);
