@@ -9,6 +9,8 @@
 
 #define HASH_CLASS "moonbox.Sha256"
 
+enum { MOST_FRAMING = 16 << 10 }; // the headers and the padding of a tar with two entries
+
 #if defined(__x86_64__)
 #define ARCHITECTURE "amd64"
 #elif defined(__aarch64__)
@@ -100,10 +102,47 @@ static int l_first_names(lua_State *L) {
     return result < 0 ? failure_raise_error(L, &error) : 1;
 }
 
+static bool pack_entry(struct archive *writer, const char *name, const char *target,
+                       const char *contents, size_t size) {
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_pathname(entry, name);
+    archive_entry_set_mode(entry, (target ? AE_IFLNK : AE_IFREG) | 0755);
+    archive_entry_set_symlink(entry, target);
+    archive_entry_set_size(entry, (la_int64_t)size);
+    bool is_packed = archive_write_header(writer, entry) == ARCHIVE_OK &&
+                     archive_write_data(writer, contents, size) == (la_ssize_t)size;
+    archive_entry_free(entry);
+    return is_packed;
+}
+
+static int l_pack_program(lua_State *L) {
+    const char *name = binding_check_text(L, 1);
+    size_t size;
+    const char *contents = luaL_checklstring(L, 2, &size);
+    const char *link = binding_check_text(L, 3);
+    size_t room = size + MOST_FRAMING;
+    luaL_Buffer tar;
+    char *bytes = luaL_buffinitsize(L, &tar, room);
+    size_t used = 0;
+    struct archive *writer = archive_write_new();
+    bool is_packed = archive_write_set_format_ustar(writer) == ARCHIVE_OK &&
+                     archive_write_open_memory(writer, bytes, room, &used) == ARCHIVE_OK &&
+                     pack_entry(writer, name, NULL, contents, size) &&
+                     pack_entry(writer, link, name, "", 0) &&
+                     archive_write_close(writer) == ARCHIVE_OK;
+    archive_write_free(writer);
+    if (!is_packed) {
+        return failure_raise(L, "io_failed", "cannot pack %s", name);
+    }
+    luaL_pushresultsize(&tar, used);
+    return 1;
+}
+
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"sha256", l_sha256},
 
                                          {"unpack", l_unpack},
+                                         {"packProgram", l_pack_program},
                                          {"firstNames", l_first_names},
                                          {0}};
     luaL_newlib(L, functions);

@@ -35,4 +35,11 @@ function archive.unpack(path, folder, how) end
 ---@return string[]
 function archive.firstNames(path, most) end
 
+---A tar of a program, and after it a link to that.
+---@param name string
+---@param contents string
+---@param link string
+---@return string
+function archive.packProgram(name, contents, link) end
+
 return archive

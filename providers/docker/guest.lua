@@ -6,7 +6,7 @@ local system = require "moonbox.core.system"
 
 local guest = {}
 
-local BLOCK, LARGEST_GUEST = 512, 256 << 20
+local LARGEST_GUEST = 256 << 20
 
 ---@return string
 local function program()
@@ -34,27 +34,6 @@ function guest.mount(readOnly)
     ReadOnly = readOnly,
     VolumeOptions = { NoCopy = true },
   }
-end
-
----@param name string
----@param contents string
----@param target? string Makes it a link.
----@return string
-local function tarEntry(name, contents, target)
-  local front = ("c100c8c8c8c12c12"):pack(
-    name,
-    "0000755",
-    "0000000",
-    "0000000",
-    ("%011o"):format(#contents),
-    "0"
-  )
-  local back = ("c1c100c255"):pack(target and "2" or "0", target or "", "ustar\00000")
-  local sum = 0
-  for _, byte in ipairs { (front .. (" "):rep(8) .. back):byte(1, -1) } do
-    sum = sum + byte
-  end
-  return front .. ("%06o\0 "):format(sum) .. back .. contents .. ("\0"):rep(-#contents % BLOCK)
 end
 
 ---Raises if the engine cannot run the guest.
@@ -93,7 +72,7 @@ function guest.install(engine, id, image)
     path = "/containers/" .. carrier.id .. "/archive",
     query = { path = layout.DELIVERY },
     headers = { ["content-type"] = "application/x-tar" },
-    body = tarEntry(name, program()) .. tarEntry("moonbox-guest", "", name) .. ("\0"):rep(2 * BLOCK),
+    body = require("moonbox.extension.archive").packProgram(name, program(), "moonbox-guest"),
     action = "cannot copy the guest to the engine",
   }
 end
