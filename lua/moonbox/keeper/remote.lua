@@ -10,6 +10,7 @@ local remote = {}
 
 local SOCKET = "keeper.sock"
 local MOST_ATTEMPTS = 3
+local CATCH_UP_PATIENCE_MS = 3000
 
 ---@param folder string
 ---@param workingDirectory string
@@ -33,6 +34,20 @@ end
 function remote.isRunning(sandbox)
   local socket <close> = sockets.connect(sandbox._folder .. "/network", SOCKET)
   return socket ~= nil
+end
+
+---A gateway ends a failed connection before its keeper has logged why. An answer comes after both.
+---@param sandboxFolder string
+function remote.catchUp(sandboxFolder)
+  local socket <close> = sockets.connect(sandboxFolder .. "/network", SOCKET)
+  if socket then
+    local channel = channels.new(socket)
+    local answered = require("moonbox.core.task").event()
+    local _ <close> = tasks.spawn(function()
+      return channel:send { catchUp = true } and channel:receive()
+    end, answered)
+    answered:wait(CATCH_UP_PATIENCE_MS) -- the log of a keeper that is stuck is still of use
+  end
 end
 
 ---@param file string

@@ -72,6 +72,8 @@ local function attend(socket, obey)
   for message in channel.receive, channel do
     if message.answers then
       return require("moonbox.keeper.functions").askThrough(channel)
+    elseif message.catchUp then
+      return channel:send {}
     end
     local ok, reply = pcall(function()
       local _ <close> = turn:hold()

@@ -99,6 +99,7 @@ function log.read(sandbox, since)
   if sandbox._instance.reachOutpost then
     return require("moonbox.keeper.envoy").log(sandbox, since)
   end
+  require("moonbox.keeper.remote").catchUp(sandbox._folder)
   local entries, places = {}, {}
   ---@param entry table
   local function add(entry)

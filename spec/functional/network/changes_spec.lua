@@ -198,6 +198,17 @@ describe("a sandbox's network", function()
     assert.equal("200\n", checks.readAll(running))
   end)
 
+  it("has its log read although its keeper does not answer", function()
+    local box = world:box '{ allow = { "a.test" } }'
+    assert.equal("000", box:statuses "b.test")
+    local keeper = box:keeper()
+    moonbox.process.run { argv = { "kill", "-STOP", keeper } }
+    finally(function()
+      kill(keeper)
+    end)
+    assert.equal("b.test", box:log()[1].host)
+  end)
+
   it("has no keeper left by a caller that dies before its first order", function()
     local sockets, folder = require "moonbox.core.socket", harness.folder()
     local listener <close> = sockets.listen(folder, "keeper.sock")
