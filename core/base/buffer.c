@@ -26,10 +26,6 @@ char *buffer_reserve(struct buffer *buffer, size_t size) {
     return buffer->block + buffer->end;
 }
 
-void buffer_commit(struct buffer *buffer, size_t size) {
-    buffer->end += size;
-}
-
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
     if (size > 0) {
         memcpy(buffer_reserve(buffer, size), bytes, size);

@@ -21,11 +21,14 @@ static inline char *buffer_data(const struct buffer *buffer) {
 
 // Room for `size` more bytes, which buffer_commit then adds. It may move the contents.
 char *buffer_reserve(struct buffer *buffer, size_t size);
-void buffer_commit(struct buffer *buffer, size_t size);
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_consume(struct buffer *buffer, size_t size);
 void buffer_free(struct buffer *buffer);
+
+static inline void buffer_commit(struct buffer *buffer, size_t size) {
+    buffer->end += size;
+}
 
 // Without its NUL.
 static inline void buffer_append_text(struct buffer *buffer, const char *text) {

@@ -79,17 +79,6 @@ int directory_list(const char *path, struct buffer *entries) {
     return failure ? -1 : 0;
 }
 
-bool directory_next(const struct buffer *entries, struct directory_entry *entry) {
-    if (entry->next >= buffer_size(entries)) {
-        return false;
-    }
-    const char *record = buffer_data(entries) + entry->next;
-    entry->type = (unsigned char)*record;
-    entry->name = record + 1;
-    entry->next += strlen(entry->name) + 2;
-    return true;
-}
-
 void directory_stat_names(const char *path, char *const *names, size_t count,
                           struct stat *statuses) {
     AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -23,7 +23,18 @@ void directory_stat_names(const char *path, char *const *names, size_t count,
 struct directory_entry {
     unsigned char type;
     const char *name;
+    size_t size; // of the name
     size_t next;
 };
 
-bool directory_next(const struct buffer *entries, struct directory_entry *entry);
+static inline bool directory_next(const struct buffer *entries, struct directory_entry *entry) {
+    if (entry->next >= buffer_size(entries)) {
+        return false;
+    }
+    const char *record = buffer_data(entries) + entry->next;
+    entry->type = (unsigned char)*record;
+    entry->name = record + 1;
+    entry->size = strlen(entry->name);
+    entry->next += entry->size + 2;
+    return true;
+}

@@ -163,6 +163,22 @@ static void decide_by_descent(struct process *process, struct process *all, size
     }
 }
 
+// Leaves the tree's processes at the start of `table`, and returns their number.
+static size_t find_members(const struct process_tree *tree, struct buffer *table) {
+    scan(tree, table);
+    struct process *all = (struct process *)buffer_data(table);
+    size_t count = buffer_size(table) / sizeof *all;
+    for (size_t i = 0; i < count; i++) {
+        decide_by_descent(&all[i], all, count);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        all[kept] = all[i];
+        kept += all[i].membership == INSIDE;
+    }
+    return kept;
+}
+
 // The folder pins the process, so a reused id is never signalled.
 static bool deliver(const struct process *process, int signal) {
     AUTO_CLOSE int directory = open_process(process->pid);
@@ -173,15 +189,13 @@ static bool deliver(const struct process *process, int signal) {
 
 static int signal_members(const struct process_tree *tree, int signal, bool only_running) {
     AUTO_BUFFER struct buffer table = {0};
-    scan(tree, &table);
-    struct process *all = (struct process *)buffer_data(&table);
-    size_t count = buffer_size(&table) / sizeof *all;
+    size_t count = find_members(tree, &table);
+    const struct process *all = (const struct process *)buffer_data(&table);
     pid_t self = getpid();
     int signalled = 0;
     for (size_t i = 0; i < count; i++) {
-        decide_by_descent(&all[i], all, count);
         bool skipped = all[i].dead || all[i].pid == self || (only_running && all[i].stopped);
-        if (all[i].membership == INSIDE && !skipped && deliver(&all[i], signal)) {
+        if (!skipped && deliver(&all[i], signal)) {
             signalled++;
         }
     }
@@ -213,28 +227,22 @@ static void add_memory(pid_t pid, struct process_usage *usage) {
 
 struct process_usage process_tree_measure(const struct process_tree *tree) {
     AUTO_BUFFER struct buffer table = {0};
-    scan(tree, &table);
-    struct process *all = (struct process *)buffer_data(&table);
-    size_t count = buffer_size(&table) / sizeof *all;
+    size_t count = find_members(tree, &table);
+    const struct process *all = (const struct process *)buffer_data(&table);
     struct process_usage usage = {0};
     for (size_t i = 0; i < count; i++) {
-        decide_by_descent(&all[i], all, count);
-        if (all[i].membership == INSIDE) {
-            usage.cpu_ms += all[i].ticks * 1000 / sysconf(_SC_CLK_TCK);
-            add_memory(all[i].pid, &usage);
-        }
+        usage.cpu_ms += all[i].ticks * 1000 / sysconf(_SC_CLK_TCK);
+        add_memory(all[i].pid, &usage);
     }
     return usage;
 }
 
 void process_tree_list(const struct process_tree *tree, struct buffer *members) {
     AUTO_BUFFER struct buffer table = {0};
-    scan(tree, &table);
-    struct process *all = (struct process *)buffer_data(&table);
-    size_t count = buffer_size(&table) / sizeof *all;
+    size_t count = find_members(tree, &table);
+    const struct process *all = (const struct process *)buffer_data(&table);
     for (size_t i = 0; i < count; i++) {
-        decide_by_descent(&all[i], all, count);
-        if (all[i].membership == INSIDE && all[i].pid != getpid()) {
+        if (all[i].pid != getpid()) {
             struct process_member member = {all[i].pid, all[i].parent, all[i].started, all[i].dead};
             buffer_append(members, &member, sizeof member);
         }

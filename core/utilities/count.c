@@ -79,3 +79,15 @@ int64_t count_require_offset(const char *text, const char *what) {
 int64_t count_require_signed(const char *text, const char *what) {
     return *text == '-' ? -count_require(text + 1, 0, what) : count_require(text, 0, what);
 }
+
+double count_require_seconds(const char *text) {
+    static const char units[] = "smhd";
+    static const int sizes[] = {1, 60, 3600, 24 * 3600, 1};
+    char *end;
+    double count = strtod(text, &end);
+    const char *unit = strchr(units, *end);
+    if (end == text || !(count >= 0) || !unit || (*end && end[1])) {
+        utility_fail("invalid time interval %s", quote_value(text));
+    }
+    return count * sizes[unit - units];
+}

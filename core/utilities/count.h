@@ -21,3 +21,6 @@ int64_t count_require_size(const char *text, int64_t least, const char *what);
 int64_t count_require_offset(const char *text, const char *what);
 // With a minus sign if it has one.
 int64_t count_require_signed(const char *text, const char *what);
+
+// A fraction with an optional unit: s, m, h or d.
+double count_require_seconds(const char *text);

@@ -19,8 +19,8 @@ static const char *read_count(const char *at, const char *end, int *count, bool 
     return at + *is_star;
 }
 
-const char *directive_parse(const char *at, const char *end, const char *lengths,
-                            struct directive *directive) {
+static inline const char *read_options(const char *at, const char *end,
+                                       struct directive *directive) {
     *directive = (struct directive){.precision = -1};
     for (; at < end && *at <= '0' && is_one_of(*at, "-+ #0'"); at++) {
         directive->flags |= *at == '\'' ? 0 : 1U << (strchr(FLAG_LETTERS, *at) - FLAG_LETTERS);
@@ -31,7 +31,13 @@ const char *directive_parse(const char *at, const char *end, const char *lengths
         at = read_count(digits, end, &directive->precision, &directive->takes_precision);
         directive->has_bare_point = at == digits;
     }
-    while (at < end && is_one_of(*at, lengths)) {
+    return at;
+}
+
+const char *directive_parse(const char *at, const char *end, struct directive *directive) {
+    at = read_options(at, end, directive);
+    while (at < end &&
+           (*at == 'h' || *at == 'j' || *at == 'l' || *at == 'L' || *at == 't' || *at == 'z')) {
         at++;
     }
     directive->letter = at < end ? *at : '\0';
@@ -39,7 +45,7 @@ const char *directive_parse(const char *at, const char *end, const char *lengths
 }
 
 const char *directive_parse_plain(const char *at, struct directive *directive) {
-    return directive_parse(at, strchrnul(at, '*'), "", directive);
+    return read_options(at, strchrnul(at, '*'), directive);
 }
 
 void directive_set_width(struct directive *directive, int width) {

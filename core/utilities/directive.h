@@ -24,10 +24,9 @@ struct directive {
     char letter;                       // NUL at the end of the format
 };
 
-// Reads what follows a %, and returns where the letter is. It passes over any of `lengths`.
-const char *directive_parse(const char *at, const char *end, const char *lengths,
-                            struct directive *directive);
-// The same for a format that has no arguments. It stops at a star.
+// Reads what follows a %, and returns where the letter is. It passes over C's length modifiers.
+const char *directive_parse(const char *at, const char *end, struct directive *directive);
+// The same for a format that has neither those nor stars. It does not set `letter`.
 const char *directive_parse_plain(const char *at, struct directive *directive);
 // A negative width means one to the left.
 void directive_set_width(struct directive *directive, int width);

@@ -47,14 +47,18 @@ int option_int(int least, const char *what) {
     return (int)number;
 }
 
+void option_rewrite_number(char **word, char letter) {
+    if (**word == '-' && is_digit((*word)[1])) {
+        size_t size = strlen(*word) + 2;
+        char *option = memory_zeroed(size);
+        snprintf(option, size, "-%c%s", letter, *word + 1);
+        *word = option;
+    }
+}
+
 void option_rewrite_numbers(char **argv, char letter) {
     while (*++argv && strcmp(*argv, "--") != 0) {
-        if (**argv == '-' && is_digit((*argv)[1])) {
-            size_t size = strlen(*argv) + 2;
-            char *option = memory_zeroed(size);
-            snprintf(option, size, "-%c%s", letter, *argv + 1);
-            *argv = option;
-        }
+        option_rewrite_number(argv, letter);
     }
 }
 

@@ -19,7 +19,8 @@ int option_choice(const char *const *choices, int status);
 // The option's argument as a number from `least` on. Anything else ends the process.
 int option_int(int least, const char *what);
 
-// Turns the old form -5 among the options into -X5, where X is `letter`.
+// Turns the old form -5 into -X5, where X is `letter`: in one word, or in all the options.
+void option_rewrite_number(char **word, char letter);
 void option_rewrite_numbers(char **argv, char letter);
 
 // Ends the process unless the number of operands is within these bounds.

@@ -182,7 +182,7 @@ static const char *add_time(struct formatter *f, const struct directive *c, cons
 static const char *convert(struct formatter *f, const char *format) {
     struct directive c;
     const char *start = format;
-    format = directive_parse(format, f->format_end, "hjlLtz", &c);
+    format = directive_parse(format, f->format_end, &c);
     if (c.takes_width) {
         directive_set_width(&c, next_size(f));
     }

@@ -95,7 +95,6 @@ struct value parameter_slice(struct shell *sh, const struct parameter *parameter
                              const struct target *target);
 struct value parameter_transform(struct shell *sh, const struct part *part,
                                  const struct target *target);
-void expand_report_invalid(struct shell *sh, const struct part *part);
 
 static inline struct value value_of_text(const char *text) {
     return (struct value){

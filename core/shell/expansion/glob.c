@@ -30,6 +30,7 @@ static bool is_dots(const char *name) {
 // With `below`, it also lists there the folders to descend into.
 static void match_entries(struct stage *stage, const char *folder, struct strings *below) {
     struct shell *sh = stage->shell;
+    size_t folder_size = strlen(folder);
     AUTO_BUFFER struct buffer entries = {0};
     if (directory_list(*folder ? folder : ".", &entries) == 0 && stage->allows_dot &&
         !sh->options[OPTION_GLOBSKIPDOTS]) {
@@ -39,10 +40,11 @@ static void match_entries(struct stage *stage, const char *folder, struct string
     for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
         const char *name = entry.name;
         bool is_hidden = *name == '.' && !stage->allows_dot && !sh->options[OPTION_DOTGLOB];
-        if (is_hidden || !wildcard_matches(&stage->pattern, name, strlen(name))) {
+        if (is_hidden || !wildcard_matches(&stage->pattern, name, entry.size)) {
             continue;
         }
-        const char *path = join(sh, folder, name, "");
+        char *path = pool_take(&sh->scratch, folder_size + entry.size + 1);
+        memcpy(mempcpy(path, folder, folder_size), name, entry.size + 1);
         if (!*stage->slashes || entry.type == DT_DIR ||
             (entry.type == DT_LNK && path_is_folder(path))) {
             strings_add(&stage->found, *stage->slashes ? join(sh, path, "", stage->slashes) : path);

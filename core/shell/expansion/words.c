@@ -22,11 +22,6 @@ const char *tilde_expand(struct shell *sh, const char *text) {
     return user ? user->pw_dir : home;
 }
 
-void expand_report_invalid(struct shell *sh, const struct part *part) {
-    shell_error(sh, "%s: bad substitution", part->text);
-    shell_abandon(sh);
-}
-
 static void expand_arithmetic(struct expansion *x, const struct part *part, enum origin origin) {
     int64_t number;
     if (!arith_evaluate(x->shell, part->expression, &number)) {
@@ -70,7 +65,10 @@ static void expand_part(struct expansion *x, const struct part *part, enum origi
         text = substitute_process(sh, part->text, part->kind == PART_PROCESS_INPUT);
         field_add(x, text, strlen(text), FROM_QUOTES);
         break;
-    case PART_INVALID: expand_report_invalid(sh, part); break;
+    case PART_INVALID:
+        shell_error(sh, "%s: bad substitution", part->text);
+        shell_abandon(sh);
+        break;
     }
 }
 

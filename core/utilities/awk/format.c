@@ -35,10 +35,10 @@ static int take_count(struct formatter *formatter, bool is_argument, int written
 
 static struct directive take_directive(struct formatter *formatter) {
     struct directive directive;
-    const char *at = directive_parse(formatter->at, formatter->end, "hjlLtz", &directive);
+    const char *at = directive_parse(formatter->at, formatter->end, &directive);
     if (directive.letter == '$' && directive.width > 0) { // as in "%2$s"
         formatter->next = (size_t)directive.width - 1;
-        at = directive_parse(at + 1, formatter->end, "hjlLtz", &directive);
+        at = directive_parse(at + 1, formatter->end, &directive);
     }
     formatter->at = at + (at < formatter->end);
     directive_set_width(&directive, take_count(formatter, directive.takes_width, directive.width));

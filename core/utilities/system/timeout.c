@@ -30,18 +30,6 @@ struct limit {
     const char *command;
 };
 
-static double require_seconds(const char *text) {
-    static const char units[] = "smhd";
-    static const int sizes[] = {1, 60, 3600, SECONDS_A_DAY, 1};
-    char *end;
-    double count = strtod(text, &end);
-    const char *unit = strchr(units, *end);
-    if (end == text || !(count >= 0) || !unit || (*end && end[1])) {
-        utility_fail("invalid time interval %s", quote_value(text));
-    }
-    return count * sizes[unit - units];
-}
-
 // Returns the one of `signals` that came, or 0 at the deadline.
 static int wait_until(double deadline, const sigset_t *signals) {
     for (double left;
@@ -59,7 +47,7 @@ static int sleep_main(int argc, char **argv) {
     option_expect_only_operands(argc, argv, 1, INT_MAX);
     double deadline = clock_seconds(CLOCK_MONOTONIC);
     for (int i = optind; i < argc; i++) {
-        deadline += require_seconds(argv[i]);
+        deadline += count_require_seconds(argv[i]);
     }
     sigset_t none;
     sigemptyset(&none);
@@ -168,7 +156,7 @@ static int timeout_main(int argc, char **argv) {
     struct limit limit = {.signal = SIGTERM};
     for (int option; (option = option_next(argc, argv, "+k:s:v", long_options));) {
         switch (option) {
-        case 'k': limit.kill_after = require_seconds(optarg); break;
+        case 'k': limit.kill_after = count_require_seconds(optarg); break;
         case 's': limit.signal = require_signal(optarg); break;
         case 'v': limit.verbose = true; break;
         case FOREGROUND: limit.foreground = true; break;
@@ -178,7 +166,7 @@ static int timeout_main(int argc, char **argv) {
     if (argc - optind < 2) {
         utility_fail("a duration and a command are needed");
     }
-    limit.seconds = require_seconds(argv[optind]);
+    limit.seconds = count_require_seconds(argv[optind]);
     limit.command = argv[optind + 1];
     return run_limited(&limit, argv + optind + 1);
 }

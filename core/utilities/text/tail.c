@@ -10,6 +10,7 @@
 
 #include <error.h>
 #include <limits.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -154,15 +155,6 @@ static int follow(struct tail *tail, struct followed *files, size_t count) {
     }
 }
 
-static int parse_pause(const char *text) {
-    char *end;
-    double seconds = strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0)) {
-        utility_fail("invalid number of seconds: '%s'", text);
-    }
-    return (int)MIN(seconds * 1000, INT_MAX);
-}
-
 static void read_options(struct tail *tail, int argc, char **argv) {
     static const char *const follows[] = {"descriptor", "name", NULL};
     static const struct option words[] = {ENDS_WORDS,
@@ -179,7 +171,7 @@ static void read_options(struct tail *tail, int argc, char **argv) {
         case 'F': tail->follow = FOLLOW_NAME; // fall through
         case RETRY: tail->retries = true; break;
         case PID: tail->writer = (pid_t)(count_require(optarg, 0, "PID") & INT_MAX); break;
-        case 's': tail->pause_ms = parse_pause(optarg); break;
+        case 's': tail->pause_ms = (int)fmin(count_require_seconds(optarg) * 1000, INT_MAX); break;
         default: ends_take_option(&tail->ends, option, optarg);
         }
     }

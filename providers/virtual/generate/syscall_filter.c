@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 static const char allowed[] =
@@ -23,7 +24,7 @@ static const char allowed[] =
     "recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn "
     "rt_sigsuspend rt_sigtimedwait sched_getaffinity sched_yield select sendfile sendmsg sendto "
     "set_robust_list setfsgid setfsuid setitimer setpgid setsid shutdown sigaltstack signalfd4 "
-    "splice "
+    "splice syncfs "
     "sysinfo tee tgkill time timer_create timer_delete timer_settime timerfd_create "
     "timerfd_settime times "
     "umask "
@@ -63,6 +64,9 @@ int main(void) {
     const unsigned namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
                                 CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     allow_if("clone", SCMP_A0(SCMP_CMP_MASKED_EQ, namespaces, 0));
+    filter_add(
+        "setpriority", SCMP_ACT_ALLOW, 2, // its own only
+        (struct scmp_arg_cmp[]){SCMP_A0(SCMP_CMP_EQ, PRIO_PROCESS), SCMP_A1(SCMP_CMP_EQ, 0)});
     allow_if("setsockopt", SCMP_A2(SCMP_CMP_EQ, SO_SNDBUF));
     allow_if("prctl", SCMP_A0(SCMP_CMP_EQ, PR_SET_NAME));
     allow_if("prctl", SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));
