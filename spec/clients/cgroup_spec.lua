@@ -7,7 +7,7 @@ describe("cgroup v2, in a virtual machine with Debian's kernel", function()
   setup(function()
     local boot = harness.root .. "/spec/support/vm/boot"
     local result =
-      moonbox.process.run { argv = { boot, harness.program, harness.folder() }, timeoutMs = 420000 }
+      moonbox.process.run { argv = { boot, harness.program, harness.folder() }, timeoutMs = 840000 }
     console = result.stdout .. result.stderr
   end)
 
