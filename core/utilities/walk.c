@@ -106,7 +106,8 @@ const struct stat *walk_status(struct walk *walk, struct walk_entry *entry) {
     return &entry->status;
 }
 
-const struct walk_entry *walk_loop_start(const struct walk_entry *entry) {
+// The folder above `entry` that is the same one.
+static const struct walk_entry *walk_loop_start(const struct walk_entry *entry) {
     const struct walk_entry *above = entry->parent;
     while (above && !is_same_file(&above->status, &entry->status)) {
         above = above->parent;

@@ -49,9 +49,6 @@ void walk_tree(struct walk *walk, const char *root);
 // Asks the file system on first use. NULL after a problem, which it reports.
 const struct stat *walk_status(struct walk *walk, struct walk_entry *entry);
 
-// The folder above `entry` that is the same one, after WALK_LOOP.
-const struct walk_entry *walk_loop_start(const struct walk_entry *entry);
-
 // A folder's entries without "." and "..". Zeroed means empty.
 struct listing {
     struct buffer text;

@@ -1,7 +1,10 @@
 -- Compares glob and grep with ripgrep on seeded random trees, both in a guest and without one.
 local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
+local random = require "spec.support.random"
 require "spec.support.plugins.bare"
+
+local pick, several = random.pick, random.several
 
 local NAMES = { "a", "b", "ab", "a.c", "b.c", "a.log", "x y", ".h", "é.c", "a-b", "#n", "!n", "B" }
 local RULE_PARTS =
@@ -35,40 +38,28 @@ local ATOMS = {
   "(ba.)+",
 }
 
-local function pick(list)
-  return list[math.random(#list)]
-end
-
 local function chance(odds)
   return math.random(odds) == 1
-end
-
-local function several(least, most, separator, make)
-  local parts = {}
-  for index = 1, math.random(least, most) do
-    parts[index] = type(make) == "table" and pick(make) or make()
-  end
-  return table.concat(parts, separator)
 end
 
 local function rule()
   return (chance(3) and "!" or "")
     .. (chance(4) and "/" or "")
-    .. several(1, chance(2) and 1 or 3, "/", RULE_PARTS)
+    .. several(1, chance(2) and 1 or 3, RULE_PARTS, "/")
     .. (chance(5) and "/" or "")
 end
 
 local function line()
-  return several(0, 5, " ", WORDS)
+  return several(0, 5, WORDS, " ")
 end
 
 local function contents()
   if chance(25) then -- matches and context on both sides of the edges of the search's windows
-    return several(3, 6, "\n", function()
-      return ("-\n"):rep(math.random(32740, 32768)) .. several(1, 8, "\n", line)
-    end)
+    return several(3, 6, function()
+      return ("-\n"):rep(math.random(32740, 32768)) .. several(1, 8, line, "\n")
+    end, "\n")
   end
-  return (chance(15) and "\0" or "") .. several(0, 12, "\n", line) .. (chance(4) and "" or "\n")
+  return (chance(15) and "\0" or "") .. several(0, 12, line, "\n") .. (chance(4) and "" or "\n")
 end
 
 local function grow(folder, depth)
@@ -82,7 +73,7 @@ local function grow(folder, depth)
   end
   for _, name in ipairs(IGNORE_FILES) do
     if chance(name:find "/" and (depth == 0 and 2 or 8) or 4) then
-      moonbox.fs.writeFile(folder .. "/" .. name, several(1, 4, "\n", rule) .. "\n")
+      moonbox.fs.writeFile(folder .. "/" .. name, several(1, 4, rule, "\n") .. "\n")
     end
   end
 end
@@ -116,9 +107,9 @@ end
 local function grepInput()
   local literal, mode = chance(6), pick { "content", "content", "count", "files_with_matches" }
   return {
-    pattern = literal and pick { "a.b", "(z)", "été", "o b" } or several(1, 2, "|", function()
-      return (chance(6) and "^" or "") .. several(1, 3, "", ATOMS) .. (chance(6) and "$" or "")
-    end),
+    pattern = literal and pick { "a.b", "(z)", "été", "o b" } or several(1, 2, function()
+      return (chance(6) and "^" or "") .. several(1, 3, ATOMS, "") .. (chance(6) and "$" or "")
+    end, "|"),
     literal = literal,
     ignoreCase = chance(3),
     outputMode = mode,
