@@ -146,6 +146,19 @@ describe("a filesystem written in Lua", function()
     assert.matches("^text.*Read%-only file system", output "cat /mnt/ro/fixed; echo x >/mnt/ro/fixed")
   end)
 
+  it("costs gzip and tar no source when it refuses what they write", function()
+    local function leftBy(command, text)
+      files["/f"] = nil
+      local script = "(cd $(mktemp -d); yes %s | head -99 >f; gzip <f >/store/f.gz; %s; ls f /store/f.gz)"
+      return sandbox:run(script:format(text, command)).stdout
+    end
+    assert.equal("f\n", leftBy("gzip -d /store/f.gz", "allowed"))
+    assert.equal("/store/f.gz\nf\n", leftBy("gzip -d /store/f.gz", "forbidden"))
+    assert.equal("/store/f.gz\n", leftBy("tar --remove-files -cf /store/f f", "allowed"))
+    assert.equal("/store/f.gz\nf\n", leftBy("tar --remove-files -cf /store/f f", "forbidden"))
+    assert.matches("^2\n", output "echo forbidden >/tmp/g; tar -C /tmp -c g | tar x; echo $?")
+  end)
+
   it("holds up nothing else while a function waits", function()
     local failure = harness.failure(moonbox.all, {
       function()

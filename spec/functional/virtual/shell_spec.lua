@@ -128,6 +128,16 @@ describe("the virtual shell", function()
     assert.equal("0\n", run(script:format(("*a"):rep(30) .. "?")).stdout)
   end)
 
+  it("never takes an expression that is too hard for one that does not match", function()
+    sandbox:writeFile("hard", ("a"):rep(40) .. "cb\n")
+    local prepare = [[hard='^\(a*\)*\1b'; ]]
+    for command, status in pairs { ['nl -b "p$hard" hard'] = 1, ['diff -I "$hard" hard /dev/null'] = 2 } do
+      local result = run(prepare .. command)
+      assert.matches("backtracks too much", result.stderr)
+      assert.equal(status, result.exitCode)
+    end
+  end)
+
   it("never runs what a key holds", function()
     local result = run [=[
       declare -A seen
