@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+enum { MARK_STEP = 4096 };
+
 // Reads a text with its differences folded away.
 struct reader {
     const char *at;
@@ -55,60 +57,81 @@ static char next_byte(struct reader *reader) {
     return plain ? plain : *at == '\r' ? '\n' : *at;
 }
 
-static struct reader check_reader(lua_State *L, int index, bool loose) {
+// A text with its differences folded away, and the way back to it.
+struct folded {
+    const char *bytes;
+    size_t size;
+    struct reader original;
+    struct reader *marks; // where each MARK_STEP bytes start; NULL where nothing needed folding
+};
+
+// It is a userdata that is left on the stack. The string at `index` must outlast it.
+static const struct folded *fold(lua_State *L, int index, bool loose) {
     size_t size;
     const char *text = luaL_checklstring(L, index, &size);
-    return (struct reader){text, text + size, loose, text};
-}
-
-static bool needs_folding(struct reader reader) {
-    return reader.loose || memchr(reader.at, '\r', (size_t)(reader.end - reader.at));
-}
-
-// A userdata that is left on the stack may own the result.
-static const char *fold(lua_State *L, struct reader reader, size_t *size) {
-    *size = (size_t)(reader.end - reader.at);
-    if (!needs_folding(reader)) {
-        return reader.at;
-    }
-    char *folded = lua_newuserdatauv(L, *size, 0);
-    for (*size = 0; reader.at < reader.end;) {
-        folded[(*size)++] = next_byte(&reader);
+    struct reader reader = {text, text + size, loose, text};
+    bool is_needed = loose || memchr(text, '\r', size);
+    size_t mark_count = size / MARK_STEP + 1;
+    size_t room = is_needed ? mark_count * sizeof reader + size : 0;
+    struct folded *folded = lua_newuserdatauv(L, sizeof *folded + room, 0);
+    *folded = (struct folded){text, size, reader, NULL};
+    if (is_needed) {
+        struct reader *marks = (struct reader *)(folded + 1);
+        char *bytes = (char *)(marks + mark_count);
+        marks[0] = reader;
+        for (size = 0; reader.at < reader.end;) {
+            bytes[size++] = next_byte(&reader);
+            if (size % MARK_STEP == 0) {
+                marks[size / MARK_STEP] = reader;
+            }
+        }
+        *folded = (struct folded){bytes, size, marks[0], marks};
     }
     return folded;
 }
 
-static void advance(struct reader *reader, size_t count, bool folded) {
-    for (; folded && count > 0; count--) {
-        next_byte(reader);
+// Stands where the folded byte at `offset` comes from.
+static struct reader reader_at(const struct folded *text, size_t offset) {
+    struct reader reader = text->original;
+    if (!text->marks) {
+        reader.at += offset;
+        return reader;
     }
-    reader->at += count;
+    reader = text->marks[offset / MARK_STEP];
+    for (size_t left = offset % MARK_STEP; left > 0; left--) {
+        next_byte(&reader);
+    }
+    return reader;
 }
 
+// The upvalues are the text and its folded form.
 static int l_find(lua_State *L) {
-    bool loose = lua_toboolean(L, 3);
-    struct reader text = check_reader(L, 1, loose);
-    const char *original = text.at;
-    size_t wanted_size;
-    size_t size;
-    const char *wanted = fold(L, check_reader(L, 2, loose), &wanted_size);
-    const char *folded = fold(L, text, &size);
-    const char *found = wanted_size > 0 ? memmem(folded, size, wanted, wanted_size) : NULL;
+    const struct folded *text = lua_touserdata(L, lua_upvalueindex(2));
+    const struct folded *wanted = fold(L, 1, text->original.loose);
+    const char *found =
+        wanted->size > 0 ? memmem(text->bytes, text->size, wanted->bytes, wanted->size) : NULL;
     if (!found) {
         return 0;
     }
-    size_t offset = (size_t)(found - folded);
-    advance(&text, offset, folded != original);
-    skip_trailing_blanks(&text);
-    lua_pushinteger(L, text.at - original + 1);
-    advance(&text, wanted_size, folded != original);
-    lua_pushinteger(L, text.at - original);
-    lua_pushboolean(L, !memmem(found + 1, size - offset - 1, wanted, wanted_size));
+    size_t offset = (size_t)(found - text->bytes);
+    struct reader start = reader_at(text, offset);
+    skip_trailing_blanks(&start);
+    lua_pushinteger(L, start.at - text->original.at + 1);
+    lua_pushinteger(L, reader_at(text, offset + wanted->size).at - text->original.at);
+    lua_pushboolean(L, !memmem(found + 1, text->size - offset - 1, wanted->bytes, wanted->size));
     return 3;
 }
 
+static int l_finder(lua_State *L) {
+    bool loose = lua_toboolean(L, 2);
+    lua_settop(L, 1);
+    fold(L, 1, loose);
+    lua_pushcclosure(L, l_find, 2);
+    return 1;
+}
+
 int luaopen_moonbox_core_passage(lua_State *L) {
-    static const luaL_Reg functions[] = {{"find", l_find}, {0}};
+    static const luaL_Reg functions[] = {{"finder", l_finder}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

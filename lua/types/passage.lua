@@ -2,13 +2,13 @@
 
 local passage = {}
 
----Where `wanted` first stands in `text`. LF, CRLF and CR match each other.
+---Gives the first and last byte of the place where `wanted` first stands, and whether it is the only one.
+---@alias moonbox.core.Finder fun(wanted: string): integer?, integer, boolean
+
+---Prepares a text for any number of searches. LF, CRLF and CR match each other.
 ---@param text string
----@param wanted string
 ---@param loose? boolean Also overlooks blanks at the ends of lines, and the forms of quotes, dashes and spaces.
----@return integer? from
----@return integer to
----@return boolean unique
-function passage.find(text, wanted, loose) end
+---@return moonbox.core.Finder
+function passage.finder(text, loose) end
 
 return passage

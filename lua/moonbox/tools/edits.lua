@@ -21,22 +21,25 @@ local function endingAt(body, position)
   return body:sub(feed - 1, feed) == "\r\n" and "\r\n" or "\n"
 end
 
+---Tries an exact match first. A looser form of the body is made only when a passage needs it.
 ---@param body string
----@param edit moonbox.Edit
----@return integer? from
----@return integer to
----@return boolean unique
-local function locate(body, edit)
-  local from, to, unique = passage.find(body, edit.oldText)
-  if not from then
-    from, to, unique = passage.find(body, edit.oldText, true)
+---@return moonbox.core.Finder
+local function locator(body)
+  local exact, loose, looseWithEnding = passage.finder(body), nil, nil
+  return function(wanted)
+    local from, to, unique = exact(wanted)
+    if not from then
+      loose = loose or passage.finder(body, true)
+      from, to, unique = loose(wanted)
+    end
+    if not from and wanted:find "[ \t]$" and wanted:find "%S" then
+      -- Its last blanks can be left out only where the line ends.
+      looseWithEnding = looseWithEnding or passage.finder(body .. "\n", true)
+      from, to, unique = looseWithEnding(wanted .. "\n")
+      to = from and to - (body:sub(to - 1, to) == "\r\n" and 2 or 1) or 0
+    end
+    return from, to, unique
   end
-  if not from and edit.oldText:find "[ \t]$" and edit.oldText:find "%S" then
-    -- Its last blanks can be left out only where the line ends.
-    from, to, unique = passage.find(body .. "\n", edit.oldText .. "\n", true)
-    to = from and to - (body:sub(to - 1, to) == "\r\n" and 2 or 1) or 0
-  end
-  return from, to, unique
 end
 
 ---@param body string
@@ -44,9 +47,9 @@ end
 ---@param path string
 ---@return string
 function edits.apply(body, list, path)
-  local places = {}
+  local places, locate = {}, locator(body)
   for index, edit in ipairs(list) do
-    local from, to, unique = locate(body, edit)
+    local from, to, unique = locate(edit.oldText)
     local subject = #list == 1 and "oldText" or ("the oldText of edit %d of %d"):format(index, #list)
     if not from then
       errors.raise(

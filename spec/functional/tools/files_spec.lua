@@ -190,6 +190,18 @@ describe("edit_file", function()
     assert.matches("is not in", edited("ab", "a ", "x"))
   end)
 
+  it("finds each of many passages in a long text, exactly or not", function()
+    for _, ending in ipairs { "\n", "\r\n", " \t\r\n" } do
+      local lines, expected, texts = {}, {}, {}
+      for index = 1, 1000 do
+        lines[index], expected[index] = ("<%d’s line>%s"):format(index, ending), ("%d;"):format(index)
+        texts[2 * index - 1] = ("<%d%ss line>\n"):format(index, index % 2 == 0 and "’" or "'")
+        texts[2 * index] = expected[index]
+      end
+      assert.equal(table.concat(expected), edited(table.concat(lines), table.unpack(texts)))
+    end
+  end)
+
   it("changes nothing unless every edit fits", function()
     assert.matches("edit 2 of 2 is not in", edited("a b", "a", "x", "c", "y"))
     assert.matches("more than once", edited("aaa", "aa", "x"))
