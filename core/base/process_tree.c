@@ -38,6 +38,12 @@ struct process {
     enum membership membership;
 };
 
+static bool are_marks_kept;
+
+void process_tree_trust_marks(void) {
+    are_marks_kept = true;
+}
+
 static uint64_t mark_of(uint32_t sandbox, uint32_t job) {
     return MARK_FLAG | (uint64_t)(sandbox & (UINT32_MAX >> 2)) << 32 | job;
 }
@@ -131,15 +137,20 @@ static bool may_have_members(const struct process_tree *tree, const struct buffe
 static void scan(const struct process_tree *tree, struct buffer *table) {
     AUTO_BUFFER struct buffer entries = {0};
     directory_read_at(AT_FDCWD, "/proc", &entries);
-    if (!may_have_members(tree, &entries)) {
+    if (!are_marks_kept && !may_have_members(tree, &entries)) {
         return;
     }
     for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
         struct process process = {.pid = (pid_t)strtol(entry.name, NULL, 10)};
-        AUTO_CLOSE int directory = process.pid > 0 ? open_process(process.pid) : -1;
+        if (process.pid <= 0) {
+            continue;
+        }
+        bool is_root = process.pid == tree->root;
+        bool may_be_marked = may_carry_mark(tree, process.pid);
+        AUTO_CLOSE int directory =
+            is_root || may_be_marked || !are_marks_kept ? open_process(process.pid) : -1;
         if (directory >= 0 && read_status(directory, &process)) {
-            if (process.pid == tree->root ||
-                (may_carry_mark(tree, process.pid) && is_mark_of(tree, read_mark(directory)))) {
+            if (is_root || (may_be_marked && is_mark_of(tree, read_mark(directory)))) {
                 process.membership = INSIDE;
             }
             buffer_append(table, &process, sizeof process);

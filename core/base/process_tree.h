@@ -20,6 +20,9 @@ struct process_tree {
 // Marks the calling process. Safe after vfork.
 int process_tree_join(uint32_t sandbox, uint32_t job);
 
+// Says that no process can shed its mark. A search then need not read every process of the host.
+void process_tree_trust_marks(void);
+
 // Whether a process of the caller's own user carries a mark of this sandbox.
 bool process_tree_holds(uint32_t sandbox, pid_t pid);
 

@@ -36,6 +36,7 @@ int processes_init(uint32_t sandbox_mark, size_t most, rlim_t file_bytes) {
     mark = sandbox_mark;
     largest_file = file_bytes;
     guest = __real_getpid();
+    process_tree_trust_marks();
     // A runner has a mark from its first instant, since it takes this one with it.
     return slots == MAP_FAILED ? -1 : process_tree_join(mark, 0);
 }
