@@ -124,11 +124,12 @@ static int by_pid(const void *left, const void *right) {
     return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
 }
 
-static bool may_have_members(const struct process_tree *tree, const struct buffer *entries) {
+static bool has_members(const struct process_tree *tree, const struct buffer *entries) {
     bool found = tree->root != 0;
     for (struct directory_entry entry = {0}; !found && directory_next(entries, &entry);) {
         pid_t pid = (pid_t)strtol(entry.name, NULL, 10);
-        found = pid > 0 && may_carry_mark(tree, pid);
+        AUTO_CLOSE int directory = pid > 0 && may_carry_mark(tree, pid) ? open_process(pid) : -1;
+        found = directory >= 0 && is_mark_of(tree, read_mark(directory));
     }
     return found;
 }
@@ -137,7 +138,7 @@ static bool may_have_members(const struct process_tree *tree, const struct buffe
 static void scan(const struct process_tree *tree, struct buffer *table) {
     AUTO_BUFFER struct buffer entries = {0};
     directory_read_at(AT_FDCWD, "/proc", &entries);
-    if (!are_marks_kept && !may_have_members(tree, &entries)) {
+    if (!are_marks_kept && !has_members(tree, &entries)) {
         return;
     }
     for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
