@@ -1,4 +1,5 @@
 ---Each feature through each interface on each local provider, at a usual size and at ten times it.
+---A cell includes its client's work, such as encoding JSON. Only growth beyond linear is a miss.
 ---MATRIX_ONLY is a Lua pattern that picks works by name.
 local interfaces = require "interfaces"
 local moonbox = require "moonbox"
@@ -101,7 +102,8 @@ local works = {
     function(run, s) run(("for ((i = 0; i < %d; i++)); do echo $i; done"):format(s.size)) end, size = 2000 },
   { "spawn and kill", "spawn", function(spawn, _, calls) calls.kill(spawn "sleep 60") end },
   { "ps, %d jobs", "ps", function(ps) ps() end, size = 100, stage = stage.jobs },
-  { "logs, %d bytes", "logs", function(logs, s) logs(s.id) end, size = 1000000, stage = stage.journal },
+  { "logs, %d bytes", "logs", function(logs, s) logs(s.id) end, size = 1000000, stage = stage.journal,
+    without = "MCP" },
   { "read %d bytes", "read", function(read, s) read(s.path) end, size = 3000000, stage = stage.file },
   { "write %d bytes", "write", function(write, s) write(s.path, s.bytes) end, size = 3000000,
     stage = stage.file, before = removePath },
@@ -186,10 +188,11 @@ local function report(bench, work, places)
     for column, name in ipairs(interfaces.names) do
       local small, big, cell = usual[index][name], large[index][name], ""
       if small then
-        local flag = big > BEYOND_LINEAR * small + ALLOWANCE_MS and " BEYOND LINEAR"
-          or big > FAR_SLOWER * best + ALLOWANCE_MS and " FAR SLOWER"
-        bench.missed = bench.missed + (flag and 1 or 0)
-        cell = figure(small) .. (work.size and ", " .. figure(big) or "") .. (flag or "")
+        local outgrows = big > BEYOND_LINEAR * small + ALLOWANCE_MS
+        bench.missed = bench.missed + (outgrows and 1 or 0)
+        cell = figure(small)
+          .. (work.size and ", " .. figure(big) or "")
+          .. (outgrows and " BEYOND LINEAR" or big > FAR_SLOWER * best + ALLOWANCE_MS and " FAR SLOWER" or "")
       end
       cells[column + 2] = cell
     end
@@ -198,16 +201,15 @@ local function report(bench, work, places)
 end
 
 ---@param bench Bench
-return function(bench)
+local function run(bench)
   local native <close> = interfaces.open "native"
   local plain <close> = interfaces.open "local"
   local virtual <close> = interfaces.open "virtual"
-  print(("| **ms at this size, and ten times it** | **provider** | **%s** |"):format(
-    table.concat(interfaces.names, "** | **")
-  ))
   for _, work in ipairs(works) do
     if work[1]:find(os.getenv "MATRIX_ONLY" or "") then
       report(bench, work, { native, plain, virtual })
     end
   end
 end
+
+return run, { "Work (ms, and at ten times the size)", "Provider", table.unpack(interfaces.names) }

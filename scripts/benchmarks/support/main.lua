@@ -1,4 +1,5 @@
----Runs benchmarks. Each is a file in the folder above that returns a function of `bench`.
+---Runs benchmarks. Each is a file in the folder above that returns a function of `bench`, and
+---then the heads of its columns if it has a table of its own.
 local bench = require "bench"
 local moonbox = require "moonbox"
 
@@ -16,7 +17,9 @@ local _ <close> = setmetatable({}, {
   end,
 })
 for _, name in ipairs(names) do
-  print(("\n%s\n\n| Work | moonbox | Peer | Ratio | Target | |\n|---|---|---|---|---|---|"):format(name))
-  dofile(folder .. "/" .. name .. ".lua")(bench)
+  local run, columns = dofile(folder .. "/" .. name .. ".lua")
+  columns = columns or { "Work", "moonbox", "Peer", "Ratio", "Target", "" }
+  print(("\n%s\n\n| %s |\n|%s"):format(name, table.concat(columns, " | "), ("---|"):rep(#columns)))
+  run(bench)
 end
 os.exit(bench.missed == 0)
