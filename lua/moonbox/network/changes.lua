@@ -1,5 +1,4 @@
 ---Replaces the policy of a sandbox that exists.
-local errors = require "moonbox.errors"
 local network = require "moonbox.network"
 
 local changes = {}
@@ -33,13 +32,7 @@ local function apply(sandbox, record)
   end
   network.check(definition, record)
   if sandbox.capabilities.edgeEgressEnforcement and not instance.plumbing then
-    local set = instance.setNetworkPolicy
-      or error(
-        errors.new(
-          "capability_unsupported",
-          ("the provider %s has no setNetworkPolicy"):format(definition.providerName)
-        )
-      )
+    local set = sandbox:_operation "setNetworkPolicy"
     local canonical = require("moonbox.identity").canonical
     local isEdit = before and canonical(before.written) ~= canonical(record.written)
     set(network.inForce(definition, record), isEdit and { written = record.written } or nil)

@@ -141,13 +141,6 @@ function Sandbox:_runHook(name)
   end
 end
 
----@return any
-function Sandbox:_raiseGone()
-  local failure = errors.new("not_found", ("the sandbox %s has been destroyed"):format(self.id))
-  failure.reason = "gone"
-  error(failure)
-end
-
 ---The connection, made anew if need be. That starts a stopped sandbox.
 ---@return moonbox.Transport
 ---@return boolean? started
@@ -182,7 +175,7 @@ function Sandbox:_connect(watched)
   do
     local _ <close> = self._connecting:hold()
     if self._destroyed or not (self._lock or store.isWhole(self._folder)) then
-      self:_raiseGone()
+      error(errors.gone(self.id))
     elseif not (self._link and self._link:isOpen()) then
       link, started = require("moonbox.transport").open(self)
       if self._record.calls or self._definition:_answersCalls() then
@@ -211,7 +204,8 @@ function Sandbox:_updateRecord(change)
     return change(self._record)
   end
   if self._definition.provider.records then
-    self._record = require("moonbox.records").update(self._definition, self.id, change) or self:_raiseGone()
+    self._record = require("moonbox.records").update(self._definition, self.id, change)
+      or error(errors.gone(self.id))
     return
   end
   local _ <close> = store.lock(self._folder)
@@ -224,9 +218,9 @@ end
 ---@return moonbox.Record
 function Sandbox:_currentRecord()
   if not self._lock and self._definition.provider.records then
-    self._record = require("moonbox.records").fetch(self._definition, self.id) or self:_raiseGone()
+    self._record = require("moonbox.records").fetch(self._definition, self.id) or error(errors.gone(self.id))
   elseif not self._lock then
-    self._record = store.read(self._folder) or self:_raiseGone()
+    self._record = store.read(self._folder) or error(errors.gone(self.id))
   end
   return self._record
 end
@@ -237,6 +231,19 @@ function Sandbox:_require(capability, feature)
   if not self.capabilities[capability] then
     errors.unsupported(self._definition.providerName, capability, feature)
   end
+end
+
+---A function of the instance that a provider need not have.
+---@param name string
+---@return function
+function Sandbox:_operation(name)
+  return self._instance[name]
+    or error(
+      errors.new(
+        "capability_unsupported",
+        ("the provider %s has no %s"):format(self._definition.providerName, name)
+      )
+    )
 end
 
 ---The absolute form of a path. A relative one starts at the working directory.
@@ -288,13 +295,8 @@ end
 function Sandbox:stop()
   if self._destroyed then
     return
-  elseif not self._instance.stop then
-    errors.raise(
-      "capability_unsupported",
-      ("the provider %s has no stop"):format(self._definition.providerName)
-    )
   end
-  self._instance.stop()
+  self:_operation "stop"()
   self:shutdown()
 end
 

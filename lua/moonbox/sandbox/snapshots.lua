@@ -14,15 +14,9 @@ local Sandbox = require "moonbox.sandbox"
 local function operation(sandbox, feature, name)
   sandbox:_require("snapshots", feature)
   if sandbox._destroyed then
-    sandbox:_raiseGone()
+    error(errors.gone(sandbox.id))
   end
-  return sandbox._instance[name]
-    or error(
-      errors.new(
-        "capability_unsupported",
-        ("the provider %s has no %s"):format(sandbox._definition.providerName, name)
-      )
-    )
+  return sandbox:_operation(name)
 end
 
 ---@param sandbox moonbox.Sandbox

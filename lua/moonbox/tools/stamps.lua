@@ -2,6 +2,7 @@
 ---
 ---The shared record is a folder on the host, beside the sandbox's own record, with one small file
 ---for each path. One that is lost or torn only asks for another read.
+local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local state = require "moonbox.state"
 local store = require "moonbox.store"
@@ -17,7 +18,7 @@ local function folderOf(sandbox)
   local folder = sandbox._folder .. "/stamps"
   if not fs.stat(folder) then
     if not fs.stat(sandbox._folder) or not (sandbox._lock or store.isWhole(sandbox._folder)) then
-      sandbox:_raiseGone()
+      error(errors.gone(sandbox.id))
     end
     fs.makeDir(folder, state.PRIVATE_FOLDER)
   end
