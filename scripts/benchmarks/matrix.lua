@@ -40,35 +40,41 @@ end
 ---@field [string] any
 
 ---What is done once for a size and a provider.
----@type table<string, fun(scene: BenchScene)>
 local stage = {}
 
+---@param scene BenchScene
 function stage.file(scene)
   scene.bytes = text(scene.size)
   scene.sandbox:writeFile(scene.path, scene.bytes)
 end
 
+---@param scene BenchScene
+---@param perFolder? integer
 function stage.tree(scene, perFolder)
   plant("tree", scene.size, perFolder or 20)
   scene.calls.copy("tree", ":" .. scene.path)
 end
 
+---@param scene BenchScene
 function stage.folder(scene)
   stage.tree(scene, scene.size)
 end
 
+---@param scene BenchScene
 function stage.jobs(scene)
   for _ = #scene.sandbox:processes() + 1, scene.size do
     scene.sandbox:spawn(""):wait()
   end
 end
 
+---@param scene BenchScene
 function stage.journal(scene)
   stage.file(scene)
   local process <close> = scene.sandbox:spawn("cat " .. scene.path)
   scene.id = process:wait() and process.id
 end
 
+---@param scene BenchScene
 function stage.snapshot(scene)
   stage.tree(scene)
   scene.id = scene.sandbox:snapshot().id
