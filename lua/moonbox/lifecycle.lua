@@ -88,6 +88,11 @@ end
 ---@param sandbox moonbox.Sandbox
 ---@return moonbox.Sandbox
 function lifecycle.wake(sandbox)
+  local _ <close> = tasks.defer(function(failure)
+    if failure then -- the caller gets no handle to close
+      sandbox:shutdown()
+    end
+  end)
   sandbox._definition:_checkCapabilities()
   network.reconcile(sandbox)
   lifecycle.noteHooks(sandbox)

@@ -77,14 +77,24 @@ local function updateOwn(sandbox, plumbing, order, functions)
   sandbox._keeper.ports = keeper:configure(order, sandbox)
 end
 
+---Whether the sandbox has been removed since this handle read its record. Another may have the id by now,
+---whose keeper would prefer the old policy for its higher revision.
+---@param sandbox moonbox.Sandbox
+---@return boolean
+local function isReplaced(sandbox)
+  return not sandbox._lock
+    and (require("moonbox.store").read(sandbox._folder) or {}).createdAt ~= sandbox._record.createdAt
+end
+
 ---@param sandbox moonbox.Sandbox
 ---@param mayStart boolean Otherwise only a keeper that runs already is told.
 function client.update(sandbox, mayStart)
   local plumbing = require(sandbox._instance.plumbing).open(sandbox._folder)
     or error(errors.new("not_running", "the sandbox stopped while its network was being set up"))
   local isShared = sandbox._definition.provider.records and not sandbox._instance.reachOutpost
-  if isShared and not require("moonbox.keeper.remote").isRunning(sandbox) then
-    sandbox:_currentRecord() -- another machine may have ended it, with a policy that this copy lacks
+  -- Another machine may have ended the keeper, with a policy that this copy lacks.
+  if isReplaced(sandbox) or isShared and not require("moonbox.keeper.remote").isRunning(sandbox) then
+    sandbox:_currentRecord()
   end
   local order, functions = client.makeOrder(sandbox)
   if sandbox._instance.reachOutpost then -- this keeper is only for the ports

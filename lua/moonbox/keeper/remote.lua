@@ -121,7 +121,8 @@ local function hasNewerPolicy(sandbox)
     and (sandbox:_currentRecord().network or {}).revision ~= known
 end
 
----@param socket moonbox.core.Stream Closed after a refusal, which is raised.
+---A refusal is raised.
+---@param socket moonbox.core.Stream
 ---@param message table
 ---@param patienceMs integer
 ---@return table? reply Nil where the keeper has gone.
@@ -130,7 +131,6 @@ local function deliver(socket, message, patienceMs)
     return channels.new(socket):ask(message)
   end)
   if refusal then
-    socket:close()
     error(refusal)
   end
   return reply
@@ -161,13 +161,17 @@ function remote.update(sandbox, life, order, functions, mayStart)
   end)
   sandbox._keeper = nil
   for _ = 1, MOST_ATTEMPTS do
-    local socket = sockets.connect(folder, SOCKET)
+    local socket, isKept = sockets.connect(folder, SOCKET), false
+    local _ <close> = tasks.defer(function()
+      if socket and not isKept then
+        socket:close()
+      end
+    end)
     if not socket and not mayStart then
       return
     elseif not socket then
       socket = start(folder, file and paths.split(file) or "/")
       if hasNewerPolicy(sandbox) then
-        local _ <close> = socket
         return require("moonbox.keeper.client").update(sandbox, true)
       end
     end
@@ -175,6 +179,7 @@ function remote.update(sandbox, life, order, functions, mayStart)
     if socket and reply then
       local isAsked = next(functions) and not file
       local answering = isAsked and remote.offerFunctions(sockets.connect(folder, SOCKET), functions) or nil
+      isKept = true
       return keep(sandbox, socket, reply.ports, answering)
     end
   end

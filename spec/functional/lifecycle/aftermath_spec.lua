@@ -60,6 +60,20 @@ describe("a script that was a sandbox's keeper", function()
   end)
 end)
 
+describe("a script whose call to a session fails after it has connected", function()
+  it("holds no socket afterwards, with no help from the collector", function()
+    local result = checks.script [[
+      local backend = moonbox.backend("native", { networkPolicy = { allow = { "a.test" } } })
+      local definition = moonbox.defineSandbox { backend = backend }
+      definition:session("s"):stop()
+      collectgarbage "stop"
+      require("moonbox.companion").start = function() end
+      print(select(2, pcall(definition.session, definition, "s")).message)
+      print(moonbox.process.run({ command = "ls -l /proc/$PPID/fd | grep -c socket:" }).stdout)]]
+    checks.contains(result.stdout, "keeper does not start", "\n0\n")
+  end)
+end)
+
 describe("a network policy that has been set", function()
   local policy = '{ allow = { "a.test:1" }, hosts = { ["a.test"] = "127.0.0.1" } }' -- so no name server is asked
   local file =
@@ -78,6 +92,22 @@ describe("a network policy that has been set", function()
     local late <close> = unconnected(session)
     harness.ok { "net", "set", "-f", file, "-s", session.name, "deny-all" }
     assert.equal(2, late:run(LOOK_UP).exitCode)
+  end)
+
+  it("does not pass, through a late caller, to the next sandbox of the session", function()
+    local session = checks.session(harness.definition "{}")
+    session:sh "true"
+    for _ = 1, 2 do
+      session:ok("net", "set", '{ "allow": ["a.test:1"], "hosts": { "a.test": "127.0.0.1" } }')
+    end
+    session:sh(LOOK_UP)
+    local late <close> =
+      require("moonbox.lifecycle").find(moonbox.load(session.file), session:json("inspect").id)
+    session:ok "rm"
+    session:sh "true"
+    session:ok("net", "set", "b.test")
+    assert.equal(2, late:run(LOOK_UP).exitCode)
+    assert.equal(2, session:cli("run", "-c", LOOK_UP).exitCode)
   end)
 
   it("is not undone by a caller whose own change fails meanwhile", function()
