@@ -161,7 +161,7 @@ describe("a virtual sandbox's limit", function()
       "yes | awk '{}'",
       "trap '' TERM; jq -n 'last(repeat(1))'",
     } do
-      local result = sandbox:run { command = "sleep 600 & echo $!; " .. command, timeoutMs = 300 }
+      local result = sandbox:run { command = "sleep 600 & echo $!; " .. command, timeoutMs = 1000 }
       assert.is_true(result.timedOut, command)
       assert.is_false(isAlive(tonumber(result.stdout)))
     end

@@ -105,7 +105,9 @@ function cases.faults(busted, service)
     for runs, fault in ipairs { { status = 502, acts = true }, { status = 503, acts = true }, { drop = true } } do
       inject("command", fault)
       local ok, result = pcall(sandbox.run, sandbox, COUNT .. "; echo done")
-      assert.equal(service.recovers and "done\n" or "unavailable", ok and result.stdout or result.code)
+      -- With `resumes` alone, the output is kept only if the command has outlasted its first answer.
+      local isWhole = service.recovers or service.resumes and ok
+      assert.equal(isWhole and "done\n" or "unavailable", ok and result.stdout or result.code)
       assert.equal(("ran\n"):rep(runs), sandbox:readFile "runs")
     end
     inject("command", { status = 500 })
