@@ -15,8 +15,10 @@ struct span {
     size_t size;
 };
 
+// Its data is never NULL, which memcmp and its kin may not be given.
 static inline struct span span_of_buffer(const struct buffer *buffer) {
-    return (struct span){buffer_data(buffer), buffer_size(buffer)};
+    return buffer->block ? (struct span){buffer_data(buffer), buffer_size(buffer)}
+                         : (struct span){"", 0};
 }
 
 static inline struct span span_of_text(const char *text) {

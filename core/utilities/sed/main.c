@@ -121,7 +121,7 @@ static void read_script(struct sed *sed, int argc, char **argv) {
         optind++;
     }
     struct span text = span_of_buffer(&source.text);
-    if (text.data && text.size >= 2 && memcmp(text.data, "#n\n", text.size == 2 ? 2 : 3) == 0) {
+    if (text.size >= 2 && memcmp(text.data, "#n\n", text.size == 2 ? 2 : 3) == 0) {
         sed->settings.is_quiet = true;
     }
     struct error error;

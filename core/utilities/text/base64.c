@@ -45,13 +45,13 @@ static char *encode_groups(struct encoder *encoder, const void *groups, size_t c
 
 // Encodes the whole groups of a text, and returns how many bytes those had.
 static size_t encode_start(struct encoder *encoder, struct span bytes) {
-    size_t count = bytes.data ? bytes.size / GROUP_BYTES : 0;
+    size_t count = bytes.size / GROUP_BYTES;
     show_wrapped(encoder, encode_groups(encoder, bytes.data, count), count * GROUP_DIGITS);
     return count * GROUP_BYTES;
 }
 
 static void encode_end(struct encoder *encoder, struct span left) {
-    if (left.data && left.size > 0) {
+    if (left.size > 0) {
         char group[GROUP_BYTES] = {0};
         memcpy(group, left.data, left.size);
         show_wrapped(encoder, encode_groups(encoder, group, 1), left.size + 1);
