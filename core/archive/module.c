@@ -140,7 +140,6 @@ static int l_pack_program(lua_State *L) {
 
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"sha256", l_sha256},
-
                                          {"unpack", l_unpack},
                                          {"packProgram", l_pack_program},
                                          {"firstNames", l_first_names},

@@ -104,8 +104,7 @@ static int open_or_make_folder(const struct writer *writer, char *path) {
 }
 
 // Splits an entry's name into a folder, "" or "/a/b", and the name in it. Gives NULL for a name
-// with
-// "..", and "" for the root.
+// with "..", and "" for the root.
 static const char *split_path(const char *path, char folder[PATH_MAX + 1]) {
     size_t size = 1;
     size_t last = 1;

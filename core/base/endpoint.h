@@ -2,6 +2,7 @@
 #pragma once
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -63,4 +64,9 @@ static inline socklen_t endpoint_to_socket(const struct endpoint *endpoint,
                                    .sin6_port = htons(endpoint->port),
                                    .sin6_addr = endpoint->address};
     return sizeof to->v6;
+}
+
+// Small writes then go out at once.
+static inline void socket_send_promptly(int fd) {
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }

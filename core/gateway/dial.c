@@ -91,7 +91,7 @@ static void await_connection(struct dial *dial, struct wire *wire, struct worker
     } else if (wire->writable) {
         dial->deadline = gateway_now() + PATIENCE_MS;
         if (dial->route.tunnel) {
-            buffer_append(&wire->out, dial->route.tunnel, strlen(dial->route.tunnel));
+            buffer_append_text(&wire->out, dial->route.tunnel);
             dial->state = DIAL_TUNNEL;
         } else {
             begin_tls(dial, wire);

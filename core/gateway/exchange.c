@@ -113,8 +113,8 @@ void exchange_respond(struct exchange *exchange, int status, const char *text) {
                                       .head_read = true,
                                       .ended = true,
                                       .bodiless = method && strcmp(method, "HEAD") == 0};
-    buffer_append(&response->body, "moonbox: ", strlen("moonbox: "));
-    buffer_append(&response->body, text, strlen(text));
+    buffer_append_text(&response->body, "moonbox: ");
+    buffer_append_text(&response->body, text);
     buffer_append(&response->body, "\n", 1);
     char length[24];
     snprintf(length, sizeof length, "%zu", buffer_size(&response->body));

@@ -8,15 +8,11 @@
 
 enum { RETRY_MS = 20 };
 
-static void put(struct buffer *out, const char *text) {
-    buffer_append(out, text, strlen(text));
-}
-
 static void put_field(struct buffer *out, const char *name, const char *value) {
-    put(out, name);
-    put(out, ": ");
-    put(out, value);
-    put(out, "\r\n");
+    buffer_append_text(out, name);
+    buffer_append_text(out, ": ");
+    buffer_append_text(out, value);
+    buffer_append_text(out, "\r\n");
 }
 
 static void put_fields(struct buffer *out, const struct buffer *fields) {
@@ -26,20 +22,21 @@ static void put_fields(struct buffer *out, const struct buffer *fields) {
 }
 
 static void write_request_line(struct buffer *out, const struct http_message *request) {
-    put(out, request->method);
-    put(out, " ");
-    put(out, request->target);
-    put(out, " HTTP/1.1\r\n");
+    buffer_append_text(out, request->method);
+    buffer_append_text(out, " ");
+    buffer_append_text(out, request->target);
+    buffer_append_text(out, " HTTP/1.1\r\n");
     put_field(out, "Host", request->authority ? request->authority : "");
 }
 
 static void write_status_line(struct buffer *out, const struct http_message *response) {
     char start[32];
     snprintf(start, sizeof start, "HTTP/1.1 %03d ", response->status);
-    put(out, start);
+    buffer_append_text(out, start);
     const char *usual = response->status == 200 ? "OK" : "";
-    put(out, response->reason && !strpbrk(response->reason, "\r\n") ? response->reason : usual);
-    put(out, "\r\n");
+    buffer_append_text(
+        out, response->reason && !strpbrk(response->reason, "\r\n") ? response->reason : usual);
+    buffer_append_text(out, "\r\n");
 }
 
 static void write_head(struct peer *peer, struct http_message *message) {
@@ -67,7 +64,7 @@ static void write_head(struct peer *peer, struct http_message *message) {
     } else if (peer->side == CLIENT && (peer->closes || state->is_version_1_0)) {
         put_field(out, "Connection", peer->closes ? "close" : "keep-alive");
     }
-    put(out, "\r\n");
+    buffer_append_text(out, "\r\n");
     message->head_written = true;
 }
 
@@ -75,7 +72,7 @@ static void write_body(struct http1 *state, struct buffer *out, struct buffer *b
     if (state->writes_chunks) {
         char size[24];
         snprintf(size, sizeof size, "%zx\r\n", buffer_size(body));
-        put(out, size);
+        buffer_append_text(out, size);
     }
     if (buffer_size(out) == 0) {
         buffer_free(out);
@@ -85,7 +82,7 @@ static void write_body(struct http1 *state, struct buffer *out, struct buffer *b
         buffer_append(out, buffer_data(body), buffer_size(body));
         buffer_free(body);
     }
-    put(out, state->writes_chunks ? "\r\n" : "");
+    buffer_append_text(out, state->writes_chunks ? "\r\n" : "");
 }
 
 static bool write_message(struct peer *peer) {
@@ -98,7 +95,7 @@ static bool write_message(struct peer *peer) {
     }
     if (peer->side == CLIENT && exchange->continue_due && !message->head_written) {
         exchange->continue_due = false;
-        put(out, state->is_version_1_0 ? "" : "HTTP/1.1 100 Continue\r\n\r\n");
+        buffer_append_text(out, state->is_version_1_0 ? "" : "HTTP/1.1 100 Continue\r\n\r\n");
     }
     if (message->head_read && !message->head_written) {
         write_head(peer, message);
@@ -107,9 +104,9 @@ static bool write_message(struct peer *peer) {
         write_body(state, out, &message->body);
     }
     if (message->ended && state->writes_chunks) {
-        put(out, "0\r\n");
+        buffer_append_text(out, "0\r\n");
         put_fields(out, &message->trailers);
-        put(out, "\r\n");
+        buffer_append_text(out, "\r\n");
     }
     message->end_written = message->ended;
     return message->ended || buffer_size(out) > 0;

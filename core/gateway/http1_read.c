@@ -49,7 +49,7 @@ static int on_value_complete(llhttp_t *parser) {
     } else if (parser->type == HTTP_RESPONSE) { // a request's trailers are not checked, so not sent
         fields_append(&message->trailers, name, value);
     }
-    buffer_consume(field, buffer_size(field));
+    buffer_clear(field);
     return is_valid ? HPE_OK : -1;
 }
 

@@ -60,7 +60,7 @@ static bool add_field(struct http2 *state, struct http_message *message, const c
         text_replace(&message->authority, value);
     } else if (strcmp(name, "cookie") == 0) {
         buffer_append(&state->cookies, "; ", buffer_size(&state->cookies) > 0 ? 2 : 0);
-        buffer_append(&state->cookies, value, strlen(value));
+        buffer_append_text(&state->cookies, value);
     } else if (name[0] != ':') {
         return message_add_field(message, name, value);
     }

@@ -5,36 +5,21 @@
 #include "gateway/flow.h"
 #include "runtime/stream.h"
 
-static void set_text(lua_State *L, const char *key, const char *text) {
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, lua_Integer value) {
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, key);
-}
-
-static void set_flag(lua_State *L, const char *key, bool value) {
-    lua_pushboolean(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static void set_endpoint(lua_State *L, const struct endpoint *endpoint) {
     lua_pushlstring(L, (const char *)&endpoint->address, sizeof endpoint->address);
     lua_setfield(L, -2, "address");
-    set_integer(L, "port", endpoint->port);
+    binding_set_integer(L, "port", endpoint->port);
 }
 
 static void set_request(lua_State *L, const struct exchange *exchange) {
     const struct http_message *request = &exchange->from[CLIENT];
     const struct peer *client = &exchange->flow->client;
-    set_integer(L, "flow", exchange->flow->subject.id);
-    set_text(L, "method", request->method);
-    set_text(L, "target", request->target);
-    set_text(L, "authority", request->authority);
-    set_flag(L, "secure", client->wire.tls != NULL);
-    set_flag(L, "http2", client->codec == &http2_codec);
+    binding_set_integer(L, "flow", exchange->flow->subject.id);
+    binding_set_text(L, "method", request->method);
+    binding_set_text(L, "target", request->target);
+    binding_set_text(L, "authority", request->authority);
+    binding_set_flag(L, "secure", client->wire.tls != NULL);
+    binding_set_flag(L, "http2", client->codec == &http2_codec);
     lua_newtable(L);
     lua_Integer count = 0;
     for (struct field field = {0}; fields_next(&request->fields, &field);) {
@@ -55,9 +40,9 @@ bool question_push(lua_State *L, const struct gateway *gateway, const struct eve
         return false;
     }
     lua_createtable(L, 0, event->kind == EVENT_REQUEST ? 10 : 5);
-    set_text(L, "kind", kinds[event->kind]);
-    set_integer(L, "id", event->id);
-    set_text(L, "text", event->text);
+    binding_set_text(L, "kind", kinds[event->kind]);
+    binding_set_integer(L, "id", event->id);
+    binding_set_text(L, "text", event->text);
     switch (event->kind) {
     case EVENT_CONNECTION:
     case EVENT_VISITOR:
@@ -67,7 +52,7 @@ bool question_push(lua_State *L, const struct gateway *gateway, const struct eve
         set_endpoint(L, &CONTAINER_OF(subject, struct datagram_flow, subject)->ends.destination);
         break;
     case EVENT_LOOKUP:
-        set_integer(L, "type", CONTAINER_OF(subject, struct lookup, subject)->query.type);
+        binding_set_integer(L, "type", CONTAINER_OF(subject, struct lookup, subject)->query.type);
         break;
     case EVENT_REQUEST: set_request(L, CONTAINER_OF(subject, struct exchange, subject)); break;
     default: break;

@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
 
 enum { READ_STEP = 128 << 10 };
@@ -19,10 +18,6 @@ static void on_ready(struct watcher *watcher, uint32_t events) {
     wire->readable |= wire->hung_up || (events & EPOLLIN);
     wire->writable |= (events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0;
     worker_wake(wire->worker);
-}
-
-void socket_send_promptly(int fd) {
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }
 
 int wire_open(struct wire *wire, struct worker *worker, int fd) {

@@ -39,8 +39,6 @@ void wire_note_write(struct wire *wire, ssize_t count);
 int wire_handshake(struct wire *wire, char problem[TLS_PROBLEM_SIZE]);
 bool wire_is_http2(const struct wire *wire);
 
-void socket_send_promptly(int fd);
-
 // A socket towards a server, with the mark that was last set, if any.
 int socket_open_outward(int family, int type);
 void socket_set_outward_mark(uint32_t mark);

@@ -52,7 +52,7 @@ int call_receive(int stream, struct buffer *payload) {
     }
     memcpy(&size, header + 1, sizeof size);
     size = le32toh(size);
-    buffer_consume(payload, buffer_size(payload));
+    buffer_clear(payload);
     if (!receive_all(stream, buffer_reserve(payload, size), size)) {
         return -1;
     }

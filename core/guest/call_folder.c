@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/local_socket.h"
 #include "base/memory.h"
 #include "base/remove_tree.h"
 #include "guest/call_client.h"
@@ -68,12 +69,10 @@ static void on_call(struct watch *watch) {
     static struct timer pause = {.fire = accept_again};
     AUTO_CLOSE int socket = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
     struct ucred peer;
-    socklen_t size = sizeof peer;
     if (socket < 0 && errno != EAGAIN) { // out of descriptors: wait for some, and do not spin
         watch_set(watch, 0);
         timer_start(&pause, ACCEPT_AGAIN_MS);
-    } else if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-               is_of_the_sandbox(&peer)) {
+    } else if (local_socket_peer(socket, &peer) == 0 && is_of_the_sandbox(&peer)) {
         calls_accept(fd_take(&socket), peer.uid, peer.gid);
     }
 }
@@ -85,11 +84,9 @@ static struct sockaddr_un socket_address(const char *path) {
 }
 
 static int add_socket(void) {
-    struct sockaddr_un address = socket_address(folder.path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = local_socket_listen(socket_address(folder.path).sun_path);
     folder.listener = (struct watch){.fd = fd, .ready = on_call};
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
-        fchmodat(folder.fd, SOCKET, DEFFILEMODE, 0) < 0 || listen(fd, SOMAXCONN) < 0) {
+    if (fd < 0 || fchmodat(folder.fd, SOCKET, DEFFILEMODE, 0) < 0) {
         return -1;
     }
     watch_set(&folder.listener, EPOLLIN);
@@ -112,7 +109,7 @@ static int add_program(void) {
         return -1;
     }
     if (readlink("/proc/self/exe", path, sizeof path - 1) > 0 && stat(path, &found) == 0 &&
-        found.st_dev == own.st_dev && found.st_ino == own.st_ino) {
+        is_same_file(&found, &own)) {
         return symlinkat(path, folder.fd, PROGRAM);
     }
     AUTO_CLOSE int copy = create_file(PROGRAM);

@@ -42,8 +42,8 @@ static int give_folder(const char *path, const char *user, struct error *error) 
     if (account_find(user, &owner, error) < 0) {
         return -1;
     }
-    file_make_directories(
-        path, 0755, error); // a file that the sandbox has put there must not keep it from starting
+    // A file that the sandbox has put there must not keep it from starting.
+    file_make_directories(path, 0755, error);
     // A link, which the sandbox may have put there, gives it nothing else.
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd >= 0 && geteuid() == 0 && owner.uid != 0 && fstat(fd, &status) == 0 &&

@@ -62,7 +62,7 @@ static void push_command(struct child *child, const char *command) {
     }
     char word[32] = "eval \"set --;";
     for (size_t number = 1; number <= count + 1; number++) {
-        buffer_append(&child->pieces, word, strlen(word));
+        buffer_append_text(&child->pieces, word);
         snprintf(word, sizeof word, "${%zu}", number);
     }
     buffer_append(&child->pieces, "\"", 2);

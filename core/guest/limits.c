@@ -30,7 +30,7 @@ struct census {
 static struct limit_settings limits;
 
 static const char *read_text(const char *path, struct buffer *contents) {
-    buffer_consume(contents, buffer_size(contents));
+    buffer_clear(contents);
     if (file_read_at(AT_FDCWD, path, PROC_FILE_LIMIT, contents) < 0) {
         return "";
     }

@@ -40,10 +40,8 @@ static int add_entry(const git_config_entry *entry, void *state) {
     lua_State *L = state;
     if (entry->include_depth == 0) {
         lua_createtable(L, 0, 2);
-        lua_pushstring(L, entry->name);
-        lua_setfield(L, -2, "key");
-        lua_pushstring(L, entry->value);
-        lua_setfield(L, -2, "value");
+        binding_set_text(L, "key", entry->name);
+        binding_set_text(L, "value", entry->value);
         lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
     }
     return 0;

@@ -76,14 +76,26 @@ int binding_flag_field(lua_State *L, int index, const char *key) {
     return flag;
 }
 
+void binding_set_text(lua_State *L, const char *key, const char *text) {
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, key);
+}
+
+void binding_set_integer(lua_State *L, const char *key, lua_Integer value) {
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void binding_set_flag(lua_State *L, const char *key, int flag) {
+    lua_pushboolean(L, flag);
+    lua_setfield(L, -2, key);
+}
+
 void failure_push(lua_State *L, const char *code, const char *message, const char *reason) {
     lua_createtable(L, 0, 3);
-    lua_pushstring(L, code);
-    lua_setfield(L, -2, "code");
-    lua_pushstring(L, message);
-    lua_setfield(L, -2, "message");
-    lua_pushstring(L, reason);
-    lua_setfield(L, -2, "reason");
+    binding_set_text(L, "code", code);
+    binding_set_text(L, "message", message);
+    binding_set_text(L, "reason", reason);
     luaL_setmetatable(L, "moonbox.Error");
 }
 

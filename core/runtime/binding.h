@@ -25,6 +25,11 @@ const char *binding_text_field(lua_State *L, int index, const char *key);
 lua_Integer binding_integer_field(lua_State *L, int index, const char *key, lua_Integer fallback);
 int binding_flag_field(lua_State *L, int index, const char *key);
 
+// Set a field of the table on top of the stack. A NULL text leaves it absent.
+void binding_set_text(lua_State *L, const char *key, const char *text);
+void binding_set_integer(lua_State *L, const char *key, lua_Integer value);
+void binding_set_flag(lua_State *L, const char *key, int flag);
+
 // Push or raise a failure as `moonbox.errors` makes them. The format is lua_pushfstring's.
 void failure_push(lua_State *L, const char *code, const char *message, const char *reason);
 void failure_push_error(lua_State *L, const struct error *error);

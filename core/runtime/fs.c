@@ -43,11 +43,6 @@ static int l_read_file(lua_State *L) {
     return push_and_free(L, &contents);
 }
 
-static void set_integer(lua_State *L, const char *key, lua_Integer value) {
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static int l_stat(lua_State *L) {
     const char *path = binding_check_text(L, 1);
     struct stat status;
@@ -55,13 +50,12 @@ static int l_stat(lua_State *L) {
         return nil_if_missing(L, "look at", path);
     }
     lua_createtable(L, 0, 8);
-    lua_pushstring(L, file_type_name(status.st_mode));
-    lua_setfield(L, -2, "type");
-    set_integer(L, "size", status.st_size);
-    set_integer(L, "mode", status.st_mode & ALLPERMS);
-    set_integer(L, "modifiedAt", timespec_ms(status.st_mtim));
-    set_integer(L, "uid", status.st_uid);
-    set_integer(L, "gid", status.st_gid);
+    binding_set_text(L, "type", file_type_name(status.st_mode));
+    binding_set_integer(L, "size", status.st_size);
+    binding_set_integer(L, "mode", status.st_mode & ALLPERMS);
+    binding_set_integer(L, "modifiedAt", timespec_ms(status.st_mtim));
+    binding_set_integer(L, "uid", status.st_uid);
+    binding_set_integer(L, "gid", status.st_gid);
     char target[PATH_MAX];
     ssize_t size = S_ISLNK(status.st_mode) ? readlink(path, target, sizeof target) : -1;
     if (size >= 0) {

@@ -69,7 +69,7 @@ static const char *to_text(lua_State *L, int index, struct work *work) {
     if (is_plain_text(bytes, size)) {
         return bytes;
     }
-    buffer_consume(&work->text, buffer_size(&work->text));
+    buffer_clear(&work->text);
     for (size_t done = 0; done < size; done++) {
         size_t valid = utf8_valid_size(bytes + done, size - done);
         append_hiding_nul(&work->text, bytes + done, valid);
@@ -156,7 +156,7 @@ static int by_name(const void *left, const void *right) {
 
 // Sorted keys make equal tables give equal text.
 static void sort_members(cJSON *object, struct buffer *members) {
-    buffer_consume(members, buffer_size(members));
+    buffer_clear(members);
     size_t count = 0;
     for (; object->child; count++) {
         buffer_append(members, &(cJSON *){cJSON_DetachItemViaPointer(object, object->child)},
@@ -299,7 +299,7 @@ static const char *mend_escapes(const char *source, struct buffer *text) {
         } else if (surrogate || unit == 0) {
             const char *mended = surrogate ? UTF8_REPLACEMENT : HIDDEN_NUL;
             buffer_append(text, copied, (size_t)(escape - copied));
-            buffer_append(text, mended, strlen(mended));
+            buffer_append_text(text, mended);
             copied = escape + ESCAPE_SIZE;
         }
     }

@@ -255,7 +255,6 @@ int luaopen_moonbox_core_link(lua_State *L) {
         atexit(flush_due_links);
     }
     luaL_newlib(L, functions);
-    lua_pushinteger(L, PROTOCOL_VERSION);
-    lua_setfield(L, -2, "version");
+    binding_set_integer(L, "version", PROTOCOL_VERSION);
     return 1;
 }

@@ -26,8 +26,7 @@ static void on_busy(lua_State *L, lua_Debug *unused) {
     (void)unused;
     lua_sethook(L, NULL, 0, 0);
     failure_push(L, "cancelled", "interrupted", NULL);
-    lua_pushinteger(L, last_interrupt);
-    lua_setfield(L, -2, "signal");
+    binding_set_integer(L, "signal", last_interrupt);
     lua_error(L);
 }
 

@@ -240,7 +240,6 @@ int luaopen_moonbox_core_text(lua_State *L) {
                                          {"checksum", l_checksum},
                                          {0}};
     luaL_newlib(L, functions);
-    lua_pushinteger(L, MOST_BYTES);
-    lua_setfield(L, -2, "MOST_BYTES");
+    binding_set_integer(L, "MOST_BYTES", MOST_BYTES);
     return 1;
 }

@@ -37,7 +37,7 @@ static char *load(struct git_reader *reader, const char *folder, const char *nam
         return NULL;
     }
     struct buffer *text = &loader->text;
-    buffer_consume(text, buffer_size(text));
+    buffer_clear(text);
     for (ssize_t count; (count = read(fd, buffer_reserve(text, READ_STEP), READ_STEP)) > 0;) {
         buffer_commit(text, (size_t)count);
         if (buffer_size(text) > LARGEST_FILE) {

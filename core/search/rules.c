@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "search/glob.h"
 
 #include <ctype.h>
@@ -58,7 +59,7 @@ static void trim_end(char *line) {
 }
 
 bool rules_add_file(struct rules *rules, char *text) {
-    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    text += strncmp(text, UTF8_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
     for (char *line; (line = strsep(&text, "\n"));) {
         if (buffer_size(&rules->globs) + buffer_size(&rules->list) > MOST_BYTES) {
             return false;
@@ -90,7 +91,7 @@ enum verdict rules_judge(const struct rules *rules, const char *path, const char
 void rules_drop_catch_alls(struct rules *rules, const char *folder) {
     static const char name[] = "\1\2\3\4\5\6\7"; // only a wildcard matches it
     AUTO_BUFFER struct buffer path = {0};
-    buffer_append(&path, folder, strlen(folder));
+    buffer_append_text(&path, folder);
     buffer_append(&path, name, sizeof name);
     struct buffer kept = {0};
     const struct rule *list = (const struct rule *)buffer_data(&rules->list);

@@ -1,6 +1,7 @@
 #include "search/scan.h"
 
 #include "base/bytes.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -148,7 +149,7 @@ static enum scan_result search_windows(struct scan *scan, struct matcher *matche
         if (memchr(end - count, '\0', (size_t)count)) {
             return SCAN_BINARY;
         }
-        if (first && starts_with(window, "\xEF\xBB\xBF")) {
+        if (first && starts_with(window, UTF8_BYTE_ORDER_MARK)) {
             scan->searched = scan->shown = scan->counted = 3;
         }
         bool at_end = count < READ_STEP;
@@ -173,7 +174,7 @@ enum scan_result scan_file(struct scanner *scanner, int fd, const char *path,
                            struct finding *finding) {
     const struct search *search = scanner->search;
     struct scan scan = {search, path, finding, &scanner->window, .number = 1};
-    buffer_consume(scan.window, buffer_size(scan.window));
+    buffer_clear(scan.window);
     enum scan_result result = search_windows(&scan, scanner->matcher, fd);
     if (scan.matches > 0 && search->output != SEARCH_LINES) {
         char count[24] = "";

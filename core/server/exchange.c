@@ -141,8 +141,8 @@ void exchange_complete(struct exchange *exchange) {
 
 void exchange_close(struct exchange *exchange) {
     exchange->closed = true;
-    if (exchange->connection &&
-        is_abandoned(exchange)) { // the library may be waiting for the client
+    // The library may be waiting for the client.
+    if (exchange->connection && is_abandoned(exchange)) {
         shutdown(MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                      ->connect_fd,
                  SHUT_RDWR);

@@ -208,12 +208,9 @@ int exchange_push(lua_State *L, struct exchange *exchange) {
     struct exchange **owned = binding_new(L, EXCHANGE_CLASS, sizeof(struct exchange *), 0, methods);
     *owned = exchange;
     lua_setfield(L, -2, "exchange");
-    lua_pushstring(L, exchange->method);
-    lua_setfield(L, -2, "method");
-    lua_pushstring(L, exchange->path);
-    lua_setfield(L, -2, "path");
-    lua_pushboolean(L, exchange->surplus);
-    lua_setfield(L, -2, "surplus");
+    binding_set_text(L, "method", exchange->method);
+    binding_set_text(L, "path", exchange->path);
+    binding_set_flag(L, "surplus", exchange->surplus);
     push_values(L, exchange->connection, MHD_HEADER_KIND);
     lua_setfield(L, -2, "headers");
     push_values(L, exchange->connection, MHD_GET_ARGUMENT_KIND);

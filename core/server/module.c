@@ -31,7 +31,6 @@ static int l_is_same_secret(lua_State *L) {
 
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"listen", listener_open},
-
                                          {"sha256Base64", l_sha256_base64},
                                          {"isSameSecret", l_is_same_secret},
                                          {0}};

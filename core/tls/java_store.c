@@ -16,7 +16,7 @@ static void put_number(struct buffer *store, uint64_t number, int width) {
 
 static void put_text(struct buffer *store, const char *text) {
     put_number(store, strlen(text), 2);
-    buffer_append(store, text, strlen(text));
+    buffer_append_text(store, text);
 }
 
 static size_t put_entries(struct buffer *entries, const char *pem, size_t size) {

@@ -19,7 +19,7 @@ static char *load(struct git_reader *reader, const char *folder, const char *nam
     struct loader *loader = CONTAINER_OF(reader, struct loader, reader);
     char path[PATH_MAX];
     struct stat status;
-    buffer_consume(&loader->text, buffer_size(&loader->text));
+    buffer_clear(&loader->text);
     if (fstatat(loader->top, git_join(path, folder, name), &status, 0) < 0 ||
         (S_ISREG(status.st_mode) &&
          file_read_at(loader->top, path, LARGEST_SETTINGS, &loader->text) < 0)) {

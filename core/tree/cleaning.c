@@ -68,7 +68,7 @@ static void ask(const struct node *file, const char *kind, struct buffer *text) 
     put_text(kind, strlen(kind));
     put_text(buffer_data(&path), buffer_size(&path));
     put_text(buffer_data(text), buffer_size(text));
-    buffer_consume(text, buffer_size(text));
+    buffer_clear(text);
     uint32_t size;
     if (fflush(stdout) != 0 || fread(&size, sizeof size, 1, stdin) != 1 ||
         fread(buffer_reserve(text, le32toh(size)), 1, le32toh(size), stdin) != le32toh(size)) {

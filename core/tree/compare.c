@@ -76,46 +76,49 @@ static void put_contents(struct comparison *comparison, const struct node *node,
     }
 }
 
-static void put_record(struct comparison *comparison, const struct node *old,
-                       const struct node *new) {
-    put_number(old ? old->mode : 0);
-    put_number(new ? new->mode : 0);
-    put_number((overlay_hides(old) ? MARK_OLD_HIDES : 0) |
-               (overlay_hides(new) ? MARK_NEW_HIDES : 0));
+static void put_record(struct comparison *comparison, const struct node *older,
+                       const struct node *newer) {
+    put_number(older ? older->mode : 0);
+    put_number(newer ? newer->mode : 0);
+    put_number((overlay_hides(older) ? MARK_OLD_HIDES : 0) |
+               (overlay_hides(newer) ? MARK_NEW_HIDES : 0));
     put_size(comparison, buffer_size(&comparison->path));
     fwrite(buffer_data(&comparison->path), 1, buffer_size(&comparison->path), stdout);
     if (comparison->for_patch) {
-        put_contents(comparison, old, true);
-        put_contents(comparison, new, false);
+        put_contents(comparison, older, true);
+        put_contents(comparison, newer, false);
     }
 }
 
-static bool same_contents(struct comparison *comparison, const struct node *old,
-                          const struct node *new) {
-    if (old->size != new->size || !S_ISREG(new->mode) || new->size == 0) {
-        return old->size == new->size && (!new->target || strcmp(old->target, new->target) == 0);
+static bool same_contents(struct comparison *comparison, const struct node *older,
+                          const struct node *newer) {
+    if (older->size != newer->size || !S_ISREG(newer->mode) || newer->size == 0) {
+        return older->size == newer->size &&
+               (!newer->target || strcmp(older->target, newer->target) == 0);
     }
-    if (old->is_lower ? new->is_lower
-                      : node_is_unchanged(new) &&
-                            new->earlier->place.pack ==
-                                old->place.pack &&new->earlier->place.offset == old->place.offset) {
+    if (older->is_lower
+            ? newer->is_lower
+            : node_is_unchanged(newer) && newer->earlier->place.pack == older->place.pack &&
+                  newer->earlier->place.offset == older->place.offset) {
         return true;
     }
     AUTO_CLOSE int opened_old = -1;
     AUTO_CLOSE int opened_new = -1;
-    return extent_equal(find_contents(comparison, old, true, &opened_old),
-                        find_contents(comparison, new, false, &opened_new), new);
+    return extent_equal(find_contents(comparison, older, true, &opened_old),
+                        find_contents(comparison, newer, false, &opened_new), newer);
 }
 
-static bool differ(struct comparison *comparison, const struct node *old, const struct node *new) {
-    if (!old || !new) {
-        return old != new;
+static bool differ(struct comparison *comparison, const struct node *older,
+                   const struct node *newer) {
+    if (!older || !newer) {
+        return older != newer;
     }
     bool same_status = comparison->for_patch
-                           ? ((old->mode ^ new->mode) & (S_IFMT | S_IXUSR)) == 0
-                           : old->mode == new->mode && old->uid == new->uid &&
-                                 old->gid == new->gid &&overlay_hides(old) == overlay_hides(new);
-    return !same_status || !same_contents(comparison, old, new);
+                           ? ((older->mode ^ newer->mode) & (S_IFMT | S_IXUSR)) == 0
+                           : older->mode == newer->mode && older->uid == newer->uid &&
+                                 older->gid == newer->gid &&
+                                 overlay_hides(older) == overlay_hides(newer);
+    return !same_status || !same_contents(comparison, older, newer);
 }
 
 static bool is_file_within(const struct node *node, uint64_t limit) {
@@ -131,7 +134,7 @@ static void take_host_rules(const struct comparison *comparison, struct node *fo
         top = top->parent;
     }
     AUTO_BUFFER struct buffer path = {0};
-    buffer_append(&path, comparison->host, strlen(comparison->host));
+    buffer_append_text(&path, comparison->host);
     buffer_append(&path, "/", 1);
     node_append_path(folder, top, &path);
     AUTO_CLOSE int fd = open(buffer_data(&path), O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -156,12 +159,12 @@ static void take_rules(struct comparison *comparison, struct node *folder, bool 
     }
 }
 
-static void enter(struct comparison *comparison, struct node *old, struct node *new) {
+static void enter(struct comparison *comparison, struct node *older, struct node *newer) {
     if (comparison->for_patch) {
-        take_rules(comparison, old, true);
-        take_rules(comparison, new, false);
+        take_rules(comparison, older, true);
+        take_rules(comparison, newer, false);
     }
-    struct level level = {{.left = old, .right = new}, buffer_size(&comparison->path)};
+    struct level level = {{.left = older, .right = newer}, buffer_size(&comparison->path)};
     buffer_append(&comparison->levels, &level, sizeof level);
 }
 
@@ -170,25 +173,25 @@ static const struct node *if_in_git(const struct node *node) {
 }
 
 // A path stays in a patch if either side would have git track it.
-static bool is_outside_patch(const struct node *old, const struct node *new, const char *name) {
+static bool is_outside_patch(const struct node *older, const struct node *newer, const char *name) {
     return strcasecmp(name, ".git") == 0 ||
-           ((!old || ignoring_excludes(old)) && (!new || ignoring_excludes(new)));
+           ((!older || ignoring_excludes(older)) && (!newer || ignoring_excludes(newer)));
 }
 
-static void compare_entry(struct comparison *comparison, struct node *old, struct node *new) {
-    const struct node *either = old ? old : new;
-    if (comparison->for_patch && is_outside_patch(old, new, either->name)) {
+static void compare_entry(struct comparison *comparison, struct node *older, struct node *newer) {
+    const struct node *either = older ? older : newer;
+    if (comparison->for_patch && is_outside_patch(older, newer, either->name)) {
         return;
     }
     buffer_append(&comparison->path, "/", 1);
-    buffer_append(&comparison->path, either->name, strlen(either->name));
-    const struct node *before = comparison->for_patch ? if_in_git(old) : old;
-    const struct node *after = comparison->for_patch ? if_in_git(new) : new;
+    buffer_append_text(&comparison->path, either->name);
+    const struct node *before = comparison->for_patch ? if_in_git(older) : older;
+    const struct node *after = comparison->for_patch ? if_in_git(newer) : newer;
     if (differ(comparison, before, after)) {
         put_record(comparison, before, after);
     }
-    if ((old && old->child_count > 0) || (new &&new->child_count > 0)) {
-        enter(comparison, old, new);
+    if ((older && older->child_count > 0) || (newer && newer->child_count > 0)) {
+        enter(comparison, older, newer);
     }
 }
 
@@ -213,13 +216,14 @@ void tree_compare(const struct tree *old_tree, int store, const struct tree *new
     enter(&comparison, roots[0], roots[1]);
     while (buffer_size(&comparison.levels) > 0) {
         struct level *level = (struct level *)(comparison.levels.block + comparison.levels.end) - 1;
-        struct node *old;
-        struct node *new;
+        struct node *older;
+        struct node *newer;
         comparison.path.end = level->path_size;
-        if (!node_next_pair(&level->entries, &old, &new)) {
+        if (!node_next_pair(&level->entries, &older, &newer)) {
             comparison.levels.end -= sizeof *level;
-        } else if (!for_patch || new || old->depth > 1) { // a patch is of the scanned folder alone
-            compare_entry(&comparison, old, new);
+        } else if (!for_patch || newer ||
+                   older->depth > 1) { // a patch is of the scanned folder alone
+            compare_entry(&comparison, older, newer);
         }
     }
     cursor_close(&comparison.lower);

@@ -48,8 +48,8 @@ static const char *path_in(const struct ignore_scope *scope, const struct node *
     while (top->depth > scope->depth) {
         top = top->parent;
     }
-    buffer_consume(path, buffer_size(path));
-    buffer_append(path, scope->way_down, strlen(scope->way_down));
+    buffer_clear(path);
+    buffer_append_text(path, scope->way_down);
     node_append_path(node, top, path);
     return buffer_data(path);
 }

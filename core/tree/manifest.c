@@ -106,7 +106,7 @@ static void entry(struct codec *codec, struct node *node) {
 void manifest_write(const struct tree *tree, int directory, const char *path) {
     AUTO_BUFFER struct buffer output = {0};
     struct codec codec = {.output = &output};
-    buffer_append(&output, magic, strlen(magic));
+    buffer_append_text(&output, magic);
     number(&codec, &(uint64_t){FORMAT});
     number(&codec, &(uint64_t){tree->count});
     digest(&codec, &(struct digest){tree->digest.low, tree->digest.high});

@@ -5,8 +5,8 @@
 
 enum { MOST_THREADS = 8, FOLDERS_PER_THREAD = 8 };
 
-// Shares are measured by weight. Two threads that
-// make files in one folder wait for each other, so shares end with folders where they can.
+// Shares are measured by weight. Two threads that make files in one folder wait for each other, so
+// shares end with folders where they can.
 enum { SHARE = 64, LARGEST_SHARE = 1024 };
 
 struct crew {

@@ -16,12 +16,12 @@ enum { LONGEST_PATH_SHOWN = 300, COARSEST_STEP_SECONDS = 2 };
 void tree_arrange(struct tree *tree) {
     struct buffer order = {0};
     AUTO_BUFFER struct buffer pending = {0};
-    buffer_append(&order, &tree->root, sizeof(struct node *));
-    buffer_append(&pending, &tree->root, sizeof(struct node *));
+    node_push(&order, tree->root);
+    node_push(&pending, tree->root);
     for (const struct node *folder; (folder = node_pop(&pending));) {
         for (size_t i = 0; i < folder->child_count; i++) {
             struct node *child = &folder->children[i];
-            buffer_append(&order, &child, sizeof(struct node *));
+            node_push(&order, child);
             if (child->child_count > 0) {
                 node_push(&pending, child);
             }

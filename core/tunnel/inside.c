@@ -7,7 +7,6 @@
 #include "tunnel/tunnel.h"
 
 #include <fcntl.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -22,10 +21,6 @@ static const char *guest_address;
 static struct diversion diversion;
 static struct tunnel_watch listeners[2];
 static struct tunnel_watch datagram_sockets[2];
-
-static void send_promptly(int fd) {
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-}
 
 // The engine may start this process before the guest has got as far as listening.
 static int connect_to_guest(void) {
@@ -47,7 +42,7 @@ static void open_strand(struct tunnel *tunnel, uint32_t id, const char *bytes, s
     struct error ignored;
     memcpy(&port, bytes, sizeof port);
     int fd = sockets_connect(port, &ignored);
-    send_promptly(fd);
+    socket_send_promptly(fd);
     strand_accept(tunnel, id, fd);
     strand_confirm(tunnel, id);
 }
@@ -128,7 +123,7 @@ static void divert(struct tunnel *tunnel) {
     } else if (listeners[0].fd < 0) {
         const struct gateway_sockets *families[] = {&diversion.ipv4, &diversion.ipv6};
         for (size_t i = 0; i < COUNT_OF(families); i++) {
-            send_promptly(families[i]->listener); // its connections inherit this
+            socket_send_promptly(families[i]->listener); // its connections inherit this
             listeners[i] = (struct tunnel_watch){families[i]->listener, 0, on_connections};
             datagram_sockets[i] = (struct tunnel_watch){families[i]->datagrams, 0, on_datagrams};
             tunnel_watch(tunnel, &datagram_sockets[i], EPOLLIN);

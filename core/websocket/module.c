@@ -101,7 +101,7 @@ static int l_output(lua_State *L) {
         return failure_raise(L, "io_failed", "the WebSocket is closed");
     }
     lua_pushlstring(L, buffer_data(&framer->output), buffer_size(&framer->output));
-    buffer_consume(&framer->output, buffer_size(&framer->output));
+    buffer_clear(&framer->output);
     return 1;
 }
 

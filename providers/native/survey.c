@@ -102,10 +102,8 @@ static int conclude(lua_State *L, void *argument) {
     const char *end = survey->findings + survey->size;
     for (const char *finding = survey->findings; finding < end; finding += strlen(finding) + 1) {
         lua_createtable(L, 0, 2);
-        lua_pushstring(L, finding_names[(int)finding[0]]);
-        lua_setfield(L, -2, "kind");
-        lua_pushstring(L, finding + 1);
-        lua_setfield(L, -2, "path");
+        binding_set_text(L, "kind", finding_names[(int)finding[0]]);
+        binding_set_text(L, "path", finding + 1);
         lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
     }
     return 1;

@@ -97,7 +97,6 @@ static int l_run(lua_State *L) {
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"run", l_run}, {0}};
     luaL_newlib(L, functions);
-    lua_pushinteger(L, EACCES);
-    lua_setfield(L, -2, "FORBIDDEN");
+    binding_set_integer(L, "FORBIDDEN", EACCES);
     return 1;
 }

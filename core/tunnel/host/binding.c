@@ -255,7 +255,6 @@ static int l_new(lua_State *L) {
 int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"new", l_new}, {0}};
     luaL_newlib(L, functions);
-    lua_pushinteger(L, TUNNEL_VERSION);
-    lua_setfield(L, -2, "version");
+    binding_set_integer(L, "version", TUNNEL_VERSION);
     return 1;
 }

@@ -3,14 +3,13 @@
 #include "base/cleanup.h"
 #include "base/endpoint.h"
 
-#include <netinet/tcp.h>
 #include <poll.h>
 
 enum { PATIENCE_MS = 1000 };
 
 static int open_socket(void) {
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    socket_send_promptly(fd);
     return fd;
 }
 

@@ -46,7 +46,6 @@ int moonbox_extension_open(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"catch", l_catch}, {"loadRules", l_load_rules}, {"resolve", l_resolve}, {0}};
     luaL_newlib(L, functions);
-    lua_pushinteger(L, DIVERTED_MARK);
-    lua_setfield(L, -2, "DIVERTED_MARK");
+    binding_set_integer(L, "DIVERTED_MARK", DIVERTED_MARK);
     return 1;
 }
