@@ -107,8 +107,9 @@ local function play(step, caller)
   end
 end
 
-local function playCalmly(operation, session)
-  play({ number = 0, operation = operation, session = session, interface = "lua", choice = 0 }, callers[1])
+local function playCalmly(operation, session, caller)
+  local step = { number = 0, operation = operation, session = session, interface = "lua", choice = 0 }
+  play(step, caller or callers[1])
 end
 
 local function playAll(steps)
@@ -118,6 +119,10 @@ local function playAll(steps)
       while taken < #steps do
         taken = taken + 1
         play(steps[taken], caller)
+      end
+      -- A command that a last pause has caught goes on only at the sandbox's next use.
+      for _, session in ipairs(sessions) do
+        playCalmly("read", session, caller)
       end
     end
   end
