@@ -13,6 +13,7 @@
 #include "guest/jobs.h"
 #include "guest/launch.h"
 #include "guest/lifetime.h"
+#include "guest/lift.h"
 #include "guest/limits.h"
 #include "guest/lookups.h"
 #include "guest/machine.h"
@@ -49,6 +50,7 @@ static const char usage[] =
     "  --one-caller           end once its callers have gone\n"
     "  --own DIR              make this folder, and give it to the user of --owner\n"
     "  --owner USER\n"
+    "  --lift DIR             copy the image's folders in this one, so that they can be renamed\n"
     "  --no-set-ids           let nothing set the set-user-id or set-group-id bit\n"
     "  --forget-home          take HOME from the account of each command's user\n"
     "  --tunnel ADDRESS       be no guest, but the way to the one at this address\n"
@@ -95,6 +97,7 @@ struct settings {
     bool refuses_lookups;
     struct limit_settings limits;
     struct container_settings container;
+    const char *lifted;
     const char *tunnel;
     const char *tunnel_role;
 };
@@ -162,6 +165,7 @@ static struct settings parse_arguments(int argc, char **argv) {
         {"one-caller", no_argument, NULL, '1'},
         {"own", required_argument, NULL, 'o'},
         {"owner", required_argument, NULL, 'O'},
+        {"lift", required_argument, NULL, 'U'},
         {"no-set-ids", no_argument, NULL, 'S'},
         {"forget-home", no_argument, NULL, 'H'},
         {"tunnel", required_argument, NULL, 't'},
@@ -189,6 +193,7 @@ static struct settings parse_arguments(int argc, char **argv) {
         case '1': lifetime_end_with_callers(); break;
         case 'o': buffer_append(&settings.container.folders, optarg, strlen(optarg) + 1); break;
         case 'O': settings.container.owner = optarg; break;
+        case 'U': settings.lifted = optarg; break;
         case 'S': settings.container.refuses_set_ids = true; break;
         case 'H': unsetenv("HOME"); break;
         case 't': settings.tunnel = optarg; break;
@@ -226,7 +231,8 @@ static void take_place(struct settings *settings) {
         lifetime_expect_distant_callers();
         listener.fd = container_enter(&settings->container, settings->jobs_path,
                                       settings->refuses_lookups, &error);
-        if (listener.fd < 0) {
+        // Callers wait at the listener meanwhile.
+        if (listener.fd < 0 || (settings->lifted && lift_folders(settings->lifted, &error) < 0)) {
             die_of(&error);
         }
     }

@@ -104,6 +104,7 @@ local function commandOf(spec, facts, folders)
     folders = folders,
     refusesLookups = not options.network,
   })
+  arguments[#arguments + 1] = "--lift=/workspace"
   arguments[#arguments + 1] = (options.memory or options.pids) and "--cgroup" or nil
   arguments[#arguments + 1] = writesToHost(options) and "--no-set-ids" or nil
   for _, variable in ipairs(facts.env) do

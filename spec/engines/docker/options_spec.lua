@@ -198,6 +198,38 @@ describe("docker", function()
     assert.same(before, docker.inventory())
   end)
 
+  it("renames the folders of a fork, which are as they were, beside a mount and after a cut", function()
+    local folder = harness.folder { ["host/kept"] = "kept\n" }
+    local mounts = ('mounts = { { source = %q, mountPoint = "/workspace/a/host" } }'):format(
+      folder .. "/host"
+    )
+    local original <close> = docker.define(mounts):createScoped()
+    local describe =
+      "stat -c '%n %a %u:%g %Y %F' . d d/* && stat -c %h d/f && cat d/f a/b/g a/host/kept && ls -A"
+    local expected = sh(
+      original,
+      [[mkdir -p /outside d/empty a/b; echo one >d/f; echo two >a/b/g; ln d/f d/same; ln -s nowhere d/link; mkfifo d/pipe
+      chown -h 12:34 d d/f d/link; chmod 4751 d/f; chmod 2750 d; touch -d '2001-02-03 04:05' d/f d/empty d; ]]
+        .. describe
+    )
+    local fork = original:fork(harness.unique())
+    finally(function()
+      fork:destroy()
+    end)
+    local function rename(path)
+      local fields = { path = path, target = path .. ".moved" }
+      return pcall(require("moonbox.transport").call, fork, "rename", fields)
+    end
+    assert.equal(expected, sh(fork, describe))
+    assert.equal("EXDEV", select(2, rename "/outside").reason)
+    assert(rename "/workspace/a/b")
+    assert(rename "/workspace/d")
+
+    sh(fork, "mkdir -p d .moonbox-lifting/whole; mv d.moved .moonbox-lifting/whole/d; mv a/b.moved a/b")
+    fork:stop()
+    assert.equal(expected:match "\n.*", sh(fork, describe):match "\n.*")
+  end)
+
   it("flattens an image before it has too many layers", function()
     local snapshots = require "moonbox.providers.docker.snapshots"
     local most, before = snapshots.MOST_LAYERS, docker.inventory()

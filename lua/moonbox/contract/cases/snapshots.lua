@@ -37,12 +37,10 @@ local function needsOperation(t, sandbox, name)
   end
 end
 
----`sb:rename` and `mv` copy a folder that rename(2) refuses. An engine's overlayfs does refuse, so only
----where moonbox keeps the files itself must the call alone succeed.
----@param t moonbox.ContractTrial
+---`sb:rename` and `mv` copy a folder that rename(2) refuses, so a guest is asked for the call alone.
 ---@param sandbox moonbox.Sandbox
-local function renameFolder(t, sandbox)
-  if not t.provider.ownFiles then
+local function renameFolder(sandbox)
+  if not sandbox._instance.connect then
     return sandbox:rename("d", "renamed")
   end
   local fields = { target = sandbox:resolvePath "renamed" }
@@ -81,7 +79,7 @@ return {
       output(t, sandbox, "rm -r d; touch newer")
       sandbox:restore(snapshot)
       t:same(expected, output(t, sandbox, DESCRIBE), "the restored files")
-      renameFolder(t, sandbox)
+      renameFolder(sandbox)
     end,
   },
   {
@@ -99,7 +97,7 @@ return {
       t:same(expected, output(t, fork, DESCRIBE), "the fork's files")
       t:same("once\n", fork:readFile "log", "what onSession wrote")
       output(t, fork, "echo two > d/f")
-      renameFolder(t, fork)
+      renameFolder(fork)
       t:same(expected, output(t, sandbox, DESCRIBE), "the original's files")
     end,
   },
@@ -144,7 +142,7 @@ return {
       end
       local first = t:create(definition)
       local built = output(t, first, "cat built")
-      renameFolder(t, first)
+      renameFolder(first)
       t:same(
         "seed\n" .. built,
         output(t, t:create(definition), "cat d/seed built"),
