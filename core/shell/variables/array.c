@@ -18,7 +18,7 @@ enum { FIRST_BUCKETS = 1024, MOST_PER_BUCKET = 2, BUCKET_GROWTH = 4 };
 uint32_t shell_hash(const char *text, size_t size) {
     uint32_t hash = 2166136261U;
     for (size_t i = 0; i < size; i++) {
-        hash = hash * 16777619U ^ (uint32_t)(signed char)text[i];
+        hash = hash * 16777619U ^ (uint32_t)text[i]; // signed or not, as it is for bash
     }
     return hash;
 }
