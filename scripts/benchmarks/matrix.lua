@@ -15,11 +15,15 @@ local function text(size)
   return line:rep(size // #line)
 end
 
----@param root string
+---A tree on the host, which is made once.
 ---@param count integer
 ---@param perFolder integer
-local function plant(root, count, perFolder)
-  moonbox.fs.removePath(root, { recursive = true, force = true })
+---@return string
+local function plant(count, perFolder)
+  local root = ("tree-%d-%d"):format(count, perFolder)
+  if moonbox.fs.stat(root) then
+    return root
+  end
   for index = 0, count - 1 do
     local folder = perFolder < count and ("%s/%d"):format(root, index // perFolder) or root
     if index % perFolder == 0 then
@@ -28,6 +32,7 @@ local function plant(root, count, perFolder)
     local file <close> = assert(io.open(("%s/%d.txt"):format(folder, index), "w"))
     file:write(text(index % 4096))
   end
+  return root
 end
 
 ---What a work is given.
@@ -51,8 +56,8 @@ end
 ---@param scene BenchScene
 ---@param perFolder? integer
 function stage.tree(scene, perFolder)
-  plant("tree", scene.size, perFolder or 20)
-  scene.calls.copy("tree", ":" .. scene.path)
+  scene.tree = plant(scene.size, perFolder or 20)
+  scene.calls.copy(scene.tree, ":" .. scene.path)
 end
 
 ---@param scene BenchScene
@@ -115,10 +120,10 @@ local works = {
     stage = stage.file, before = removePath },
   { "list %d files", "list", function(list, s) list(s.path) end, size = 1000, stage = stage.folder },
   { "remove %d files", "remove", function(remove, s) remove(s.path) end, size = 200, before = stage.tree },
-  { "copy in %d files", "copy", function(copy, s) copy("tree", ":" .. s.path) end, size = 500,
+  { "copy in %d files", "copy", function(copy, s) copy(s.tree, ":" .. s.path) end, size = 500,
     stage = stage.tree, before = removePath },
-  { "copy out %d files", "copy", function(copy, s) copy(":" .. s.path, "tree") end, size = 500,
-    stage = stage.tree, before = function() plant("tree", 0, 1) end },
+  { "copy out %d files", "copy", function(copy, s) copy(":" .. s.path, "copy") end, size = 500,
+    stage = stage.tree, before = function() moonbox.fs.removePath("copy", { recursive = true, force = true }) end },
   { "`bash`, %d bytes out", "tool", function(tool, s) tool("bash", { command = "cat " .. s.path }) end,
     size = 1000000, stage = stage.file },
   { "`read_file` of %d bytes", "tool", function(tool, s) tool("read_file", { path = s.path }) end,
