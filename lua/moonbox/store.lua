@@ -6,6 +6,9 @@ local state = require "moonbox.state"
 
 local store = {}
 
+---In a sandbox's folder, the link that pins the image of its root.
+store.IMAGE_PIN = "/overlays/image"
+
 ---Every field may be absent, so that `{}` mends a damaged record.
 ---@class moonbox.Record
 ---@field format? integer

@@ -10,7 +10,7 @@ local system = require "moonbox.core.system"
 
 local image = {}
 
-local PIN = "/overlays/image"
+local PIN = require("moonbox.store").IMAGE_PIN
 
 ---@class moonbox.ImageName
 ---@field full string

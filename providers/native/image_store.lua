@@ -87,7 +87,7 @@ end
 local function uses()
   local counts = {}
   local function look(folder, depth)
-    local pin = errors.orNil(fs.stat, folder .. "/overlays/image")
+    local pin = errors.orNil(fs.stat, folder .. require("moonbox.store").IMAGE_PIN)
     local id = pin and pin.target and pin.target:match "^%x+"
     if id then
       counts[id] = (counts[id] or 0) + 1

@@ -1,5 +1,6 @@
 ---How a gateway reaches into a native sandbox.
 local guest = require "moonbox.host.guest"
+local store = require "moonbox.store"
 
 local network = {}
 
@@ -51,7 +52,7 @@ function network.open(folder)
   end
 
   function plumbing.trust(bundle, own)
-    local hasImage = require("moonbox.core.fs").stat(folder .. "/overlays/image") ~= nil
+    local hasImage = require("moonbox.core.fs").stat(folder .. store.IMAGE_PIN) ~= nil
     require("moonbox.extension.plumbing").overlay(
       process,
       require "moonbox.network.trust"(bundle, own, hasImage)

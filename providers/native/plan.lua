@@ -3,6 +3,7 @@ local errors = require "moonbox.errors"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
 local ids = require "moonbox.host.ids"
+local store = require "moonbox.store"
 local tables = require "moonbox.tables"
 
 local plan = {}
@@ -102,7 +103,7 @@ function plan.make(spec, argv, streams)
   checkOwner(folder)
   local steps = {}
   local host = require "moonbox.providers.native.host_image"
-  local image = fs.stat(folder .. "/overlays/image")
+  local image = fs.stat(folder .. store.IMAGE_PIN)
     and require("moonbox.providers.native.image").pinned(folder)
   if image then
     host.addOwnEtc(steps)

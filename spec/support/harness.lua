@@ -2,6 +2,7 @@
 -- Lua API is there to be called directly.
 local moonbox = require "moonbox"
 local system = require "moonbox.core.system"
+local tables = require "moonbox.tables"
 
 local harness = {}
 
@@ -40,11 +41,7 @@ function harness.definition(fields)
 end
 
 local function invocation(arguments, options)
-  local merged = { argv = { harness.program, table.unpack(arguments) }, cwd = harness.scratch }
-  for key, value in pairs(options or {}) do
-    merged[key] = value
-  end
-  return merged
+  return tables.copy({ argv = tables.joined({ harness.program }, arguments), cwd = harness.scratch }, options)
 end
 
 -- Runs moonbox to its end. Options are those of moonbox.process.run.

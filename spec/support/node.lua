@@ -3,6 +3,7 @@ local fs = require "moonbox.core.fs"
 local harness = require "spec.support.harness"
 local moonbox = require "moonbox"
 local npm = require "spec.support.npm"
+local tables = require "moonbox.tables"
 
 local node = { bin = npm.bin }
 
@@ -27,15 +28,12 @@ end
 -- With `offline`, which needs root, it has a network of its own with nothing but loopback.
 function Project:run(arguments, options)
   options = options or {}
-  local env = { PATH = harness.program:match "^(.*)/" .. ":" .. self.path }
-  for name, value in pairs(options.env or {}) do
-    env[name] = value
-  end
+  local env = tables.copy({ PATH = harness.program:match "^(.*)/" .. ":" .. self.path }, options.env)
   local argv = options.offline and { "unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh" }
     or {}
   argv[#argv + 1] = self.node
   return npm.mustRun {
-    argv = table.move(arguments, 1, #arguments, #argv + 1, argv),
+    argv = tables.append(argv, arguments),
     cwd = self.folder,
     env = env,
     timeoutMs = options.timeoutMs or 120000,

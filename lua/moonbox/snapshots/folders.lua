@@ -7,6 +7,7 @@ local exchange = require "moonbox.snapshots.exchange"
 local fs = require "moonbox.core.fs"
 local guest = require "moonbox.host.guest"
 local state = require "moonbox.state"
+local store = require "moonbox.store"
 local tables = require "moonbox.tables"
 local tasks = require "moonbox.tasks"
 local trees = require "moonbox.snapshots.trees"
@@ -23,8 +24,6 @@ local folders = {}
 ---@field name string A path in the sandbox's folder.
 ---@field path string Where the sandbox sees it.
 ---@field lowers? string[] For an overlay, the folders below it, the top one first.
-
-local PIN = "/overlays/image"
 
 ---@param path string
 ---@return string|false
@@ -104,12 +103,12 @@ local function save(folder, own, saved, origin)
       { "clone-to", saved.directory .. "/origin" },
     },
   }, own.names))
-  local pin = (fs.stat(folder .. PIN) or {}).target
+  local pin = (fs.stat(folder .. store.IMAGE_PIN) or {}).target
   if rightsFor(folder) then
     fs.makeDir(saved.directory .. "/overlays")
   end
   if pin then -- keeps the image's layers from being collected
-    fs.symlink(pin, saved.directory .. PIN)
+    fs.symlink(pin, saved.directory .. store.IMAGE_PIN)
   end
   return { weight = weight }
 end

@@ -13,8 +13,9 @@ hosted.hasSpecs = require("moonbox.core.fs").stat(hosted.specs, true) ~= nil
 local StandIn = {}
 StandIn.__index = StandIn
 
--- `vendor` has `provider`, whose stand-in is PROVIDER.py here unless it has `standsFor`; `env(url)`, the variables that lead to
--- it; and may have `arguments` for the stand-in and `options` for each backend.
+-- `vendor` has `provider`, whose stand-in is PROVIDER.py here unless it has `standsFor`;
+-- `env(url)`, the variables that lead to it; and may have `arguments` for the stand-in and
+-- `options` for each backend.
 function hosted.start(vendor)
   local script = ("%s/spec/support/hosted/%s.py"):format(harness.root, vendor.standsFor or vendor.provider)
   local argv = tables.joined({ "/usr/bin/python3", "-B", script, hosted.specs }, vendor.arguments or {})

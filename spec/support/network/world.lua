@@ -17,9 +17,7 @@ Box.__index = Box
 
 local support = harness.root .. "/spec/support/network/"
 
-local function joined(first, second)
-  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
-end
+local joined = require("moonbox.tables").joined
 
 -- `command` starts other servers than those of servers.js.
 function World.start(command)
