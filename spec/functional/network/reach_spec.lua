@@ -236,7 +236,7 @@ for name in "a.test", "b.test":
       "request b.test"
     )
     checks.lacks(seen, "proxy GET http://b.test")
-    checks.lacks(box:sh "env", "3128")
+    checks.lacks(box:sh "env", ":3128")
     box.env = { https_proxy = "127.0.0.1:3128" }
     checks.refused(box:try "curl -sk https://a.test || exit 1", 1, "the proxy answered 407")
     box.env = { http_proxy = address, https_proxy = "socks5://127.0.0.1:3128" }

@@ -50,7 +50,7 @@ function cases.faults(busted, service)
   end
 
   it("says how to sign in, where there are no credentials or they are wrong", function()
-    for value, words in pairs { [""] = "no credentials", ["wrong-key-0123"] = "401" } do
+    for value, words in pairs { [""] = "no credentials", ["wrong-key-0123"] = "answered 401" } do
       local machine = service:machine { [service.keyVariable] = value }
       local result = harness.cli({ "run", "--provider", service.provider, "-c", "true" }, machine)
       assert.equal(125, result.exitCode)
