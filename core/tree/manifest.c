@@ -17,10 +17,17 @@ struct codec {
     struct buffer *output; // NULL for reading
     const char *next;
     const char *end;
+    bool is_damaged;
 };
 
 static _Noreturn void damaged(void) {
     tree_fail_as("DAMAGED", "the stored list of files is damaged", NULL);
+}
+
+// All further reading gives nothing.
+static void stop(struct codec *codec) {
+    codec->is_damaged = true;
+    codec->next = codec->end;
 }
 
 static inline void number(struct codec *codec, uint64_t *value) {
@@ -44,7 +51,8 @@ static inline void number(struct codec *codec, uint64_t *value) {
             return;
         }
     }
-    damaged();
+    *value = 0;
+    stop(codec);
 }
 
 static void bytes(struct codec *codec, struct bytes *value) {
@@ -53,7 +61,8 @@ static void bytes(struct codec *codec, struct bytes *value) {
         buffer_append(codec->output, value->data, value->size);
     } else if (!codec->output) {
         if (value->size > (uint64_t)(codec->end - codec->next)) {
-            damaged();
+            value->size = 0;
+            stop(codec);
         }
         value->data = codec->next;
         codec->next += value->size;
@@ -64,7 +73,8 @@ static void text(struct codec *codec, const char **value) {
     struct bytes whole = {*value, *value ? strlen(*value) + 1 : 0};
     bytes(codec, &whole);
     if (whole.size == 0 || whole.data[whole.size - 1] != '\0') {
-        damaged();
+        whole.data = "";
+        stop(codec);
     }
     *value = whole.data;
 }
@@ -130,14 +140,14 @@ static bool is_plain_name(const char *name) {
 }
 
 // The nodes come in the order that tree_arrange gives them.
-static void read_nodes(struct codec *codec, struct node *nodes, size_t count) {
+static bool read_nodes(struct codec *codec, struct node *nodes, size_t count) {
     AUTO_BUFFER struct buffer pending = {0};
     entry(codec, &nodes[0]);
     node_push(&pending, &nodes[0]);
     size_t next = 1;
     for (struct node *folder; (folder = node_pop(&pending));) {
         if (folder->child_count > count - next) {
-            damaged();
+            return false;
         }
         folder->children = &nodes[next];
         for (size_t i = 0; i < folder->child_count; i++, next++) {
@@ -145,13 +155,31 @@ static void read_nodes(struct codec *codec, struct node *nodes, size_t count) {
             *node = (struct node){.parent = folder, .depth = folder->depth + 1};
             entry(codec, node);
             if (!is_plain_name(node->name) || node->first_name >= next) {
-                damaged();
+                return false;
             }
             if (node->child_count > 0) {
                 node_push(&pending, node);
             }
         }
     }
+    return !codec->is_damaged;
+}
+
+bool manifest_parse(struct tree *tree, const char *start, const char *end, uint64_t *count) {
+    struct codec codec = {.next = start, .end = end};
+    number(&codec, count);
+    digest(&codec, &tree->digest);
+    number(&codec, &tree->outside_rules);
+    if (*count == 0 || *count > TREE_MOST_NODES || *count > (uint64_t)(end - start)) {
+        return false;
+    }
+    // All at once, which is much cheaper than a fault for each page.
+    tree->root = mmap(NULL, *count * sizeof *tree->root, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (tree->root == MAP_FAILED) {
+        tree_fail("cannot read the stored list of files", NULL);
+    }
+    return read_nodes(&codec, tree->root, *count);
 }
 
 static struct codec open_checked(const struct buffer *contents) {
@@ -164,7 +192,7 @@ static struct codec open_checked(const struct buffer *contents) {
     struct codec codec = {.next = start + strlen(magic), .end = start + size - sizeof sum};
     uint64_t format;
     number(&codec, &format);
-    if (format != FORMAT) {
+    if (format != FORMAT && !codec.is_damaged) {
         tree_fail_as("FORMAT", "the files were stored in a format that this moonbox cannot read",
                      NULL);
     }
@@ -185,18 +213,8 @@ bool manifest_read(struct tree *tree, int directory, const char *path) {
     }
     struct codec codec = open_checked(&contents);
     uint64_t count;
-    number(&codec, &count);
-    digest(&codec, &tree->digest);
-    number(&codec, &tree->outside_rules);
-    if (count == 0 || count > TREE_MOST_NODES) {
+    if (!manifest_parse(tree, codec.next, codec.end, &count)) {
         damaged();
     }
-    // All at once, which is much cheaper than a fault for each page.
-    tree->root = mmap(NULL, count * sizeof *tree->root, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (tree->root == MAP_FAILED) {
-        tree_fail("cannot read the stored list of files", NULL);
-    }
-    read_nodes(&codec, tree->root, count);
     return true;
 }

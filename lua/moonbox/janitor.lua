@@ -1,7 +1,7 @@
----A process that destroys a scoped sandbox if its caller dies without doing so.
+---Hires the process that destroys a scoped sandbox if its caller dies without doing so.
 local child = require "moonbox.core.child"
 local json = require "moonbox.core.json"
-local registry = require "moonbox.registry"
+local recipe = require "moonbox.companion.recipe"
 local streams = require "moonbox.core.stream"
 local system = require "moonbox.core.system"
 
@@ -19,27 +19,10 @@ local function send(order)
 end
 
 ---@param definition moonbox.Definition
----@param withHooks? boolean
----@return table? # How another process gets the same provider, if it can.
-function janitor.recipe(definition, withHooks)
-  if not registry.isInstalled(definition.providerName) or (withHooks and definition.loadable) then
-    return definition.loadable and { file = definition.file, flags = definition.flags } or nil
-  end
-  local options = {}
-  for key, value in pairs(definition.written) do
-    if key ~= "networkPolicy" and key ~= "envs" and pcall(json.encode, value) then
-      options[key] = value
-    end
-  end
-  options.directory = options.directory and definition.directory
-  return { provider = definition.providerName, options = options }
-end
-
----@param definition moonbox.Definition
 ---@param id string
 ---@return { dismiss: fun() }? # Nil for a provider that only this script knows.
 function janitor.hire(definition, id)
-  local how = janitor.recipe(definition)
+  local how = recipe.of(definition)
   if not how then
     return nil
   end
@@ -67,41 +50,6 @@ function janitor.release()
   if hired and hired.count == 0 then
     hired.process:kill()
     hired = nil
-  end
-end
-
----@param how table
----@return moonbox.Definition
-function janitor.follow(how)
-  local definition = require "moonbox.definition"
-  if how.file then
-    return definition.loadFile(how.file, true):_with(how.flags)
-  end
-  return definition.bare(how.provider, how.options)
-end
-
----The janitor's own life: takes orders until the caller is gone, then destroys what is left. It sweeps
----for earlier callers at first, and for its own at the end.
-function janitor.serve()
-  local debris = require "moonbox.debris"
-  local charges, swept = {}, {} ---@type table, table<string, moonbox.Definition>
-  for line in io.stdin:lines() do
-    local whole, order = pcall(json.decode, line)
-    if whole then
-      -- The definition is loaded now, while its file is still the one that the caller ran.
-      local ok, definition = pcall(janitor.follow, order.recipe)
-      charges[order.key] = order.recipe and ok and { definition = definition, id = order.id } or nil
-      if charges[order.key] and not swept[definition.directory] then
-        swept[definition.directory] = definition
-        debris.sweep(definition)
-      end
-    end
-  end
-  for _, charge in pairs(charges) do
-    pcall(require("moonbox.removal").destroy, charge.definition, charge.id)
-  end
-  for _, definition in pairs(swept) do
-    debris.sweep(definition)
   end
 end
 

@@ -1,7 +1,5 @@
 ---The providers: bundled ones, those in plugin folders, and those that a definition registers.
 local errors = require "moonbox.errors"
-local fs = require "moonbox.core.fs"
-local paths = require "moonbox.paths"
 local tables = require "moonbox.tables"
 
 local registry = {}
@@ -42,63 +40,17 @@ function registry.register(name, factory)
   factories[name], installed[name] = factory, installing
 end
 
+---Runs a module or a plugin's file. A name that is already taken keeps its provider.
 ---@param load fun()
 ---@return boolean ok
 ---@return any failure
-local function install(load)
+function registry.install(load)
+  local before, wasInstalled = tables.copy(factories), tables.copy(installed)
   installing = true
   local ok, failure = pcall(load)
   installing = false
+  factories, installed = tables.copy(factories, before), tables.copy(installed, wasInstalled)
   return ok, failure
-end
-
----The working directory is never among them: plugins run with full trust.
----@return string[]
-local function pluginFolders()
-  local folders = {}
-  for folder in (paths.variable "MOONBOX_PLUGIN_PATH" or ""):gmatch "[^:]+" do
-    folders[#folders + 1] = paths.resolve(folder)
-  end
-  local configuration = paths.xdg("XDG_CONFIG_HOME", ".config")
-  folders[#folders + 1] = configuration and configuration .. "/providers"
-  return folders
-end
-
----@type string[]?
-local pluginFailures
-
----Runs each plugin file once. Of two that register a name, the earlier folder's wins.
----@return string[] failures
-function registry.loadPlugins()
-  if pluginFailures then
-    return pluginFailures
-  end
-  pluginFailures = {}
-  local source = require "moonbox.source"
-  local guard = source.guard
-  source.guard = nil
-  for _, folder in ipairs(pluginFolders()) do
-    local names = fs.list(folder) or {}
-    table.sort(names)
-    for _, name in ipairs(names) do
-      if name:find "^[^.].*%.lua$" then
-        local before, wasInstalled = tables.copy(factories), tables.copy(installed)
-        local ok, failure = install(function()
-          source.compile(folder .. "/" .. name, source.environment(folder))()
-        end)
-        factories, installed = tables.copy(factories, before), tables.copy(installed, wasInstalled)
-        if not ok then
-          pluginFailures[#pluginFailures + 1] = ("the plugin %s/%s failed to load: %s"):format(
-            folder,
-            name,
-            failure
-          )
-        end
-      end
-    end
-  end
-  source.guard = guard
-  return pluginFailures
 end
 
 ---@return string[]
@@ -109,7 +61,7 @@ end
 ---@param name string
 local function loadBundled(name)
   if not factories[name] and tables.contains(bundledNames(), name) then
-    assert(install(function()
+    assert(registry.install(function()
       require(BUNDLED .. name)
     end))
   end
@@ -120,7 +72,7 @@ function registry.names()
   for _, name in ipairs(bundledNames()) do
     loadBundled(name)
   end
-  registry.loadPlugins()
+  require("moonbox.plugins").load()
   return tables.sortedKeys(factories)
 end
 
@@ -134,24 +86,8 @@ end
 ---@return moonbox.ProviderFactory
 local function findFactory(name)
   loadBundled(name)
-  if not factories[name] then
-    local known, failures = registry.names(), registry.loadPlugins()
-    if not factories[name] then
-      for _, failure in ipairs(failures) do
-        if failure:lower():find("/" .. name .. ".lua failed to load", 1, true) then
-          errors.raise("provider_misconfigured", failure)
-        end
-      end
-      local nearest, cost = require("moonbox.diagnose").nearest(name, known)
-      errors.raise(
-        "provider_misconfigured",
-        ('there is no provider "%s"'):format(name)
-          .. (cost <= 2 and ('; did you mean "%s"?'):format(nearest) or ""),
-        table.concat({ "the providers are " .. table.concat(known, ", "), table.unpack(failures) }, "\n  ")
-      )
-    end
-  end
-  return factories[name]
+  local known = not factories[name] and registry.names()
+  return factories[name] or error(require("moonbox.plugins").whyMissing(name, known --[[@as string[] ]]))
 end
 
 local shape = {

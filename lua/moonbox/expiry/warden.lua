@@ -17,7 +17,7 @@ function warden.start(sandbox)
   local definition = sandbox._definition
   local order = {
     id = sandbox.id,
-    recipe = require("moonbox.janitor").recipe(definition, definition.fields.onDestroy ~= nil),
+    recipe = require("moonbox.companion.recipe").of(definition, definition.fields.onDestroy ~= nil),
   }
   local input <close>, orders = require("moonbox.core.stream").pipe()
   local _ <close> = orders
@@ -35,7 +35,7 @@ end
 function warden.serve()
   local core = require "moonbox.core.task"
   local order = json.decode(io.stdin:read "a")
-  local definition = require("moonbox.janitor").follow(order.recipe)
+  local definition = require("moonbox.companion.recipe").follow(order.recipe)
   local sandbox = require("moonbox.lifecycle").find(definition, order.id)
   local ended = core.event()
   local watching <close> = tasks.spawn(function()

@@ -70,7 +70,7 @@ local function examine(options)
     definition:check()
     return (definition.file or "none, so the defaults") .. ", on " .. inUse
   end)
-  for _, failure in ipairs(registry.loadPlugins()) do
+  for _, failure in ipairs(require("moonbox.plugins").load()) do
     check("plugin", true, error, failure, 0)
   end
   for _, name in ipairs(registry.names()) do

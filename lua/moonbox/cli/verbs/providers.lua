@@ -14,7 +14,7 @@ return {
       providers[index] =
         { name = name, capabilities = ok and definition.provider.capabilities or {}, problem = problem }
     end
-    for _, failure in ipairs(registry.loadPlugins()) do
+    for _, failure in ipairs(require("moonbox.plugins").load()) do
       messages.say(failure)
     end
     require("moonbox.cli.output").listing(
