@@ -123,18 +123,33 @@ static int copy_entry(const FTSENT *entry, void **linked) {
     }
 }
 
-static bool copy_folder(const char *name) {
+static bool copy_folder(const char *name, void **linked) {
     FTS *walk = fts_open((char *[]){(char *)name, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    void *linked = NULL;
     const FTSENT *entry = NULL;
-    while (walk && (entry = fts_read(walk)) && copy_entry(entry, &linked) == 0) {
+    while (walk && (entry = fts_read(walk)) && copy_entry(entry, linked) == 0) {
     }
     bool is_whole = walk && !entry && errno == 0;
-    tdestroy(linked, free);
     if (walk) {
         fts_close(walk);
     }
     return is_whole;
+}
+
+// A file beside the folders goes along only if it is another name of a file in them.
+static void link_to_copies(const char *folder, struct buffer *entries, void *const *linked) {
+    for (struct directory_entry entry = {0}; directory_next(entries, &entry);) {
+        char path[PATH_MAX];
+        struct stat status;
+        if (lstat(entry.name, &status) < 0) {
+            continue;
+        }
+        struct linked_file file = {.device = status.st_dev, .inode = status.st_ino};
+        struct linked_file **first = tfind(&file, linked, by_inode);
+        if (first && join(path, folder, entry.name) && mounts_at(path) == MOUNTS_NONE &&
+            join(path, PARTIAL, entry.name)) {
+            (void)!link((*first)->copy, path);
+        }
+    }
 }
 
 static int discard_copy(const char *name) {
@@ -179,6 +194,7 @@ static void stage_copies(const char *folder, struct buffer *mounted_in) {
         mkdir(STAGE, S_IRWXU) < 0 || mkdir(PARTIAL, S_IRWXU) < 0) {
         return;
     }
+    void *linked = NULL;
     bool has_copies = false;
     for (struct directory_entry entry = {0}; directory_next(&entries, &entry);) {
         char path[PATH_MAX];
@@ -186,12 +202,17 @@ static void stage_copies(const char *folder, struct buffer *mounted_in) {
             enum mounts mounts = mounts_at(path);
             if (mounts == MOUNTS_WITHIN) {
                 directory_add(mounted_in, DT_DIR, entry.name);
-            } else if (mounts == MOUNTS_NONE && copy_folder(entry.name)) {
+            } else if (mounts == MOUNTS_NONE && copy_folder(entry.name, &linked)) {
                 has_copies = true;
             } else if (discard_copy(entry.name) < 0) {
-                return;
+                has_copies = false;
+                break;
             }
         }
+    }
+    if (linked) {
+        link_to_copies(folder, &entries, &linked);
+        tdestroy(linked, free);
     }
     AUTO_CLOSE int copies = has_copies ? open(PARTIAL, O_RDONLY | O_CLOEXEC) : -1;
     if (copies >= 0 && syncfs(copies) == 0) {
@@ -211,11 +232,25 @@ static int lift_here(const char *folder, struct buffer *mounted_in, struct error
     return replace_originals(folder, error);
 }
 
+// A container that was saved after a cut has the stage itself in its image.
+static int lift_stage(const char *folder, struct error *error) {
+    char stage[PATH_MAX];
+    struct stat status;
+    bool has_copies = join(stage, folder, WHOLE) && lstat(stage, &status) == 0;
+    return has_copies && join(stage, folder, STAGE) ? lift_folders(stage, error) : 0;
+}
+
 int lift_folders(const char *path, struct error *error) {
     AUTO_BUFFER struct buffer mounted_in = {0};
     struct stat before;
     if (lstat(path, &before) < 0 || !S_ISDIR(before.st_mode) ||
-        mounts_at(path) == MOUNTS_HERE_OR_UNKNOWN || chdir(path) < 0) {
+        mounts_at(path) == MOUNTS_HERE_OR_UNKNOWN) {
+        return 0;
+    }
+    if (lift_stage(path, error) < 0) {
+        return -1;
+    }
+    if (chdir(path) < 0) {
         return 0;
     }
     int result = lift_here(path, &mounted_in, error);

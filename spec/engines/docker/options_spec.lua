@@ -205,10 +205,10 @@ describe("docker", function()
     )
     local original <close> = docker.define(mounts):createScoped()
     local describe =
-      "stat -c '%n %a %u:%g %Y %F' . d d/* && stat -c %h d/f && cat d/f a/b/g a/host/kept && ls -A"
+      "stat -c '%n %a %u:%g %Y %F' . d d/* && stat -c %h d/f top && cat d/f a/b/g a/host/kept && ls -A"
     local expected = sh(
       original,
-      [[mkdir -p /outside d/empty a/b; echo one >d/f; echo two >a/b/g; ln d/f d/same; ln -s nowhere d/link; mkfifo d/pipe
+      [[mkdir -p /outside d/empty e a/b; echo one >d/f; echo two >a/b/g; ln d/f d/same; ln d/f top; ln d/f e/far; ln -s nowhere d/link; mkfifo d/pipe
       chown -h 12:34 d d/f d/link; chmod 4751 d/f; chmod 2750 d; touch -d '2001-02-03 04:05' d/f d/empty d; ]]
         .. describe
     )
@@ -226,6 +226,11 @@ describe("docker", function()
     assert(rename "/workspace/d")
 
     sh(fork, "mkdir -p d .moonbox-lifting/whole; mv d.moved .moonbox-lifting/whole/d; mv a/b.moved a/b")
+    local saved = fork:fork(harness.unique())
+    local _ <close> = require("moonbox.tasks").defer(function()
+      saved:destroy()
+    end)
+    assert.equal("one\n", sh(saved, "cat d/f; test ! -e .moonbox-lifting"))
     fork:stop()
     assert.equal(expected:match "\n.*", sh(fork, describe):match "\n.*")
   end)
