@@ -8,7 +8,7 @@ local harness = {}
 
 harness.root = assert(os.getenv "SPEC_ROOT", "run specs with scripts/spec or scripts/test")
 harness.scratch = os.getenv "SPEC_SCRATCH"
-harness.data = os.getenv "SPEC_DATA"
+harness.data = os.getenv "SPEC_DATA" or "/nonexistent"
 harness.program = system.executable()
 harness.isRoot = system.ids() == 0
 harness.isSanitized = io.open("/proc/self/maps"):read("a"):find "libasan" ~= nil
