@@ -8,6 +8,7 @@
 //   fileBytes SIZE                 the limit on one file
 //   walls                          says how commands would be confined, and ends
 #include "guest/machine.h"
+#include "guest/lift.h"
 
 #include "base/cleanup.h"
 #include "base/memory.h"
@@ -149,4 +150,10 @@ int machine_init(const struct machine_settings *settings, struct error *error) {
 
 const char *machine_shell(void) {
     return "/bin/bash";
+}
+
+// There is no image here, so no folder lies in one.
+int lift_folders(const char *path, struct error *error) {
+    (void)path, (void)error;
+    return 0;
 }

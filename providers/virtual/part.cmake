@@ -1,7 +1,7 @@
 # moonbox-virtual is the guest on a machine of this folder's making, with the shell and utilities.
 file(GLOB virtual_sources CONFIGURE_DEPENDS providers/virtual/*.c)
 set(shared_guest_sources ${guest_sources})
-list(FILTER shared_guest_sources EXCLUDE REGEX "/(machine|account|call_folder)\\.c$")
+list(FILTER shared_guest_sources EXCLUDE REGEX "/(machine|account|call_folder|lift)\\.c$")
 add_executable(moonbox-virtual ${virtual_sources} ${shared_guest_sources})
 target_link_libraries(moonbox-virtual PRIVATE vfs utility_objects protocol tunnel)
 moonbox_filter(moonbox-virtual virtual_filter providers/virtual/generate/syscall_filter.c virtual)
