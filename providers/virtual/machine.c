@@ -8,10 +8,10 @@
 //   fileBytes SIZE                 the limit on one file
 //   walls                          says how commands would be confined, and ends
 #include "guest/machine.h"
-#include "guest/lift.h"
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "guest/lift.h"
 #include "utilities/utility.h"
 #include "vfs/vfs.h"
 #include "virtual/confine.h"

@@ -16,7 +16,7 @@ return {
         moonbox.load(harness.definition(cluster.fields('namespace = "contract", ' .. cluster.NODE_TOOLS)))
       local cases, taken, problems = contract.cases(), 0, {}
       local function work()
-        local suite <close> = Suite.new(base)
+        local suite <close> = Suite.new(base, 2 * harness.patienceMs)
         while cases[taken + 1] do
           taken = taken + 1
           local case = cases[taken]
