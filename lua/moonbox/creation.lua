@@ -101,6 +101,20 @@ local function make(sandbox, saved)
   end
 end
 
+---Needs the lock. What cannot be removed stays marked as unfinished, for `gc`.
+---@param sandbox moonbox.Sandbox
+---@param failure any Why it could not be made.
+local function abandon(sandbox, failure)
+  sandbox:shutdown()
+  local ok, problem = pcall(require("moonbox.removal").wipe, sandbox._definition, sandbox.id, true)
+  -- Records and sandboxes go through one client, so where that has never got through, nothing was made.
+  if errors.is(problem) and problem.unreached and sandbox._definition.provider.records then
+    store.remove(sandbox._folder)
+  elseif not ok and tostring(problem) ~= tostring(failure) then
+    require("moonbox.messages").report(problem)
+  end
+end
+
 ---Needs the lock and an empty folder. A failure leaves nothing.
 ---@param sandbox moonbox.Sandbox
 ---@param lock moonbox.core.Stream
@@ -110,11 +124,7 @@ local function build(sandbox, lock, createOptions)
   store.markUnfinished(sandbox._folder)
   local _ <close> = tasks.defer(function(failure)
     if failure then
-      sandbox:shutdown()
-      local ok, problem = pcall(require("moonbox.removal").wipe, definition, sandbox.id, true)
-      if not ok and tostring(problem) ~= tostring(failure) then -- as when the provider is out of reach
-        require("moonbox.messages").report(problem)
-      end
+      abandon(sandbox, failure)
     end
   end)
   sandbox._lock = lock

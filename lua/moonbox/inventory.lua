@@ -171,7 +171,8 @@ local function idsIn(place)
   for _, id in ipairs(recorded) do
     unknown[id] = { state = "unknown" }
   end
-  if recorded[1] or not errors.is(ids, "provider_misconfigured") then
+  local isAbsent = errors.is(ids, "provider_misconfigured") or errors.is(ids) and ids.unreached
+  if recorded[1] or not isAbsent then
     require("moonbox.messages").report(ids)
   end
   return recorded, unknown

@@ -29,7 +29,9 @@ local pathKeys = { "certificate-authority", "client-certificate", "client-key", 
 ---@param hint? string
 ---@return any
 local function refuse(message, hint)
-  error(errors.new("provider_misconfigured", message, hint))
+  local failure = errors.new("provider_misconfigured", message, hint) --[[@as moonbox.api.Failure]]
+  failure.unreached = true
+  error(failure)
 end
 
 ---@param options { kubeconfig?: string, context?: string, namespace?: string }
@@ -120,6 +122,7 @@ local function pick(merged, kind, name)
     refuse(
       ("the kubeconfig has no %s %s"):format(kind, name and ("%q"):format(tostring(name)) or "in use"),
       names[1] and ("its %ss are %s"):format(kind, table.concat(names, ", "))
+        or "set KUBECONFIG, or the option kubeconfig"
     )
   end
   return tidy(table.unpack(merged[kind][name]))

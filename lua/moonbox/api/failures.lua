@@ -12,6 +12,7 @@ local failures = {}
 ---@field data? any The body of the answer, decoded if it is JSON.
 ---@field transient? boolean It may pass.
 ---@field untouched? boolean The service is known not to have acted on the request.
+---@field unreached? boolean No request of this client has ever got to the service.
 ---@field retryAfterMs? number
 ---@field patienceMs? integer For how long it is worth trying again, where five times would not do.
 

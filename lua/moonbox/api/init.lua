@@ -46,6 +46,7 @@ local readsOrReplaces = { GET = true, HEAD = true, PUT = true, DELETE = true }
 ---@field idleTimeoutMs? integer
 
 ---@class moonbox.api.Client: moonbox.api.Service
+---@field wasReached? boolean
 local Client = {}
 Client.__index = Client
 
@@ -158,13 +159,15 @@ local function send(client, given, conclude)
     request.headers =
       tables.copy(type(common) == "function" and common(refused) or common --[[@as table]], own)
     local failure, result, response = attempt(client, request, conclude)
+    client.wasReached = client.wasReached
+      or not (errors.is(failure) and failure.untouched and not failure.status)
     if not failure then
       return result, response
     elseif not errors.is(failure) then
       error(failure, 0)
     end
     touched = touched or not failure.untouched
-    failure.untouched = not touched
+    failure.untouched, failure.unreached = not touched, not client.wasReached
     if not failure.transient and tables.contains(request.tolerate or {}, failure.status) then
       return nil, failure
     end
