@@ -148,6 +148,16 @@ function Definition:_bind(providerName, written)
     end,
   }
   local rules = tables.copy(options.rules, self.provider.options)
+  for key in pairs(written) do
+    if fieldRules[key] and not rules[key] then
+      path[#path + 1] = key
+      require("moonbox.diagnose").raiseAt(
+        path,
+        ('unknown key "%s" in %s; it is a field of the definition'):format(key, path.subject),
+        ("write moonbox.defineSandbox { %s = ... }, beside backend"):format(key)
+      )
+    end
+  end
   schema.check(written, rules, path)
 end
 

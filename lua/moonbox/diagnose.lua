@@ -47,6 +47,16 @@ function diagnose.nearest(word, candidates)
   return best, least
 end
 
+---The end of a message about a word that is none of the candidates. Empty unless one is close.
+---@param word string
+---@param candidates string[]
+---@param form string How to write a candidate, such as "--%s".
+---@return string
+function diagnose.guess(word, candidates, form)
+  local nearest, cost = diagnose.nearest(word, candidates)
+  return cost <= 2 and ("; did you mean %s?"):format(form:format(nearest)) or ""
+end
+
 ---@param file string
 ---@return string[]
 local function codeLines(file)

@@ -46,7 +46,8 @@ end
 function schema.check(value, rule, path)
   local expected
   if type(rule) == "string" then
-    expected = not hasType(value, rule) and rule:gsub("%a+", "a %0"):gsub("|", " or "):gsub("a i", "an i")
+    expected = not hasType(value, rule)
+      and rule:gsub("%a+", "a %0"):gsub("|", " or "):gsub("a i", "an i"):gsub("a nil", "nil")
   elseif type(rule) == "function" then
     expected = rule(value, path)
   elseif type(value) ~= "table" then
@@ -89,7 +90,8 @@ function schema.list(rule)
     for _ in pairs(value) do
       count = count + 1
       if value[count] == nil then
-        return "a list with no names and no holes"
+        local hint = type(next(value)) == "string" and "one item needs braces of its own: { { ... } }" or nil
+        schema.fail(path, "must be a list with no names and no holes", hint)
       end
       schema.checkField(value[count], rule, path, count)
     end
@@ -105,7 +107,7 @@ function schema.map(rule)
     end
     for key, item in pairs(value) do
       if type(key) ~= "string" then
-        return "a table of names and values"
+        schema.fail(path, "must be a table of names and values, not a list", "write { NAME = value }")
       end
       schema.checkField(item, rule, path, key)
     end

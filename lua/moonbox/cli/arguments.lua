@@ -66,15 +66,13 @@ local function find(known, form, name, verbName)
     end
     names[index] = option.long
   end
-  local guess = form == "long"
-    and ("; did you mean --%s?"):format(require("moonbox.diagnose").nearest(name, names))
+  local guess = form == "long" and require("moonbox.diagnose").guess(name, names, "--%s")
+  local hint = ("see `moonbox %s --help`"):format(verbName)
+  if guess == "" and require("moonbox.options").rules[name] then
+    hint = ('in a sandbox.lua, write backend = moonbox.backend("native", { %s = ... })'):format(name)
+  end
   local written = (form == "long" and "--" or "-") .. name
-  error(
-    arguments.misuse(
-      ("%s has no option %s%s"):format(verbName, written, guess or ""),
-      ("see `moonbox %s --help`"):format(verbName)
-    )
-  )
+  error(arguments.misuse(("%s has no option %s%s"):format(verbName, written, guess or ""), hint))
 end
 
 ---@param argv string[] Starts with the verb.
@@ -128,9 +126,11 @@ function arguments.parse(argv, verb)
   if not options.help and (#rest < (verb.least or 0) or #rest > (verb.most or verb.least or 0)) then
     local problem = #rest < (verb.least or 0) and "needs more arguments"
       or ("does not take %q"):format(rest[#rest])
+    local isSession = verb.sandbox and not (verb.usage or options.session or options.id)
     arguments.misuse(
       argv[1] .. " " .. problem,
-      ("usage: moonbox %s [OPTION]... %s"):format(argv[1], verb.usage or "")
+      isSession and "name a sandbox with -s SESSION or --id ID"
+        or ("usage: moonbox %s [OPTION]... %s"):format(argv[1], verb.usage or "")
     )
   end
   return options, rest

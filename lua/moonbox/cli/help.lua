@@ -60,6 +60,9 @@ local function overview()
     .. "\n`moonbox VERB --help` tells more. To start: moonbox run -s demo -c 'echo hi'\n"
 end
 
+local otherToolsVerbs =
+  { exec = "run", create = "run", start = "run", delete = "rm", destroy = "rm", remove = "rm" }
+
 ---@param argv string[]
 ---@return integer?
 function help.withoutVerb(argv)
@@ -77,11 +80,8 @@ function help.withoutVerb(argv)
   elseif word:find "^%-" then
     arguments.misuse(("the verb comes first, before %s"):format(word), "`moonbox --help` lists the verbs")
   else
-    local nearest = require("moonbox.diagnose").nearest(word, names)
-    arguments.misuse(
-      ('there is no verb "%s"; did you mean "%s"?'):format(word, nearest),
-      "`moonbox --help` lists the verbs"
-    )
+    local guess = require("moonbox.diagnose").guess(otherToolsVerbs[word] or word, names, '"%s"')
+    arguments.misuse(('there is no verb "%s"%s'):format(word, guess), "`moonbox --help` lists the verbs")
   end
 end
 

@@ -123,6 +123,23 @@ function target.locate(options)
   return require("moonbox.sessions").locate(target.definition(options), session --[[@as string]])
 end
 
+---A hint for a session that has no sandbox, where another definition has a session of that name.
+---@param options table
+---@return string?
+function target.namesake(options)
+  local session, store = target.session(options), require "moonbox.store"
+  for _, place in ipairs(session and require("moonbox.inventory").places() or {}) do
+    for _, id in ipairs(fs.list(place.directory) or {}) do
+      local record = id:sub(1, 1) ~= "." and errors.orNil(store.read, place.directory .. "/" .. id)
+      if record and record.session == session then
+        return record.definition
+            and ("%s has a session of that name: add -f, or use --id %s"):format(record.definition, id)
+          or ("a session of that name was made with no definition: use --id %s"):format(id)
+      end
+    end
+  end
+end
+
 ---The sandbox, which must exist. It is not woken.
 ---@param options table
 ---@return moonbox.Sandbox
@@ -132,6 +149,7 @@ function target.find(options)
   if not ok and session and errors.is(result, "not_found") then
     local failure = result --[[@as moonbox.Error]]
     failure.message = ('the session "%s" has no sandbox under this definition'):format(session)
+    failure.hint = target.namesake(options) or failure.hint
   end
   return ok and result or error(result, 0)
 end

@@ -43,6 +43,10 @@ describe("the command line", function()
   for _, case in ipairs {
     { {}, 2, "usage: moonbox VERB" },
     { { "rnu" }, 2, 'did you mean "run"?' },
+    { { "exec" }, 2, 'did you mean "run"?' },
+    { { "frobnicate" }, 2, 'no verb "frobnicate"\n' },
+    { { "run", "--memory", "512" }, 125, "{ memory = ... }" },
+    { { "rm", "demo" }, 2, "-s SESSION" },
     { { "-s", "a", "run" }, 2, "the verb comes first" },
     { { "ls", "extra" }, 2, 'does not take "extra"' },
     { { "ls", "--json=1" }, 2, "--json takes no value" },

@@ -34,6 +34,8 @@ describe("a mistake in a definition", function()
     { 'ttl = "24"', "ttl = nil", "ttl must be a duration" },
     { "ports = { 70000 }", "ports = {}", "ports[1]", "65535" },
     { 'mounts = { { source = "." } }', "mounts = {}", "lacks mountPoint" },
+    { 'mounts = { source = "." }', "mounts = {}", "must be a list", "{ { ... } }" },
+    { 'workspace = "."', "workspace = nil", 'unknown key "workspace"', "a field of the definition" },
     { 'namePrefix = "Has Spaces"', 'namePrefix = "ok"', "lower-case" },
     { 'directory = "x"', "directory = nil", 'unknown key "directory"' },
     { 'region = "eu"', "region = nil", "capability regions", "native" },

@@ -8,12 +8,16 @@ return {
   options = { { long = "force", help = "do not run the definition's onDestroy" } },
   main = function(options)
     local lifecycle = require "moonbox.lifecycle"
-    local definition, id = require("moonbox.cli.target").locate(options)
+    local target = require "moonbox.cli.target"
+    local definition, id = target.locate(options)
     local found, sandbox = pcall(lifecycle.find, definition, id)
     if not found and errors.is(sandbox, "cancelled") then
       error(sandbox)
     elseif not found and errors.is(sandbox, "not_found") then
-      require("moonbox.messages").say("there is no such sandbox, so there is nothing to remove")
+      require("moonbox.messages").say(
+        "there is no such sandbox, so there is nothing to remove",
+        target.namesake(options)
+      )
     elseif found and not options.force then
       local record = sandbox._record
       if (record.hooks or {}).onDestroy and not definition.file then
