@@ -107,6 +107,7 @@ end
 local function abandon(sandbox, failure)
   sandbox:shutdown()
   local ok, problem = pcall(require("moonbox.removal").wipe, sandbox._definition, sandbox.id, true)
+  ---@cast problem moonbox.api.Failure
   -- Records and sandboxes go through one client, so where that has never got through, nothing was made.
   if errors.is(problem) and problem.unreached and sandbox._definition.provider.records then
     store.remove(sandbox._folder)

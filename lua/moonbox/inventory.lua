@@ -171,9 +171,10 @@ local function idsIn(place)
   for _, id in ipairs(recorded) do
     unknown[id] = { state = "unknown" }
   end
-  local isAbsent = errors.is(ids, "provider_misconfigured") or errors.is(ids) and ids.unreached
+  local failure = ids --[[@as moonbox.api.Failure]]
+  local isAbsent = errors.is(failure, "provider_misconfigured") or errors.is(failure) and failure.unreached
   if recorded[1] or not isAbsent then
-    require("moonbox.messages").report(ids)
+    require("moonbox.messages").report(failure)
   end
   return recorded, unknown
 end

@@ -77,7 +77,8 @@ function transport.open(sandbox)
   if not sandbox._instance.connect then
     return require("moonbox.emulation").new(sandbox), false
   end
-  return tasks.within(sandbox._definition.options.startupTimeoutMs, "while the sandbox starts", function()
+  local what = "while the sandbox starts (the option startupTimeoutMs)"
+  return tasks.within(sandbox._definition.options.startupTimeoutMs, what, function()
     return connect(sandbox)
   end)
 end

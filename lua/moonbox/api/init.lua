@@ -159,8 +159,8 @@ local function send(client, given, conclude)
     request.headers =
       tables.copy(type(common) == "function" and common(refused) or common --[[@as table]], own)
     local failure, result, response = attempt(client, request, conclude)
-    client.wasReached = client.wasReached
-      or not (errors.is(failure) and failure.untouched and not failure.status)
+    local didNotConnect = failure and errors.is(failure) and failure.untouched and not failure.status
+    client.wasReached = client.wasReached or not didNotConnect
     if not failure then
       return result, response
     elseif not errors.is(failure) then

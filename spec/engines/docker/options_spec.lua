@@ -235,6 +235,17 @@ describe("docker", function()
     assert.equal(expected:match "\n.*", sh(fork, describe):match "\n.*")
   end)
 
+  it("runs the manual's command", function()
+    docker.cli(("tag %s alpine"):format(docker.IMAGE))
+    local result = checks.shell(
+      'moonbox() { "$MOONBOX" "$@"; }\n'
+        .. require("spec.support.manual.blocks").blockWith("docs/docker.md", "moonbox run")
+    )
+    docker.cli "rmi alpine"
+    checks.contains(result.stdout .. result.stderr, "Linux ")
+    assert.equal(0, result.exitCode)
+  end)
+
   it("flattens an image before it has too many layers", function()
     local snapshots = require "moonbox.providers.docker.snapshots"
     local most, before = snapshots.MOST_LAYERS, docker.inventory()
