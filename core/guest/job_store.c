@@ -35,6 +35,10 @@ void job_store_show_paused(bool paused) {
     fcntl(directory, F_SETLK, &(struct flock){.l_type = paused ? F_UNLCK : F_RDLCK, .l_len = 1});
 }
 
+void job_store_show_gone(void) {
+    fcntl(directory, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+}
+
 static const char *part_name(char name[NAME_SIZE], uint32_t id, enum part part) {
     static const char *const endings[] = {"out", "err", "job"};
     snprintf(name, NAME_SIZE, "%" PRIu32 ".%s", id, endings[part]);

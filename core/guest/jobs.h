@@ -10,6 +10,7 @@ void jobs_init(int directory, uint32_t sandbox_mark);
 
 // The host sees a pause as a gap at the first byte of the guest's lock on that folder.
 void job_store_show_paused(bool paused);
+void job_store_show_gone(void);
 
 void jobs_reaped(pid_t pid, int status);
 

@@ -54,6 +54,9 @@ static _Noreturn void leave(void) {
     sanitizer_check_leaks();
     activity_note(false);
     watch_close(lifetime.listener); // from here on a caller starts a new guest
+    if (lifetime.single_caller && !has_children()) {
+        job_store_show_gone(); // so its caller need not wait while the kernel frees its namespaces
+    }
     if (lifetime.requester) {
         channel_finish(lifetime.requester);
     }

@@ -177,6 +177,7 @@ end
 ---@param folder string
 function store.remove(folder)
   store.clear(folder)
+  fs.remove(folder .. "/" .. MARKER)
   fs.remove(folder)
 end
 

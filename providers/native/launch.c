@@ -113,17 +113,20 @@ static int exec_guest(const struct plan *plan, struct error *error) {
 }
 
 static int set_up(struct plan *plan, int gate, struct error *error) {
-    // Before all else: a child that borrows the caller's memory shares its errno too.
+    // Up to the gate nothing may fail as a rule: errno may be the caller's too.
+    setsid();
+    umask(S_IWGRP | S_IWOTH);
+    if (network_namespace_begin(error) < 0) {
+        return -1;
+    }
     char byte;
     if (read(gate, &byte, 1) != 1) {
         return error_set(error, 0, "the caller is gone");
     }
-    setsid();
-    umask(S_IWGRP | S_IWOTH);
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0) {
         return error_from_errno(error, "cannot set the host name");
     }
-    if (network_namespace_begin(error) < 0 || rootfs_open_sources(plan, error) < 0) {
+    if (rootfs_open_sources(plan, error) < 0) {
         return -1;
     }
     // Only now, so that the namespace's root is the cgroup that the caller may have moved it to.

@@ -32,12 +32,28 @@ static int make(void *unused) {
     return close(fd);
 }
 
+// While the caller still runs on the only other processor, the kernel queues the helper on this
+// one.
+static void move_helper_aside(void) {
+    cpu_set_t others;
+    if (sched_getaffinity(0, sizeof others, &others) == 0 && CPU_COUNT(&others) > 1) {
+        unsigned own = 0;
+        getcpu(&own, NULL); // sched_getcpu would give the caller's
+        CPU_CLR(own, &others);
+        sched_setaffinity(helper, sizeof others, &others);
+    }
+}
+
 int network_namespace_begin(struct error *error) {
     static alignas(16) char stack[HELPER_STACK_SIZE];
     namespace = -1;
     failure = (struct error){.what = "cannot make namespaces: the helper was killed"};
     helper = clone(make, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
-    return helper < 0 ? error_from_errno(error, "cannot make namespaces") : 0;
+    if (helper < 0) {
+        return error_from_errno(error, "cannot make namespaces");
+    }
+    move_helper_aside();
+    return 0;
 }
 
 int network_namespace_enter(struct error *error) {
