@@ -41,6 +41,7 @@ function client.makeOrder(sandbox)
     (type(value) == "string" and texts or functions)[key] = value
   end
   return {
+    createdAt = sandbox._record.createdAt,
     revision = record.revision or 0,
     generation = record.generation,
     policy = policy,

@@ -19,6 +19,7 @@ local keeper = {}
 
 ---What each caller tells the keeper.
 ---@class moonbox.KeeperOrder
+---@field createdAt? integer Of the sandbox that it is meant for.
 ---@field revision integer
 ---@field generation? integer Hosts that were added in another one no longer count.
 ---@field policy moonbox.NetworkPolicy In portable form.
@@ -150,8 +151,14 @@ end
 ---@param caller any Stands for whoever sent it, until `forget`.
 ---@return table<string, integer> # The host's port for each exposed one.
 function Keeper:configure(order, caller)
+  local current = self.order or order
+  -- A late caller may still have the record of a removed sandbox that had this id.
+  local lead = order.createdAt and current.createdAt and order.createdAt - current.createdAt or 0
+  if lead < 0 then
+    return self.hostPorts
+  end
   self.callers:add(caller, order)
-  self:adopt(self.order and order.revision < self.order.revision and self.order or order)
+  self:adopt(lead == 0 and order.revision < current.revision and current or order)
   for _, port in ipairs(order.ports) do
     if not self.hostPorts[tostring(port)] then
       self:expose(port)

@@ -110,6 +110,23 @@ describe("a network policy that has been set", function()
     assert.equal(2, session:cli("run", "-c", LOOK_UP).exitCode)
   end)
 
+  it("is not replaced by an order for an earlier sandbox, as from another machine", function()
+    local session = checks.session(file)
+    local sandbox <close> = moonbox.load(file):session(session.name)
+    sandbox:setNetworkPolicy { allow = { "b.test" } }
+    local function sendOpenOrder(age)
+      local client = require "moonbox.keeper.client"
+      local order = client.makeOrder(sandbox)
+      order.createdAt, order.revision = order.createdAt - age, order.revision + 5
+      order.policy = { allow = { "a.test:1" }, hosts = { ["a.test"] = "127.0.0.1" } }
+      local life = require(sandbox._instance.plumbing).open(sandbox._folder).id
+      require("moonbox.keeper.remote").update(sandbox, life, order, {}, false)
+      return sandbox:run(LOOK_UP).exitCode
+    end
+    assert.equal(2, sendOpenOrder(1000))
+    assert.equal(0, sendOpenOrder(0))
+  end)
+
   it("is not undone by a caller whose own change fails meanwhile", function()
     local session = checks.session(file)
     session:sh(LOOK_UP)
