@@ -185,6 +185,8 @@ describe("moonbox.http", function()
       refused("io_failed", "67108864", { url = base .. "/blocks?n=1025" })
       assert.equal("v", http.request({ url = base .. "/headers?n=900" }).headers["x-899"])
       refused("unavailable", "1000 lines", { url = base .. "/headers?n=1001" })
+      assert.equal(8000, #http.request({ url = base .. "/headers?n=30&size=8000" }).headers["x-29"])
+      refused("unavailable", "256 KiB", { url = base .. "/headers?n=34&size=8000" })
     end)
 
     it("name a refused connection, and no credential", function()

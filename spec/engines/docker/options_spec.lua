@@ -33,7 +33,9 @@ describe("docker", function()
       for set in sh(sandbox, "grep -h ^Cap /proc/self/status /proc/1/status", "root"):gmatch "\t(%x+)" do
         assert.equal(0, tonumber(set, 16) & (1 << 12 | 1 << 13))
       end
-      checks.contains(sandbox:run({ command = "ip link set lo down", user = "root" }).stderr, "not permitted")
+      local change = "ip link set lo mtu 9000"
+      checks.contains(sandbox:run({ command = change, user = "root" }).stderr, "not permitted")
+      docker.cli(("exec %s %s"):format(sandbox.id, change)) -- the engine's exec keeps the capability
       checks.contains(sandbox:run({ command = "touch /.moonbox/x", user = "root" }).stderr, "Read-only")
       local call = "curl -s --http0.9 -m 1 --abstract-unix-socket moonbox-guest http://guest | wc -c"
       assert.equal("0\n", sh(sandbox, call))

@@ -100,7 +100,8 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = True
 
     def path_headers(self):
-        self.head(200, 0, *((f"x-{n}", "v") for n in range(int(self.query["n"]))))
+        value = "v" * int(self.query.get("size", 1))
+        self.head(200, 0, *((f"x-{n}", value) for n in range(int(self.query["n"]))))
 
     def path_drip(self):
         self.head(200, 30)
