@@ -8,8 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 
-enum { READ_STEP = 4096, MOST_LINKS = 40 };
+enum { READ_STEP = 4096, COPY_STEP = 16 << 20, MOST_LINKS = 40 };
 
 int file_write_all(int fd, const void *bytes, size_t size) {
     const char *next = bytes;
@@ -22,6 +23,14 @@ int file_write_all(int fd, const void *bytes, size_t size) {
         size -= (size_t)written;
     }
     return 0;
+}
+
+int file_copy_rest(int from, int to) {
+    ssize_t count = 1;
+    while (count > 0) {
+        count = sendfile(to, from, NULL, COPY_STEP);
+    }
+    return (int)count;
 }
 
 int file_read_at(int directory, const char *path, size_t limit, struct buffer *contents) {

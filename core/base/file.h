@@ -11,6 +11,9 @@
 
 int file_write_all(int fd, const void *bytes, size_t size);
 
+// Copies from where one file stands to its end, within the kernel.
+int file_copy_rest(int from, int to);
+
 // Appends the whole of a file to `contents`. Fails with EFBIG past `limit` bytes.
 int file_read_at(int directory, const char *path, size_t limit, struct buffer *contents);
 

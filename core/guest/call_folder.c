@@ -17,7 +17,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -113,11 +112,7 @@ static int add_program(void) {
         return symlinkat(path, folder.fd, PROGRAM);
     }
     AUTO_CLOSE int copy = create_file(PROGRAM);
-    ssize_t count = copy < 0 ? -1 : 1;
-    while (count > 0) {
-        count = sendfile(copy, source, NULL, (size_t)own.st_size);
-    }
-    return (int)count;
+    return copy < 0 ? -1 : file_copy_rest(source, copy);
 }
 
 // /etc/profile may set PATH afresh. A login shell reads this afterwards, and gets the folder back.

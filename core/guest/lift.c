@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/directory.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/remove_tree.h"
 
@@ -12,15 +13,12 @@
 #include <mntent.h>
 #include <search.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/xattr.h>
 
 // Copies grow in PARTIAL. Once that has become WHOLE, they may replace their originals.
 #define STAGE ".moonbox-lifting"
 #define PARTIAL STAGE "/partial"
 #define WHOLE STAGE "/whole"
-
-enum { COPY_STEP = 1 << 30 };
 
 // A file with several names, and its first copy.
 struct linked_file {
@@ -82,11 +80,7 @@ static int copy_contents(const char *from, const struct stat *status, const char
     }
     AUTO_CLOSE int original = open(from, O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    ssize_t count = original < 0 || copy < 0 ? -1 : 1;
-    while (count > 0) {
-        count = sendfile(copy, original, NULL, COPY_STEP);
-    }
-    return (int)count;
+    return original < 0 || copy < 0 ? -1 : file_copy_rest(original, copy);
 }
 
 static int by_inode(const void *left, const void *right) {

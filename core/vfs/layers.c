@@ -8,9 +8,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/sendfile.h>
-
-enum { COPY_STEP = 16 << 20 };
 
 static const struct change deletion = {CHANGE_MAKE_LINK, .target = FILE_DELETION_TARGET};
 
@@ -85,11 +82,7 @@ static int copy_file(const struct overlay *overlay, const char *name, const char
         return copy < 0 ? -1 : 0;
     }
     AUTO_CLOSE int original = folder_open_plain(overlay->lower, name, O_RDONLY | O_CLOEXEC, 0);
-    ssize_t count = original < 0 ? -1 : 1;
-    while (count > 0) {
-        count = sendfile(copy, original, NULL, COPY_STEP);
-    }
-    return (int)count;
+    return original < 0 ? -1 : file_copy_rest(original, copy);
 }
 
 static int draft_copy(const struct overlay *overlay, const char *name, const struct stat *status,

@@ -4,6 +4,7 @@
 #include "base/id_maps.h"
 #include "base/memory.h"
 #include "base/sanitizer.h"
+#include "base/signal_mask.h"
 #include "native/network_namespace.h"
 #include "native/plan.h"
 
@@ -156,19 +157,10 @@ static int become_guest(void *argument) {
     return file_write_all(report, text, strlen(text)) < 0 ? 2 : 1;
 }
 
-// Returns the mask to go back to.
-static sigset_t block_signals(void) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    return before;
-}
-
 static pid_t make_child(struct child_start *start, int *pidfd, struct error *error) {
     static alignas(16) char stack[CHILD_STACK_SIZE];
     int flags = NAMESPACES | CLONE_PIDFD | SIGCHLD | (start->plan.borrows_memory ? CLONE_VM : 0);
-    sigset_t before = block_signals();
+    sigset_t before = signal_mask_block_all();
     pid_t pid = clone(become_guest, stack + sizeof stack, flags, start, pidfd);
     if (pid < 0) {
         error_from_errno(error, "cannot make namespaces");
@@ -191,7 +183,8 @@ static int map_ids(const struct plan *plan, pid_t pid, struct error *error) {
 // The child's end closes at its exec or its death, and either gives the memory back.
 static void lend_memory(int gate) {
     int dumpable = prctl(PR_GET_DUMPABLE); // which a change of the child's ids clears
-    sigset_t before = block_signals();     // a handler would write the errno that the child reads
+    // A handler would write the errno that the child reads.
+    sigset_t before = signal_mask_block_all();
     if (send(gate, "", 1, MSG_NOSIGNAL) == 1) {
         recv(gate, &(char){0}, 1, 0);
     }

@@ -1,5 +1,7 @@
 #include "native/plumbing/plumbing.h"
 
+#include "base/signal_mask.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
@@ -32,10 +34,7 @@ int run_inside(int pidfd, int namespaces, int (*work)(void *argument, struct err
     static alignas(16) char stack[STACK_SIZE];
     struct visit visit = {pidfd, namespaces, work, argument, error, -1};
     error_set(error, 0, "a helper process was killed");
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = signal_mask_block_all();
     pid_t pid =
         clone(enter_and_work, stack + sizeof stack, CLONE_VM | CLONE_VFORK | CLONE_FILES, &visit);
     if (pid < 0) {
