@@ -17,6 +17,7 @@ Control.__index = Control
 
 local ID_LABEL = "moonbox-id"
 local HINT = "set E2B_API_KEY to a key from E2B's dashboard"
+local RIVAL_PATIENCE_MS, RIVAL_PAUSE_MS = 5000, 200
 local SHORTEST_LEASE_SECONDS, PAGE_SIZE = 60, 100
 
 ---@param failure moonbox.api.Failure
@@ -108,6 +109,30 @@ function Control:lookup(id, key)
   return detail and describe(detail)
 end
 
+---A sandbox is listed some time after its start. So a younger rival may not have seen this one, and
+---then it does not give way.
+---@param id string
+---@param key string Of the sandbox that this caller has made.
+---@param claim string
+function Control:awaitSoleClaim(id, key, claim)
+  local deadline = moonbox.now() + RIVAL_PATIENCE_MS
+  repeat
+    local hasRival = false
+    for index, other in ipairs(self:list(id)) do
+      if other.key ~= key and other.labels[hosted.CLAIM] == claim then
+        self:kill(other.key) -- of an attempt whose answer was lost
+      elseif other.key ~= key and (index == 1 or moonbox.now() > deadline) then
+        moonbox.errors.raise("already_exists", ("E2B has another sandbox with the id %s"):format(id))
+      elseif other.key ~= key then
+        hasRival = true
+      end
+    end
+    if hasRival then
+      moonbox.sleep(RIVAL_PAUSE_MS)
+    end
+  until not hasRival
+end
+
 ---E2B would keep two sandboxes with one id, so of callers that race all but the first give way.
 ---@param id string
 ---@param spec moonbox.SandboxSpec
@@ -133,12 +158,8 @@ function Control:create(id, spec, labels)
     repeatable = true,
     timeoutMs = options.startupTimeoutMs,
   }
-  for index, other in ipairs(spec.throwaway and {} or self:list(id)) do
-    if other.labels[hosted.CLAIM] == labels[hosted.CLAIM] and other.key ~= created.sandboxID then
-      self:kill(other.key) -- of an attempt whose answer was lost
-    elseif index == 1 and other.key ~= created.sandboxID then
-      moonbox.errors.raise("already_exists", ("E2B has another sandbox with the id %s"):format(id))
-    end
+  if not spec.throwaway then
+    self:awaitSoleClaim(id, created.sandboxID, labels[hosted.CLAIM])
   end
   return describe(tables.copy(created, { metadata = metadata, endAt = endAt }))
 end

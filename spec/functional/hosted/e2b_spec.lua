@@ -140,3 +140,21 @@ describe("E2B's network rules", function()
     end
   end)
 end)
+
+describe("an e2b sandbox that a younger one has not seen", function()
+  local Control = require "moonbox.providers.e2b.control"
+
+  -- The rival is in this many listings.
+  local function claimBeside(listings)
+    local function list()
+      listings = listings - 1
+      return { { key = "own", labels = {} }, listings >= 0 and { key = "younger", labels = {} } or nil }
+    end
+    return Control.awaitSoleClaim({ list = list }, "id", "own", "claim")
+  end
+
+  it("is kept if that one goes, and gives way if it stays", function()
+    claimBeside(2)
+    assert.equal("already_exists", harness.failure(claimBeside, math.huge).code)
+  end)
+end)
